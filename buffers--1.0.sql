@@ -1,0 +1,1 @@
+\echo Use "CREATE EXTENSION buffers" to load this file. \quit

@@ -1,0 +1,9 @@
+/*
+ * buffers.c
+ *		Library entry point.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+
+PG_MODULE_MAGIC;
