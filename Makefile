@@ -1,16 +1,54 @@
+# An ordinary PGXS Makefile, plus the commands under scripts/ as targets.
+#
+#   TESTING=1       compile in assertions and stop points
+#   EXTRA_SOURCES   more C files to link into the library
+#   OMIT_SOURCES    C files to leave out of it
+
+COMMANDS = test demo bench soak
+
+# The commands install what they need, so they must start without pg_config.
+ifneq ($(filter-out $(COMMANDS),$(or $(MAKECMDGOALS),all)),)
+
+top := $(dir $(firstword $(MAKEFILE_LIST)))
+files = $(sort $(patsubst $(top)%,%,$(wildcard $(addprefix $(top),$(1)))))
+
 EXTENSION = buffers
 MODULE_big = buffers
-DATA = buffers--1.0.sql
+DATA = $(call files,buffers--*.sql)
+HEADERS = $(call files,buffers.h)
+REGRESS = $(basename $(notdir $(call files,sql/*.sql)))
 
-SOURCES = buffers.c $(filter-out src/testing/%,$(wildcard src/*/*.c))
+SOURCES = buffers.c $(filter-out src/testing/%,$(call files,src/*/*.c))
 ifdef TESTING
-SOURCES += $(wildcard src/testing/*.c)
+SOURCES += $(call files,src/testing/*.c)
 PG_CPPFLAGS += -DBUFFERS_TESTING
 endif
-OBJS = $(SOURCES:.c=.o)
-PG_CPPFLAGS += -Isrc
+OBJS = $(patsubst %.c,%.o,$(filter-out $(OMIT_SOURCES),$(SOURCES)) $(EXTRA_SOURCES))
+PG_CPPFLAGS += -I$(top)src
+
+# The server's headers need these even when the user's CFLAGS replace the server's.
+PG_CFLAGS += -fno-strict-aliasing -fwrapv
 
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 override with_llvm = no
 include $(PGXS)
+
+OBJ_DIRS = $(sort $(dir $(OBJS)))
+$(OBJS): $(call files,src/*.h $(addsuffix *.h,$(OBJ_DIRS) src/*/)) | object-dirs
+
+.PHONY: object-dirs
+object-dirs:
+	@mkdir -p $(OBJ_DIRS)
+
+endif
+
+.PHONY: $(COMMANDS)
+test:
+	@scripts/test
+demo:
+	@bench/demo
+bench:
+	@bench/run
+soak:
+	@test/soak/run

@@ -1,0 +1,40 @@
+# shellcheck shell=bash disable=SC2154
+# Building extensions into the private server.  Part of harness.sh.
+
+# A copy of the sources that the server's user can read, as the checkout may not be.
+tree=$scratch/tree
+
+# copy_sources FROM TO: only files whose content differs get a new time, as make needs.
+copy_sources() {
+	rsync --recursive --checksum --perms --chmod=a+rX --delete \
+		--exclude=/.git --exclude=/build --exclude='*.o' --exclude='*.so' "$1/" "$2"
+}
+
+# make_install DIRECTORY [VARIABLE=VALUE...]: a PGXS build and install for the private server.
+make_install() {
+	quietly make --silent --jobs="$(nproc)" --directory="$1" \
+		"${server_make_vars[@]}" "${@:2}" install
+}
+
+# install_buffers [VARIABLE=VALUE...]: builds buffers with these make variables, installs it
+# over any earlier build, and refreshes $tree.  Objects are kept in build/ for the next run.
+install_buffers() {
+	local objects lock
+
+	say "Building buffers $*"
+	objects=$checkout/build/pg$pg_major-$(cksum <<<"$(pg_config --version) $*" | cut -d ' ' -f 1)
+	mkdir -p "$objects"
+	exec {lock}<"$objects"
+	flock "$lock"
+	copy_sources "$checkout" "$objects"
+	rm -f "$objects/buffers.so"
+	make_install "$objects" "$@"
+	copy_sources "$objects" "$tree"
+	exec {lock}<&-
+}
+
+# install_extension DIRECTORY [VARIABLE=VALUE...]: builds and installs another PGXS extension
+# of the checkout, such as examples/pagefile.  Call install_buffers first.
+install_extension() {
+	make_install "$tree/$1" "${@:2}"
+}

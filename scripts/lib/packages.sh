@@ -1,0 +1,42 @@
+# shellcheck shell=bash
+# Installing Debian packages.  Part of harness.sh.
+
+no_cluster_conf=/etc/postgresql-common/createcluster.d/buffers-no-cluster.conf
+
+on_debian() {
+	[[ -e /etc/debian_version ]]
+}
+
+as_root() {
+	if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# need_packages PACKAGE...: installs those that are missing, and creates no cluster.
+# Without Debian's package manager it can only name them.
+need_packages() {
+	local package missing=()
+
+	if ! on_debian; then
+		say "This needs your system's equivalents of these Debian packages: $*"
+		return
+	fi
+	for package; do
+		[[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>&1) == installed ]] ||
+			missing+=("$package")
+	done
+	((${#missing[@]} > 0)) || return 0
+
+	say "Installing ${missing[*]}"
+	as_root true || die "as root, run: apt-get install ${missing[*]}"
+	at_exit allow_main_cluster
+	as_root mkdir -p "${no_cluster_conf%/*}"
+	as_root tee "$no_cluster_conf" <<<'create_main_cluster = false' >/dev/null
+	quietly as_root apt-get update
+	quietly as_root env DEBIAN_FRONTEND=noninteractive \
+		apt-get install --yes --no-install-recommends --no-remove "${missing[@]}"
+	allow_main_cluster
+}
+
+allow_main_cluster() {
+	[[ ! -e $no_cluster_conf ]] || as_root rm "$no_cluster_conf"
+}

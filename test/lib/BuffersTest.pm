@@ -1,0 +1,114 @@
+# Nodes with buffers preloaded, for the tests that scripts/test runs.
+package BuffersTest;
+
+use strict;
+use warnings;
+
+use Exporter 'import';
+use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+our @EXPORT = qw(init_node start_node start_standby configure stat_of pool_is_sound);
+
+$ENV{PGUSER} = 'postgres';
+
+my %defaults = (
+	shared_preload_libraries => 'buffers',
+	'buffers.size' => '16MB',
+	shared_buffers => '16MB',
+	max_connections => 40,
+	wal_level => 'replica',
+	autovacuum => 'off',
+	fsync => 'off',
+	restart_after_crash => 'off',
+	wal_retrieve_retry_interval => '100ms',
+	log_line_prefix => '%m [%p] %q%a ',
+	listen_addresses => '');
+
+# configure($node, %settings): appends to postgresql.conf, for the next start or reload.
+# Values are quoted here; an undefined one is left out.
+sub configure
+{
+	my ($node, %settings) = @_;
+
+	$node->append_conf('postgresql.conf',
+		join "\n",
+		map { "$_ = '" . ($settings{$_} =~ s/(['\\])/$1$1/gr) . "'" }
+		grep { defined $settings{$_} } sort keys %settings);
+	return;
+}
+
+# init_node($name, %settings): a configured node that is not started yet.  Two keys are not
+# settings: initdb => [options], and install_path => the prefix of another server.
+sub init_node
+{
+	my ($name, %settings) = @_;
+	my $initdb = delete $settings{initdb};
+	my $install_path = delete $settings{install_path};
+	my $node = PostgreSQL::Test::Cluster->new($name, install_path => $install_path);
+
+	mkdir $node->backup_dir;
+	mkdir $node->archive_dir;
+	if ($initdb || $install_path)
+	{
+		system_or_bail($node->installed_command('initdb'),
+			'--pgdata', $node->data_dir,
+			qw(--username=postgres --auth=trust --encoding=UTF8 --locale=C.UTF-8 --no-sync),
+			@{ $initdb // [] });
+	}
+	else
+	{
+		system_or_bail('cp', '-a', $ENV{BUFFERS_TEMPLATE}, $node->data_dir);
+	}
+	configure(
+		$node, %defaults,
+		port => $node->port,
+		unix_socket_directories => $node->host,
+		%settings);
+	return $node;
+}
+
+# start_node($name, %settings): the same, started, with the extension in database postgres.
+sub start_node
+{
+	my $node = init_node(@_);
+
+	$node->start;
+	$node->safe_psql('postgres', 'CREATE EXTENSION buffers');
+	return $node;
+}
+
+# start_standby($primary, $name, %settings): a streaming hot standby, which has the
+# primary's settings unless overridden.
+sub start_standby
+{
+	my ($primary, $name, %settings) = @_;
+	my $standby = PostgreSQL::Test::Cluster->new($name);
+
+	$primary->backup($name);
+	$standby->init_from_backup($primary, $name, has_streaming => 1);
+	configure($standby, %settings);
+	$standby->start;
+	return $standby;
+}
+
+# stat_of($node, $column): one column of buffers.stats.
+sub stat_of
+{
+	my ($node, $column) = @_;
+
+	return $node->safe_psql('postgres', qq{SELECT "$column" FROM buffers.stats});
+}
+
+# pool_is_sound($node[, $test_name]): one test, that buffers.verify() finds nothing.
+sub pool_is_sound
+{
+	my ($node, $test_name) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+
+	return is($node->safe_psql('postgres', 'SELECT * FROM buffers.verify()'),
+		'', $test_name // 'the pool of ' . $node->name . ' is sound');
+}
+
+1;
