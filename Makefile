@@ -4,7 +4,8 @@
 #   EXTRA_SOURCES   more C files to link into the library
 #   OMIT_SOURCES    C files to leave out of it
 
-COMMANDS = test demo bench soak
+TOOLS = test test-all test-install lint dist deb
+COMMANDS = $(TOOLS) demo bench soak
 
 # The commands install what they need, so they must start without pg_config.
 ifneq ($(filter-out $(COMMANDS),$(or $(MAKECMDGOALS),all)),)
@@ -29,23 +30,28 @@ PG_CPPFLAGS += -I$(top)src
 # The server's headers need these even when the user's CFLAGS replace the server's.
 PG_CFLAGS += -fno-strict-aliasing -fwrapv
 
+EXTRA_CLEAN = .built-* src/*/*.o
+
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 override with_llvm = no
 include $(PGXS)
 
+# Objects of a test build, or for another server, must never be linked into this one.
+FLAVOUR = .built-$(VERSION_NUM)-$(if $(TESTING),testing,release)
 OBJ_DIRS = $(sort $(dir $(OBJS)))
-$(OBJS): $(call files,src/*.h $(addsuffix *.h,$(OBJ_DIRS) src/*/)) | object-dirs
+$(OBJS): $(FLAVOUR) $(call files,src/*.h $(addsuffix *.h,$(OBJ_DIRS) src/*/))
 
-.PHONY: object-dirs
-object-dirs:
+$(FLAVOUR):
+	@rm -f .built-*
 	@mkdir -p $(OBJ_DIRS)
+	@touch $@
 
 endif
 
 .PHONY: $(COMMANDS)
-test:
-	@scripts/test
+$(TOOLS):
+	@scripts/$@
 demo:
 	@bench/demo
 bench:

@@ -6,8 +6,8 @@ tree=$scratch/tree
 
 # copy_sources FROM TO: only files whose content differs get a new time, as make needs.
 copy_sources() {
-	rsync --recursive --checksum --perms --chmod=a+rX --delete \
-		--exclude=/.git --exclude=/build --exclude='*.o' --exclude='*.so' "$1/" "$2"
+	rsync --recursive --links --checksum --perms --chmod=a+rX --delete \
+		--exclude={/.git,/build,'/.built-*','*.o','*.so'} "$1/" "$2"
 }
 
 # make_install DIRECTORY [VARIABLE=VALUE...]: a PGXS build and install for the private server.

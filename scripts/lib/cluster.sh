@@ -16,6 +16,9 @@ as_server() {
 	"${drop_root[@]}" env --chdir="$run_dir" HOME="$run_dir" TMPDIR="$run_dir" "$@"
 }
 
+as_server test -w "$run_dir" ||
+	die "the server's user cannot enter $scratch: set TMPDIR to a folder open to all"
+
 # init_cluster NAME [OPTION...]: runs initdb for $run_dir/NAME.
 init_cluster() {
 	quietly as_server initdb --pgdata="$run_dir/$1" --username=postgres --auth=trust \

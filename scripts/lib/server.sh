@@ -1,32 +1,37 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 # Private installations of PostgreSQL under $scratch.  Part of harness.sh.
 
-# The major version that this Debian release packages.
-debian_major() {
+# Sets $debian_major to the major version that this Debian release packages, if it is Debian.
+find_debian_major() {
+	debian_major=
+	on_debian || return 0
 	need_packages postgresql-common
-	/usr/share/postgresql-common/supported-versions | tail -n 1
+	debian_major=$(PG_SUPPORTED_VERSIONS=debian /usr/share/postgresql-common/supported-versions)
 }
 
+# shellcheck disable=SC2120
 # install_server [MAJOR]: installs a private server and puts it first on PATH.  Without
 # MAJOR it is a copy of $PG_CONFIG's, or else of the system's.  A major that Debian lacks
-# comes from conda-forge.  Sets $pg_major, $pg_bindir and $server_make_vars.
+# comes from conda-forge.  Sets $pg_major, $pg_bindir, $server_root and $server_make_vars.
 install_server() {
-	local major=${1:-} pg_config=${PG_CONFIG:-pg_config} packaged=
+	local major=${1:-} pg_config=${PG_CONFIG:-pg_config}
 
 	[[ $major =~ ^(1[5-8])?$ ]] || die "PostgreSQL \"$major\" is not one of 15, 16, 17 and 18"
 	need_packages gcc libc6-dev make rsync libkrb5-dev
-	if on_debian; then packaged=$(debian_major); fi
-	if [[ -z $major && -z ${PG_CONFIG:-} ]]; then major=$packaged; fi
+	find_debian_major
+	if [[ -z $major && -z ${PG_CONFIG:-} ]]; then major=$debian_major; fi
 
+	server_root=$(mktemp -d "$scratch/server.XXX")
+	chmod 755 "$server_root"
 	if [[ -z $major ]]; then
 		command -v "$pg_config" >/dev/null ||
 			die "$pg_config not found: install PostgreSQL 15 to 18 with its headers, or set PG_CONFIG"
-		copy_server "$pg_config"
-	elif [[ $major == "$packaged" ]]; then
+		copy_server "$server_root" "$pg_config"
+	elif [[ $major == "$debian_major" ]]; then
 		need_packages "postgresql-$major" "postgresql-server-dev-$major"
-		copy_server "/usr/lib/postgresql/$major/bin/pg_config"
+		copy_server "$server_root" "/usr/lib/postgresql/$major/bin/pg_config"
 	else
-		fetch_server "$major"
+		fetch_server "$server_root" "$major"
 	fi
 
 	[[ $("$pg_bindir/pg_config" --pkglibdir) == "$scratch"/* ]] ||
@@ -37,27 +42,27 @@ install_server() {
 	say "Using a private $(pg_config --version)"
 }
 
+# copy_server ROOT PG_CONFIG
 # The server finds its files relative to its executable, so a copy under another root runs.
 copy_server() {
-	local root dirs
+	local root=$1 dirs
 
-	root=$(mktemp -d "$scratch/server.XXX")
-	mapfile -t dirs < <("$1" --bindir --pkglibdir --sharedir --includedir-server)
+	mapfile -t dirs < <("$2" --bindir --pkglibdir --sharedir --includedir-server)
 	rsync --archive --relative --copy-unsafe-links --no-owner --no-group \
 		--exclude=bitcode --exclude=man "${dirs[@]}" "$root"
-	chmod 755 "$root"
 	pg_bindir=$root${dirs[0]}
 	server_make_vars=()
 }
 
+# fetch_server ROOT MAJOR
 # The environment's files are hard links into micromamba's cache: add files, edit none.
 fetch_server() {
-	local root=$scratch/conda$1
+	local root=$1/conda
 
 	command -v micromamba >/dev/null ||
-		die "PostgreSQL $1 comes from conda-forge and needs micromamba, which is missing"
+		die "PostgreSQL $2 comes from conda-forge and needs micromamba, which is missing"
 	quietly micromamba create --yes --prefix "$root" \
-		--override-channels --channel conda-forge "postgresql=$1"
+		--override-channels --channel conda-forge "postgresql=$2"
 	pg_bindir=$root/bin
 
 	# These builds name a compiler, flags and a header of their own build machine.
