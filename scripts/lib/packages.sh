@@ -2,6 +2,7 @@
 # Installing Debian packages.  Part of harness.sh.
 
 no_cluster_conf=/etc/postgresql-common/createcluster.d/buffers-no-cluster.conf
+package_lists_are_fresh=false
 
 on_debian() {
 	[[ -e /etc/debian_version ]]
@@ -31,7 +32,8 @@ need_packages() {
 	at_exit allow_main_cluster
 	as_root mkdir -p "${no_cluster_conf%/*}"
 	as_root tee "$no_cluster_conf" <<<'create_main_cluster = false' >/dev/null
-	quietly as_root apt-get update
+	$package_lists_are_fresh || quietly as_root apt-get update
+	package_lists_are_fresh=true
 	quietly as_root env DEBIAN_FRONTEND=noninteractive \
 		apt-get install --yes --no-install-recommends --no-remove "${missing[@]}"
 	allow_main_cluster

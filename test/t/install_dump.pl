@@ -1,0 +1,44 @@
+# pg_dump and pg_restore, into servers with and without the library.
+use strict;
+use warnings;
+
+use BuffersTest;
+use InstallTest;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $dump = PostgreSQL::Test::Utils::tempdir . '/dump';
+my $source = start_node('source');
+
+load_items($source);
+$source->safe_psql(
+	'postgres', q{
+	CREATE VIEW served AS SELECT lookups FROM buffers.stats;
+	GRANT EXECUTE ON FUNCTION buffers.verify() TO pg_monitor});
+join_is_served($source, 'before the dump');
+$source->command_ok([ 'pg_dump', '--format=custom', "--file=$dump", 'postgres' ], 'dump');
+$source->stop;
+
+my $target = init_node('target', shared_preload_libraries => '');
+$target->start;
+$target->command_ok([ 'pg_restore', '--exit-on-error', '--dbname=postgres', $dump ],
+	'restore without the library');
+is(join_total($target), $ITEMS_TOTAL, 'the data is restored');
+
+configure($target, shared_preload_libraries => 'buffers');
+$target->restart;
+$target->safe_psql('postgres', 'DROP VIEW served; DROP TABLE item; DROP EXTENSION buffers');
+$target->command_ok(
+	[ 'pg_restore', '--exit-on-error', '--clean', '--if-exists', '--dbname=postgres', $dump ],
+	'restore with the library');
+$target->safe_psql('postgres', 'VACUUM ANALYZE item');
+join_is_served($target, 'after the restore');
+is($target->safe_psql('postgres', 'SELECT lookups > 0 FROM served'),
+	't', 'a view on the extension is restored');
+is( $target->safe_psql(
+		'postgres', q{SELECT has_function_privilege('pg_monitor', 'buffers.verify()', 'EXECUTE')}),
+	't',
+	'a grant on the extension is restored');
+pool_is_sound($target);
+
+done_testing();

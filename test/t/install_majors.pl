@@ -1,0 +1,33 @@
+# The library refuses to compile for a major version that it was not checked against.
+use strict;
+use warnings;
+
+use IPC::Run;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my ($headers) = run_command([ 'pg_config', '--includedir-server' ]);
+my ($includes) = run_command([ 'pg_config', '--includedir' ]);
+
+# Preprocesses buffers.c after $prelude; returns whether that worked, and the messages.
+sub preprocess
+{
+	my ($prelude) = @_;
+	my $source = qq{#include "postgres.h"\n$prelude\n#include "buffers.c"\n};
+	my $ok = IPC::Run::run(
+		[ qw(gcc -E -o /dev/null -D_GNU_SOURCE -I. -Isrc), "-I$headers", "-I$includes", '-' ],
+		'<', \$source, '2>', \my $messages);
+
+	return ($ok, $messages);
+}
+
+is_deeply([ preprocess('') ], [ 1, '' ], 'this server is accepted');
+for my $version (140099, 190000)
+{
+	my ($ok, $messages) = preprocess("#undef PG_VERSION_NUM\n#define PG_VERSION_NUM $version");
+
+	ok(!$ok, "version $version is refused");
+	like($messages, qr/error: #error .*15.*18/, 'with the versions that are supported');
+}
+
+done_testing();

@@ -1,0 +1,44 @@
+# pg_upgrade from the server at $BUFFERS_OLD_SERVER, or else from this same version.
+use strict;
+use warnings;
+
+use BuffersTest;
+use InstallTest;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my %options = (initdb => ['--data-checksums']);
+my $old = start_node('old', %options, install_path => $ENV{BUFFERS_OLD_SERVER});
+my $new = init_node('new', %options);
+my $step = 'from ' . $old->pg_version->major . ' to ' . $new->pg_version->major;
+
+load_items($old);
+$old->safe_psql('postgres', 'CREATE VIEW served AS SELECT lookups FROM buffers.stats');
+join_is_served($old, 'before the upgrade');
+$old->stop;
+
+# pg_upgrade writes to its working directory.
+command_ok(
+	[
+		'env', '--chdir=' . $new->basedir,
+		'pg_upgrade', '--no-sync',
+		'--old-bindir=' . $old->config_data('--bindir'),
+		'--new-bindir=' . $new->config_data('--bindir'),
+		'--old-datadir=' . $old->data_dir,
+		'--new-datadir=' . $new->data_dir,
+		'--socketdir=' . $new->host,
+		'--old-port=' . $old->port,
+		'--new-port=' . $new->port
+	],
+	"pg_upgrade $step");
+
+$new->start;
+$new->safe_psql('postgres', 'ANALYZE item');
+join_is_served($new, "after the upgrade $step");
+is($new->safe_psql('postgres', 'SELECT lookups > 0 FROM served'),
+	't', 'a view on the extension survives');
+$new->safe_psql('postgres', 'UPDATE item SET price = price * 2');
+join_is_served($new, 'after updating upgraded pages', 2 * $ITEMS_TOTAL);
+pool_is_sound($new);
+
+done_testing();
