@@ -5,5 +5,27 @@
 #include "postgres.h"
 
 #include "fmgr.h"
+#include "miscadmin.h"
+#include "utils/guc.h"
+
+#include "mirror/mirror.h"
+#include "pool/pool.h"
 
 PG_MODULE_MAGIC;
+
+PGDLLEXPORT void _PG_init(void);
+
+/*
+ * Without preloading this does nothing, since restores and pg_upgrade load the
+ * library to look for its functions.  Each use then fails in pool_attach().
+ */
+void
+_PG_init(void)
+{
+	if (!process_shared_preload_libraries_in_progress)
+		return;
+
+	pool_init();
+	mirror_init();
+	MarkGUCPrefixReserved("buffers");
+}

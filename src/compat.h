@@ -1,0 +1,107 @@
+/*
+ * compat.h
+ *		What differs between PostgreSQL 15, 16, 17 and 18.
+ */
+#ifndef BUFFERS_COMPAT_H
+#define BUFFERS_COMPAT_H
+
+#if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
+#error "buffers supports PostgreSQL 15 to 18 only"
+#endif
+
+#include "access/genam.h"
+#include "access/nbtree.h"
+#include "nodes/execnodes.h"
+#include "nodes/nodeFuncs.h"
+#include "port/atomics.h"
+#include "storage/buf_internals.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/wait_event.h"
+
+#if defined(PG_HAVE_ATOMIC_U64_SIMULATION) ||                                            \
+	!defined(PG_HAVE_8BYTE_SINGLE_COPY_ATOMICITY)
+#error "buffers needs a processor with 64-bit atomic operations"
+#endif
+
+/* The three numbers that name a relation's files. */
+#if PG_VERSION_NUM >= 160000
+#define RELATION_TABLESPACE(rel) ((rel)->rd_locator.spcOid)
+#define RELATION_DATABASE(rel) ((rel)->rd_locator.dbOid)
+#define RELATION_NUMBER(rel) ((rel)->rd_locator.relNumber)
+#define BUFFER_TAG_TABLESPACE(tag) ((tag).spcOid)
+#define BUFFER_TAG_DATABASE(tag) ((tag).dbOid)
+#define BUFFER_TAG_NUMBER(tag) ((tag).relNumber)
+#else
+#define RELATION_TABLESPACE(rel) ((rel)->rd_node.spcNode)
+#define RELATION_DATABASE(rel) ((rel)->rd_node.dbNode)
+#define RELATION_NUMBER(rel) ((rel)->rd_node.relNode)
+#define BUFFER_TAG_TABLESPACE(tag) ((tag).rnode.spcNode)
+#define BUFFER_TAG_DATABASE(tag) ((tag).rnode.dbNode)
+#define BUFFER_TAG_NUMBER(tag) ((tag).rnode.relNode)
+#endif
+
+/* Before 17, every extension waits under the one event "Extension". */
+static inline uint32
+compat_wait_event(const char *name)
+{
+#if PG_VERSION_NUM >= 170000
+	return WaitEventExtensionNew(name);
+#else
+	return PG_WAIT_EXTENSION;
+#endif
+}
+
+/* Can reading a page raise "snapshot too old"? */
+static inline bool
+compat_snapshots_expire(void)
+{
+#if PG_VERSION_NUM >= 170000
+	return false;
+#else
+	return old_snapshot_threshold >= 0;
+#endif
+}
+
+/* The share-locked fast root of a B-tree, or InvalidBuffer if it is empty. */
+static inline Buffer
+compat_btree_root(Relation index)
+{
+#if PG_VERSION_NUM >= 160000
+	return _bt_getroot(index, NULL, BT_READ);
+#else
+	return _bt_getroot(index, BT_READ);
+#endif
+}
+
+/* Does a lookup of NULL count in pg_stat_*.idx_scan? */
+#define COMPAT_NULL_KEY_COUNTS_AS_SCAN (PG_VERSION_NUM < 170000)
+
+/* Where EXPLAIN ANALYZE finds a scan node's "Index Searches", or NULL. */
+static inline uint64 *
+compat_search_counter(ScanState *node)
+{
+#if PG_VERSION_NUM >= 180000
+	return IsA(node, IndexScanState)
+			   ? &castNode(IndexScanState, node)->iss_Instrument.nsearches
+			   : &castNode(IndexOnlyScanState, node)->ioss_Instrument.nsearches;
+#else
+	return NULL;
+#endif
+}
+
+static inline IndexScanDesc
+compat_begin_index_only_scan(IndexOnlyScanState *node)
+{
+	return index_beginscan(node->ss.ss_currentRelation, node->ioss_RelationDesc,
+						   node->ss.ps.state->es_snapshot,
+#if PG_VERSION_NUM >= 180000
+						   &node->ioss_Instrument,
+#endif
+						   node->ioss_NumScanKeys, 0);
+}
+
+/* Only 18 lets an extension add an option to EXPLAIN. */
+#define COMPAT_HAS_EXPLAIN_OPTIONS (PG_VERSION_NUM >= 180000)
+
+#endif

@@ -1,0 +1,48 @@
+/*
+ * guide.h
+ *		Tells a search where on a copied B-tree page to look first.
+ *
+ * Integer keys are usually spread evenly over a page, so a straight line from the
+ * first to the last predicts a key's item.  The search still compares keys; a good
+ * guess only saves it the cache misses of a binary search.
+ */
+#ifndef BUFFERS_MIRROR_GUIDE_H
+#define BUFFERS_MIRROR_GUIDE_H
+
+#include "access/itup.h"
+#include "utils/relcache.h"
+
+#include "mirror/copy_info.h"
+
+#pragma GCC visibility push(hidden)
+extern int guide_integer_width(Relation index, int column);
+extern void guide_describe(Relation index, Page page, CopyInfo *info);
+#pragma GCC visibility pop
+
+/* A signed integer of 2, 4 or 8 bytes, aligned as its type requires. */
+static pg_attribute_always_inline int64
+guide_read_integer(const void *value, int width)
+{
+	if (width == sizeof(int32))
+		return *(const int32 *) value;
+	if (width == sizeof(int64))
+		return *(const int64 *) value;
+	return *(const int16 *) value;
+}
+
+/* How many items after the first key the line puts "key", from 0 to "last". */
+static pg_attribute_always_inline int
+guide_guess(const CopyInfo *info, int64 key, int last)
+{
+	float4 position;
+
+	if (key <= info->first_key)
+		return 0;
+	position =
+		(float4) (int64) (((uint64) key - (uint64) info->first_key) & PG_INT64_MAX) *
+			info->items_per_key +
+		0.5F;
+	return position < (float4) last ? (int) position : last;
+}
+
+#endif

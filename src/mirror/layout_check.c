@@ -1,0 +1,59 @@
+/*
+ * layout_check.c
+ *		Refuses to start on a server whose buffers are not laid out as in its headers.
+ *
+ * Validation reads the server's descriptors directly.  The module's magic block
+ * covers the major version only, not a fork or another block size.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "storage/ipc.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+
+#include "mirror/mirror.h"
+
+#define DESCRIPTORS_CHECKED 16
+
+static shmem_startup_hook_type previous_startup_hook;
+
+/* A fresh descriptor knows its own number, and has no block and no state. */
+static bool
+descriptor_looks_right(int i)
+{
+	BufferDesc *desc = GetBufferDescriptor(i);
+
+	return desc->buf_id == i && desc->tag.blockNum == InvalidBlockNumber &&
+		   desc->tag.forkNum == InvalidForkNumber &&
+		   pg_atomic_read_u32(&desc->state) == 0 &&
+		   desc->content_lock.tranche == LWTRANCHE_BUFFER_CONTENT;
+}
+
+static void
+check_layout(void)
+{
+	bool same = pg_strtoint32(GetConfigOption("block_size", false, false)) == BLCKSZ;
+
+	if (previous_startup_hook != NULL)
+		previous_startup_hook();
+	if (IsUnderPostmaster)
+		return;
+
+	for (int i = 0; same && i < Min(NBuffers, DESCRIPTORS_CHECKED); i++)
+		same = descriptor_looks_right(i);
+	if (!same)
+		ereport(
+			FATAL, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg(
+				"this server's buffer layout is not the one that buffers was built for"),
+			errhint(
+				"Rebuild buffers with this server's pg_config, or remove it from shared_preload_libraries."));
+}
+
+void
+mirror_init(void)
+{
+	previous_startup_hook = shmem_startup_hook;
+	shmem_startup_hook = check_layout;
+}

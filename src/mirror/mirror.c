@@ -1,0 +1,180 @@
+/*
+ * mirror.c
+ *		Takes, refreshes and drops copies of server pages.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "mirror/guide.h"
+#include "mirror/mirror.h"
+
+/* A new page, or one written without WAL, could change and keep its LSN of 0. */
+static bool
+page_is_copyable(Buffer buffer)
+{
+	return !PageIsNew(BufferGetPage(buffer)) && server_page_version(buffer).lsn != 0;
+}
+
+/*
+ * Fills and publishes a frame.  Caller holds a share lock on the buffer.
+ */
+static void
+copy_page(const Mirror *mirror, Buffer buffer, PoolPin pin)
+{
+	CopyInfo *info = &pin.frame->copy;
+	Page page = frame_page(pin.frame);
+	PageHeaderWords words;
+
+	memcpy(page, BufferGetPage(buffer), BLCKSZ);
+
+	/* Setting a hint bit can move the LSN under a share lock, and tear our read. */
+	PageSetLSN(page, BufferGetLSNAtomic(buffer));
+	memcpy(&words, page, SizeOfPageHeaderData);
+	*info = (CopyInfo){.lsn = words.lsn,
+					   .hole = words.hole,
+					   .flags = PageIsAllVisible(page) ? COPY_ALL_VISIBLE : 0};
+	pg_atomic_write_u32(&info->buffer, (uint32) buffer);
+	if (mirror->relation->rd_rel->relkind == RELKIND_INDEX)
+		guide_describe(mirror->relation, page, info);
+	pool_finish_load(pin);
+}
+
+/*
+ * Is this pinned copy the page that the caller has pinned in the server?  If so,
+ * notes the buffer: the server may have evicted the page and read it in elsewhere.
+ */
+static bool
+rebind(Frame *frame, Buffer buffer)
+{
+	PageVersion version = server_page_version(buffer);
+
+	if (version.lsn != frame->copy.lsn || version.hole != frame->copy.hole ||
+		(PageIsAllVisible(BufferGetPage(buffer)) != 0) !=
+			((frame->copy.flags & COPY_ALL_VISIBLE) != 0))
+		return false;
+	if (pg_atomic_read_u32(&frame->copy.buffer) != (uint32) buffer)
+		pg_atomic_write_u32(&frame->copy.buffer, (uint32) buffer);
+	return true;
+}
+
+/*
+ * Pins a current copy of a block that exists, making one if need be.  False if the
+ * page cannot be copied (see page_is_copyable).  Raises an error if every frame is
+ * pinned.  Caller holds no buffer lock.
+ */
+bool
+mirror_fetch(const Mirror *mirror, BlockNumber block, PoolPin *pin)
+{
+	Buffer buffer;
+	bool copyable;
+	bool refreshing = false;
+
+	if (likely(mirror_probe(mirror, block, pin) == MIRROR_HIT))
+		return true;
+
+	buffer = ReadBuffer(mirror->relation, block);
+	copyable = page_is_copyable(buffer);
+
+	/* Goes round again only for a stale copy, which it retires. */
+	while (copyable)
+	{
+		if (pool_fetch(&mirror->key, block, pin) == POOL_MUST_FILL)
+		{
+			LockBuffer(buffer, BUFFER_LOCK_SHARE);
+			copyable = page_is_copyable(buffer);
+			if (copyable)
+				copy_page(mirror, buffer, *pin);
+			LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+			if (!copyable)
+				pool_unpin(*pin);
+			pool_count(refreshing ? COUNTER_REFRESHES : COUNTER_MISSES, 1);
+			break;
+		}
+		if (rebind(pin->frame, buffer))
+		{
+			pool_hit(pin->frame);
+			break;
+		}
+		pool_retire(pin->frame);
+		pool_unpin(*pin);
+		refreshing = true;
+		CHECK_FOR_INTERRUPTS();
+	}
+	ReleaseBuffer(buffer);
+	return copyable;
+}
+
+/*
+ * Offers the pool a page that a lookup had to read from the server; "probe" is what
+ * the lookup found.  A first copy takes a free frame at once.  To evict or to
+ * refresh, the page must earn it (admit.c), and this visit helps only if it "counts".
+ * Never waits for the pool.  Caller holds a pin on the buffer, and says whether
+ * it holds a share lock too.
+ */
+void
+mirror_offer(const Mirror *mirror, Buffer buffer, bool locked, MirrorProbe probe,
+			 bool counts)
+{
+	BlockNumber block = BufferGetBlockNumber(buffer);
+	uint64 lsn = server_page_version(buffer).lsn;
+	uint32 version = (uint32) (lsn ^ lsn >> 32);
+	bool stale = probe == MIRROR_STALE;
+	PoolPin pin;
+
+	if (!page_is_copyable(buffer))
+		return;
+	if (stale && pool_pin(&mirror->key, block, &pin))
+	{
+		bool refresh =
+			!rebind(pin.frame, buffer) && pool_admits(&mirror->key, block, version);
+
+		if (refresh)
+			pool_retire(pin.frame);
+		pool_unpin(pin);
+		if (!refresh)
+			return;
+	}
+	else if (!pool_has_free_frame() &&
+			 !(counts && pool_admits(&mirror->key, block, version)))
+		return;
+
+	if (!locked)
+		LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	if (page_is_copyable(buffer) && pool_try_begin_load(&mirror->key, block, &pin))
+	{
+		copy_page(mirror, buffer, pin);
+		pool_unpin(pin);
+		pool_count(COUNTER_REFRESHES, stale);
+	}
+	if (!locked)
+		LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+}
+
+/* Drops one page's copy, after a change to the original that sets no LSN. */
+void
+mirror_forget(const Mirror *mirror, BlockNumber block)
+{
+	PoolPin pin;
+
+	if (pool_pin(&mirror->key, block, &pin))
+	{
+		pool_retire(pin.frame);
+		pool_unpin(pin);
+	}
+}
+
+/* Drops a relation's copies from "first_block" on.  Safe after a commit record. */
+uint64
+mirror_discard(Oid tablespace, Oid database, Oid relnumber, BlockNumber first_block)
+{
+	PoolKey key = mirror_key(tablespace, database, relnumber);
+
+	return pool_discard(&key, first_block);
+}
+
+uint64
+mirror_discard_database(Oid database)
+{
+	return pool_discard_database(POOL_SOURCE_COPIES, database);
+}

@@ -1,0 +1,192 @@
+/*
+ * mirror.h
+ *		The page source for table and B-tree pages: validated copies.
+ *
+ * A copy never changes.  Each use of it compares its version with the page in the
+ * server's buffer, without pinning or locking that.  See docs/design.md.
+ */
+#ifndef BUFFERS_MIRROR_MIRROR_H
+#define BUFFERS_MIRROR_MIRROR_H
+
+#include "storage/bufmgr.h"
+#include "storage/bufpage.h"
+
+#include "compat.h"
+#include "pool/pool.h"
+
+/* The main fork of a heap or B-tree that needs WAL; from mirror_open(). */
+typedef struct Mirror
+{
+	PoolKey key;
+	Relation relation;
+} Mirror;
+
+/* Enough to tell later, with no pin of any kind, that a page has not changed. */
+typedef struct PageWitness
+{
+	PageVersion version;
+	Buffer buffer;
+	BlockNumber block;
+} PageWitness;
+
+typedef enum MirrorProbe
+{
+	MIRROR_HIT,    /* the pin is on a current copy */
+	MIRROR_ABSENT, /* no copy */
+	MIRROR_STALE,  /* a copy that we could not validate */
+} MirrorProbe;
+
+#pragma GCC visibility push(hidden)
+
+/* mirror.c */
+extern bool mirror_fetch(const Mirror *mirror, BlockNumber block, PoolPin *pin);
+extern void mirror_offer(const Mirror *mirror, Buffer buffer, bool locked,
+						 MirrorProbe probe, bool counts);
+extern void mirror_forget(const Mirror *mirror, BlockNumber block);
+extern uint64 mirror_discard(Oid tablespace, Oid database, Oid relnumber,
+							 BlockNumber first_block);
+extern uint64 mirror_discard_database(Oid database);
+
+/* layout_check.c */
+extern void mirror_init(void);
+
+#pragma GCC visibility pop
+
+static inline PoolKey
+mirror_key(Oid tablespace, Oid database, Oid relnumber)
+{
+	return pool_key((PoolRelation){.source = POOL_SOURCE_COPIES,
+								   .tablespace = tablespace,
+								   .database = database,
+								   .number = relnumber});
+}
+
+/* Caller holds a lock on the relation for as long as it uses the result. */
+static inline Mirror
+mirror_open(Relation relation)
+{
+	return (Mirror){.key = mirror_key(RELATION_TABLESPACE(relation),
+									  RELATION_DATABASE(relation),
+									  RELATION_NUMBER(relation)),
+					.relation = relation};
+}
+
+/* A page header, as words that can each be read in one load. */
+typedef union PageHeaderWords
+{
+	PageHeaderData header;
+	struct
+	{
+		uint64 lsn;
+		uint32 checksum_and_flags;
+		uint32 hole;
+	};
+} PageHeaderWords;
+
+StaticAssertDecl(offsetof(PageHeaderWords, hole) == offsetof(PageHeaderData, pd_lower),
+				 "pd_lower has moved");
+
+static pg_attribute_always_inline const volatile PageHeaderWords *
+server_page_header(Buffer buffer)
+{
+	const volatile void *page = BufferBlocks + (Size) (buffer - 1) * BLCKSZ;
+
+	return page;
+}
+
+static pg_attribute_always_inline PageVersion
+server_page_version(Buffer buffer)
+{
+	const volatile PageHeaderWords *page = server_page_header(buffer);
+
+	return (PageVersion){.lsn = page->lsn, .hole = page->hole};
+}
+
+static pg_attribute_always_inline bool
+server_buffer_has_tag(const volatile BufferDesc *desc, const PoolKey *key,
+					  BlockNumber block)
+{
+	return ((desc->tag.blockNum ^ block) |
+			(BUFFER_TAG_NUMBER(desc->tag) ^ key->relation.number) |
+			(BUFFER_TAG_DATABASE(desc->tag) ^ key->relation.database) |
+			(BUFFER_TAG_TABLESPACE(desc->tag) ^ key->relation.tablespace) |
+			(uint32) (desc->tag.forkNum ^ MAIN_FORKNUM)) == 0;
+}
+
+/*
+ * Does this server buffer hold this version of the page?
+ *
+ * The server changes a tag under the header lock, clears BM_VALID as it unlocks,
+ * and only then overwrites the page.  So a matching tag, then a state that is
+ * valid and unlocked, then the header, then the same tag again, show that the
+ * header was this page's.  The exception is a buffer that is replaced twice within
+ * these few loads; docs/design.md says what else it takes for that to mislead.
+ *
+ * A writer who has not yet set the LSN has not committed either, so we come first.
+ */
+static pg_attribute_always_inline bool
+mirror_is_current(const PoolKey *key, PageWitness witness, bool all_visible)
+{
+	BufferDesc *desc = GetBufferDescriptor(witness.buffer - 1);
+	const volatile PageHeaderWords *page = server_page_header(witness.buffer);
+	uint32 state;
+
+	if (unlikely(!server_buffer_has_tag(desc, key, witness.block)))
+		return false;
+	pg_read_barrier();
+	state = pg_atomic_read_u32(&desc->state);
+	if (unlikely((state & (BM_VALID | BM_LOCKED)) != BM_VALID))
+		return false;
+	STOP_POINT("validate-descriptor-read");
+	pg_read_barrier();
+	if (unlikely(page->lsn != witness.version.lsn || page->hole != witness.version.hole ||
+				 ((page->header.pd_flags & PD_ALL_VISIBLE) != 0) != all_visible))
+		return false;
+	STOP_POINT("validate-header-read");
+	pg_read_barrier();
+	if (unlikely(!server_buffer_has_tag(desc, key, witness.block)))
+		return false;
+
+	/*
+	 * Raise the usage count as a pin would, or the server would evict exactly the
+	 * originals that we use most.  A hot buffer is at the maximum, and is not
+	 * written.  At worst this credits the buffer's next page.
+	 */
+	if (unlikely(BUF_STATE_GET_USAGECOUNT(state) < BM_MAX_USAGE_COUNT))
+		pg_atomic_compare_exchange_u32(&desc->state, &state, state + BUF_USAGECOUNT_ONE);
+	return true;
+}
+
+/* Caller holds a pin on the copy. */
+static pg_attribute_always_inline PageWitness
+mirror_witness(Frame *frame, BlockNumber block)
+{
+	return (PageWitness){.version = {.lsn = frame->copy.lsn, .hole = frame->copy.hole},
+						 .buffer = (Buffer) pg_atomic_read_u32(&frame->copy.buffer),
+						 .block = block};
+}
+
+/* Caller holds a pin on the copy. */
+static pg_attribute_always_inline bool
+mirror_copy_is_current(const Mirror *mirror, Frame *frame, BlockNumber block)
+{
+	return mirror_is_current(&mirror->key, mirror_witness(frame, block),
+							 (frame->copy.flags & COPY_ALL_VISIBLE) != 0);
+}
+
+/* The hit path: finds, pins and validates a copy.  Takes no lock, and counts a hit. */
+static pg_attribute_always_inline MirrorProbe
+mirror_probe(const Mirror *mirror, BlockNumber block, PoolPin *pin)
+{
+	if (unlikely(!pool_pin(&mirror->key, block, pin)))
+		return MIRROR_ABSENT;
+	if (unlikely(!mirror_copy_is_current(mirror, pin->frame, block)))
+	{
+		pool_unpin(*pin);
+		return MIRROR_STALE;
+	}
+	pool_hit(pin->frame);
+	return MIRROR_HIT;
+}
+
+#endif

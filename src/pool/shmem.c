@@ -1,0 +1,157 @@
+/*
+ * shmem.c
+ *		Sizes, reserves and lays out the pool's shared memory.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "storage/ipc.h"
+#include "storage/proc.h"
+#include "storage/shmem.h"
+#include "utils/guc.h"
+#include "utils/timestamp.h"
+
+#include "pool/internal.h"
+
+#define BLOCKS_PER_MB (1024 * 1024 / BLCKSZ)
+#define DEFAULT_FRAMES (128 * BLOCKS_PER_MB)
+#define MAX_FRAMES (1 << 30)
+#define MAX_LOCK_PARTITIONS 128
+#define PAGE_ALIGNMENT 4096
+
+Pool pool;
+
+static int size_setting = DEFAULT_FRAMES;
+static int writable_percent_setting = 50;
+static shmem_request_hook_type previous_request_hook;
+static shmem_startup_hook_type previous_startup_hook;
+
+/* Hands out consecutive pieces of one allocation; with no base, only adds them up. */
+typedef struct Carver
+{
+	char *base;
+	Size used;
+} Carver;
+
+static void *
+carve(Carver *carver, Size count, Size size)
+{
+	Size start = carver->used;
+
+	carver->used = CACHELINEALIGN(add_size(start, mul_size(count, size)));
+	return carver->base != NULL ? carver->base + start : NULL;
+}
+
+/* Fills in "layout" for memory at "base", and returns the bytes to reserve. */
+static Size
+lay_out(Pool *layout, char *base)
+{
+	uint32 nframes = (uint32) size_setting;
+	uint32 rounded = pg_nextpower2_32(nframes);
+	uint32 nlocks = Min(Max(rounded / 64, INDEX_STRIPES), MAX_LOCK_PARTITIONS);
+	Carver carver = {.base = base, .used = 0};
+
+	layout->nframes = nframes;
+	layout->nseats = (uint32) (MaxBackends + NUM_AUXILIARY_PROCS);
+	layout->map_mask = 2 * rounded - 1;
+	layout->index_mask = rounded / 2 - 1;
+	layout->lock_mask = nlocks - 1;
+	layout->max_writable =
+		(uint32) ((uint64) nframes * (uint64) writable_percent_setting / 100);
+
+	layout->pages = carve(&carver, nframes, BLCKSZ);
+	layout->shared = carve(&carver, 1, sizeof(PoolShared));
+	layout->frames = carve(&carver, (Size) nframes + 1, sizeof(Frame));
+	layout->links = carve(&carver, (Size) nframes + 1, sizeof(IndexLinks));
+	layout->map_buckets =
+		carve(&carver, (Size) layout->map_mask + 1, sizeof(pg_atomic_uint32));
+	layout->index_buckets =
+		carve(&carver, (Size) layout->index_mask + 1, sizeof(pg_atomic_uint32));
+	layout->sketch = carve(&carver, nframes, sizeof(uint16));
+	layout->map_locks = carve(&carver, nlocks, sizeof(LWLockPadded));
+	layout->index_locks = carve(&carver, nlocks, sizeof(LWLockPadded));
+	layout->seats = carve(&carver, layout->nseats, sizeof(Seat));
+	layout->metadata_bytes = carver.used - (Size) nframes * BLCKSZ;
+
+	return add_size(carver.used, PAGE_ALIGNMENT);
+}
+
+static Size
+bytes_needed(void)
+{
+	Pool layout;
+
+	return lay_out(&layout, NULL);
+}
+
+/* compat.h insists on native atomics, which need no more than zeroing. */
+static void
+initialize(void)
+{
+	PoolShared *shared = pool.shared;
+
+	memset(shared, 0, pool.metadata_bytes);
+	shared->content_tranche = LWLockNewTrancheId();
+	shared->map_tranche = LWLockNewTrancheId();
+	shared->index_tranche = LWLockNewTrancheId();
+	pg_atomic_write_u64(&shared->reset_time, (uint64) GetCurrentTimestamp());
+
+	for (int i = 0; i < POOL_IO_QUEUES; i++)
+		ConditionVariableInit(&shared->io_done[i]);
+	for (uint32 i = 0; i <= pool.lock_mask; i++)
+	{
+		LWLockInitialize(&pool.map_locks[i].lock, shared->map_tranche);
+		LWLockInitialize(&pool.index_locks[i].lock, shared->index_tranche);
+	}
+	for (FrameNo no = pool.nframes; no != NO_FRAME; no--)
+		clock_free_frame(&pool.frames[no]);
+}
+
+static void
+request_memory(void)
+{
+	if (previous_request_hook != NULL)
+		previous_request_hook();
+	RequestAddinShmemSpace(bytes_needed());
+}
+
+static void
+start_up(void)
+{
+	bool found;
+	char *memory;
+
+	if (previous_startup_hook != NULL)
+		previous_startup_hook();
+
+	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+	memory = ShmemInitStruct("buffers pool", bytes_needed(), &found);
+	lay_out(&pool, memory + (TYPEALIGN(PAGE_ALIGNMENT, memory) - (uintptr_t) memory));
+	if (!found)
+		initialize();
+	LWLockRelease(AddinShmemInitLock);
+
+	LWLockRegisterTranche(pool.shared->content_tranche, "BuffersContent");
+	LWLockRegisterTranche(pool.shared->map_tranche, "BuffersMapping");
+	LWLockRegisterTranche(pool.shared->index_tranche, "BuffersRelationIndex");
+}
+
+/* Defines the pool's settings and asks for its memory.  Called at preload. */
+void
+pool_init(void)
+{
+	DefineCustomIntVariable("buffers.size",
+							"Sets the memory for pages in the buffers pool.", NULL,
+							&size_setting, DEFAULT_FRAMES, BLOCKS_PER_MB, MAX_FRAMES,
+							PGC_POSTMASTER, GUC_UNIT_BLOCKS, NULL, NULL, NULL);
+	DefineCustomIntVariable(
+		"buffers.max_writable_percent",
+		"Sets the share of the pool that other extensions' pages may fill.", NULL,
+		&writable_percent_setting, 50, 10, 90, PGC_POSTMASTER, 0, NULL, NULL, NULL);
+
+	previous_request_hook = shmem_request_hook;
+	shmem_request_hook = request_memory;
+	previous_startup_hook = shmem_startup_hook;
+	shmem_startup_hook = start_up;
+	pins_init();
+}

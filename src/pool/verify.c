@@ -1,0 +1,116 @@
+/*
+ * verify.c
+ *		Checks the invariants of docs/design.md while the pool is in use.
+ *
+ * Each check is made under whatever keeps its subject still, so load causes no
+ * false alarm.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "pool/internal.h"
+
+/* What is wrong with a state word in itself, or NULL. */
+static const char *
+state_problem(FrameState state)
+{
+	int stages = pg_popcount64(state & (STATE_FREE | STATE_MAPPED | STATE_RETIRED));
+
+	if (stages > 1)
+		return "is in two stages at once";
+	if (stages == 0 && state_pins(state) != 1)
+		return "is neither free nor mapped, and has no owner";
+	if ((state & STATE_FREE) && state != state_free(state))
+		return "is free but has pins or flags";
+	if ((state & STATE_VALID) && !(state & STATE_MAPPED))
+		return "is valid but not mapped";
+	if ((state & STATE_MAPPED) && !(state & (STATE_VALID | STATE_IO)))
+		return "is mapped, but neither valid nor being loaded";
+	if ((state & STATE_IO) && state_pins(state) == 0)
+		return "has I/O in progress but no pin";
+	if ((state & STATE_DIRTY) && !(state & STATE_WRITABLE))
+		return "is dirty but not writable";
+	if (state_usage(state) > POOL_MAX_USAGE)
+		return "has too high a usage count";
+	return NULL;
+}
+
+/* What is wrong with a mapped frame, or NULL.  Caller holds a ref. */
+static const char *
+page_problem(Frame *frame)
+{
+	PoolKey key = pool_key(frame->tag.relation);
+	FrameState state = frame_state(frame);
+	bool is_copy = key.relation.source == POOL_SOURCE_COPIES;
+
+	pg_read_barrier();
+	if (is_copy == ((state & STATE_WRITABLE) != 0))
+		return "is in the wrong share of the pool";
+	if (is_copy && (state & STATE_VALID) &&
+		memcmp(frame_page(frame), &frame->copy.lsn, sizeof(frame->copy.lsn)) != 0)
+		return "holds a copy whose LSN has changed";
+	if (!map_contains(&key, frame))
+		return "is not the frame that the mapping gives for its page";
+	if (!relindex_contains(&key, frame))
+		return "is missing from the relation index";
+	return NULL;
+}
+
+static List *
+verify_frames(List *problems)
+{
+	for (FrameNo no = 1; no <= pool.nframes; no++)
+	{
+		Frame *frame = &pool.frames[no];
+		const char *problem = state_problem(frame_state(frame));
+
+		CHECK_FOR_INTERRUPTS();
+		if (problem == NULL && frame_ref_if_mapped(frame))
+		{
+			problem = page_problem(frame);
+
+			/* A page that was dropped while we looked is rightly missing. */
+			if (!(frame_state(frame) & STATE_MAPPED))
+				problem = NULL;
+			frame_unref(frame);
+		}
+		if (problem != NULL)
+			problems = lappend(problems, psprintf("frame %u %s", no, problem));
+	}
+	return problems;
+}
+
+static List *
+verify_seats(List *problems)
+{
+	for (uint32 i = 0; i < pool.nseats; i++)
+	{
+		Seat *seat = &pool.seats[i];
+		uint32 tenancy = pg_atomic_read_u32(&seat->tenancy);
+		FrameNo pinned = NO_FRAME;
+
+		pg_read_barrier();
+		for (int slot = 0; slot < SEAT_SLOTS && pinned == NO_FRAME; slot++)
+			pinned = pg_atomic_read_u32(&seat->slots[slot]);
+		pg_read_barrier();
+		if (pinned != NO_FRAME && tenancy % 2 == 0 &&
+			pg_atomic_read_u32(&seat->tenancy) == tenancy)
+			problems = lappend(
+				problems,
+				psprintf("frame %u is pinned by a backend that has exited", pinned));
+	}
+	return problems;
+}
+
+/* One string per broken invariant. */
+List *
+pool_verify(void)
+{
+	List *problems = relindex_verify(map_verify(NIL));
+
+	/* Looking frames up would never end in a chain that loops. */
+	if (problems == NIL)
+		problems = verify_frames(problems);
+	return verify_seats(clock_verify(problems));
+}
