@@ -1,0 +1,157 @@
+# What the drop_*.pl tests share: fixtures, and a check that a relation has left no trace.
+package DropTest;
+
+use strict;
+use warnings;
+
+use BuffersTest;
+use Exporter 'import';
+use Test::More;
+
+our @EXPORT = qw(start_drop_node drop_counts counts_since file_of buffers_of pages_of
+  cached_relations left_no_trace truncate_file);
+
+# A node that probes for fewer than 256 blocks in at most 32 relations.  Its tablespace is
+# "elsewhere".
+sub start_drop_node
+{
+	my ($name, %settings) = @_;
+	my $node = start_node(
+		$name,
+		shared_buffers => '64MB',
+		max_prepared_transactions => 2,
+		allow_in_place_tablespaces => 'on',
+		client_min_messages => 'warning',
+		%settings);
+
+	$node->safe_psql(
+		'postgres', q{
+		CREATE EXTENSION pg_buffercache;
+		CREATE EXTENSION pg_prewarm;
+		CREATE TABLESPACE elsewhere LOCATION '';
+
+		-- A table of three pages and its index: two relations.
+		CREATE PROCEDURE make(name text, kind text DEFAULT '') LANGUAGE plpgsql AS $$
+		BEGIN
+			EXECUTE format('CREATE %s TABLE %I (id int PRIMARY KEY, n int)', kind, name);
+			EXECUTE format('INSERT INTO %I SELECT g, g FROM generate_series(1, 500) g', name);
+		END $$;
+
+		-- Puts the user's logged relations in the pool, and so in shared_buffers.
+		CREATE FUNCTION warm() RETURNS numeric LANGUAGE sql AS $$
+			SELECT sum(buffers.prewarm(oid)) FROM pg_class
+			WHERE oid >= 16384 AND relpersistence = 'p' AND relkind IN ('r', 'i', 'm', 't')
+		$$});
+	return $node;
+}
+
+sub drop_counts
+{
+	my ($node) = @_;
+
+	return [
+		split /\|/,
+		$node->safe_psql('postgres', 'SELECT fast_drops, full_scan_drops FROM buffers.stats')
+	];
+}
+
+# The growth of the counters since drop_counts(), as "2 fast, 0 scanned".
+sub counts_since
+{
+	my ($node, $before) = @_;
+	my $now = drop_counts($node);
+
+	return sprintf '%d fast, %d scanned', map { $now->[$_] - $before->[$_] } 0, 1;
+}
+
+# The path of a relation's main file, and its relfilenode.
+sub file_of
+{
+	my ($node, $relation) = @_;
+	my $path = $node->safe_psql('postgres', "SELECT pg_relation_filepath('$relation')");
+
+	return ($node->data_dir . "/$path", $path =~ /(\d+)$/);
+}
+
+sub truncate_file
+{
+	my ($path, $blocks) = @_;
+
+	truncate $path, $blocks * 8192 or die "could not truncate $path: $!";
+	return;
+}
+
+sub buffers_of
+{
+	my ($node, $relfilenode) = @_;
+
+	return $node->safe_psql('postgres',
+		"SELECT count(*) FROM pg_buffercache WHERE relfilenode = $relfilenode");
+}
+
+# How many of the pool's pages meet a condition on buffers.pages.
+sub pages_of
+{
+	my ($node, $condition) = @_;
+
+	return $node->safe_psql('postgres', "SELECT count(*) FROM buffers.pages WHERE $condition");
+}
+
+# The relfilenodes of the user's relations that have pages in each cache.
+sub cached_relations
+{
+	my ($node) = @_;
+	my %cached = (shared_buffers => [], pool => []);
+
+	for (
+		split /\n/,
+		$node->safe_psql(
+			'postgres', q{
+			SELECT 'shared_buffers', relfilenode FROM pg_buffercache WHERE relfilenode >= 16384
+			UNION SELECT 'pool', relfilenode FROM buffers.pages WHERE relfilenode >= 16384}))
+	{
+		my ($cache, $relfilenode) = split /\|/;
+
+		push @{ $cached{$cache} }, $relfilenode;
+	}
+	return \%cached;
+}
+
+# One test: the caches and the data directory hold nothing of any relation that has ended,
+# and every other relation has its file.  $before, from cached_relations(), must show an ended
+# relation in each cache named in @caches (by default both), or this would prove nothing.
+sub left_no_trace
+{
+	my ($node, $before, $name, @caches) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	my $data = $node->data_dir;
+	my %live = map { /(\d+)$/ => "$data/$_" } split /\n/, $node->safe_psql(
+		'postgres', q{
+		SELECT pg_relation_filepath(oid) FROM pg_class
+		WHERE relfilenode >= 16384 AND relpersistence <> 't'});
+	my $now = cached_relations($node);
+	my @faults;
+
+	for my $cache (@caches ? @caches : keys %$before)
+	{
+		push @faults, "no ended relation was in $cache"
+		  unless grep { !$live{$_} } @{ $before->{$cache} };
+	}
+	for my $cache (keys %$now)
+	{
+		push @faults, map { "$_ is still in $cache" } grep { !$live{$_} } @{ $now->{$cache} };
+	}
+	push @faults, map { "$_ is missing" } grep { !-e $_ && !-e "${_}_init" } values %live;
+	for my $file (glob "$data/base/*/* $data/pg_tblspc/*/*/*/*")
+	{
+		my ($relfilenode, $suffix) = $file =~ m{/(\d+)([^/]*)$} or next;
+
+		next if $relfilenode < 16384 || $live{$relfilenode};
+
+		# A primary keeps the first file, emptied, until its next checkpoint.
+		push @faults, "$file remains" if $suffix ne '' || -s $file;
+	}
+	return is(join("\n", @faults), '', "$name leaves no trace");
+}
+
+1;
