@@ -10,6 +10,7 @@
 
 #include "mirror/mirror.h"
 #include "pool/pool.h"
+#include "testing/hooks.h"
 
 PG_MODULE_MAGIC;
 
@@ -27,5 +28,6 @@ _PG_init(void)
 
 	pool_init();
 	mirror_init();
+	testing_init();
 	MarkGUCPrefixReserved("buffers");
 }
