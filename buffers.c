@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 #include "utils/guc.h"
 
+#include "lookup/lookup.h"
 #include "mirror/mirror.h"
 #include "pool/pool.h"
 #include "testing/hooks.h"
@@ -28,6 +29,7 @@ _PG_init(void)
 
 	pool_init();
 	mirror_init();
+	lookup_init();
 	testing_init();
 	MarkGUCPrefixReserved("buffers");
 }

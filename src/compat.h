@@ -12,9 +12,9 @@
 #include "access/genam.h"
 #include "access/nbtree.h"
 #include "nodes/execnodes.h"
-#include "nodes/nodeFuncs.h"
 #include "port/atomics.h"
 #include "storage/buf_internals.h"
+#include "utils/pg_locale.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/wait_event.h"
@@ -99,6 +99,17 @@ compat_begin_index_only_scan(IndexOnlyScanState *node)
 						   &node->ioss_Instrument,
 #endif
 						   node->ioss_NumScanKeys, 0);
+}
+
+/* Does this collation order text as memcmp() does? */
+static inline bool
+compat_collation_is_c(Oid collation)
+{
+#if PG_VERSION_NUM >= 180000
+	return pg_newlocale_from_collation(collation)->collate_is_c;
+#else
+	return lc_collate_is_c(collation);
+#endif
 }
 
 /* Only 18 lets an extension add an option to EXPLAIN. */

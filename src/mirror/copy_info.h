@@ -4,7 +4,7 @@
  *
  * It lives in the descriptor, whose cache line a reader has just loaded to pin
  * the frame, so that validating and searching a copy need not read its header.
- * All but "buffer" is fixed before the frame becomes valid.
+ * All but "buffer" and "hole" is fixed before the frame becomes valid.
  */
 #ifndef BUFFERS_MIRROR_COPY_INFO_H
 #define BUFFERS_MIRROR_COPY_INFO_H
@@ -21,7 +21,7 @@ typedef struct PageVersion
 typedef struct CopyInfo
 {
 	uint64 lsn;              /* PageVersion.lsn */
-	uint32 hole;             /* PageVersion.hole */
+	pg_atomic_uint32 hole;   /* PageVersion.hole; 0 once known to be outdated */
 	pg_atomic_uint32 buffer; /* the server buffer that last held the original */
 
 	/* B-tree pages: a line through the first column's values; see guide.h */
@@ -35,6 +35,5 @@ typedef struct CopyInfo
 #define COPY_LIVE_LEAF 0x02   /* B-tree leaf, neither half-dead nor deleted */
 #define COPY_LIVE_INNER 0x04  /* B-tree inner page, likewise */
 #define COPY_RIGHTMOST 0x08   /* B-tree page without a high key */
-#define COPY_LEFTMOST 0x10    /* B-tree page without a left sibling */
 
 #endif

@@ -68,22 +68,31 @@ draw_line(Page page, int first, int last, int width, CopyInfo *info)
 	}
 }
 
+/* The COPY_* flags of a B-tree page; none for one that a search must not use. */
+uint8
+guide_page_flags(Page page)
+{
+	BTPageOpaque opaque = BTPageGetOpaque(page);
+
+	if (PageGetSpecialSize(page) != MAXALIGN(sizeof(BTPageOpaqueData)) ||
+		P_IGNORE(opaque) || P_ISMETA(opaque))
+		return 0;
+	return (P_ISLEAF(opaque) ? COPY_LIVE_LEAF : COPY_LIVE_INNER) |
+		   (P_RIGHTMOST(opaque) ? COPY_RIGHTMOST : 0);
+}
+
 /* Fills in the B-tree part of "info", which starts out zeroed. */
 void
 guide_describe(Relation index, Page page, CopyInfo *info)
 {
 	BTPageOpaque opaque = BTPageGetOpaque(page);
 	int width = guide_integer_width(index, 0);
+	uint8 flags = guide_page_flags(page);
 
-	if (PageGetSpecialSize(page) != MAXALIGN(sizeof(BTPageOpaqueData)) ||
-		P_IGNORE(opaque) || P_ISMETA(opaque))
-		return;
-	info->flags |= P_ISLEAF(opaque) ? COPY_LIVE_LEAF : COPY_LIVE_INNER;
-	info->flags |= P_RIGHTMOST(opaque) ? COPY_RIGHTMOST : 0;
-	info->flags |= P_LEFTMOST(opaque) ? COPY_LEFTMOST : 0;
+	info->flags |= flags;
 
 	/* The first item of an inner page has no key. */
-	if (width != 0 && !(index->rd_indoption[0] & INDOPTION_DESC))
+	if (flags != 0 && width != 0 && !(index->rd_indoption[0] & INDOPTION_DESC))
 		draw_line(page, P_FIRSTDATAKEY(opaque) + (P_ISLEAF(opaque) ? 0 : 1),
 				  PageGetMaxOffsetNumber(page), width, info);
 }

@@ -16,6 +16,7 @@
 
 #pragma GCC visibility push(hidden)
 extern int guide_integer_width(Relation index, int column);
+extern uint8 guide_page_flags(Page page);
 extern void guide_describe(Relation index, Page page, CopyInfo *info);
 #pragma GCC visibility pop
 

@@ -32,8 +32,9 @@ copy_page(const Mirror *mirror, Buffer buffer, PoolPin pin)
 	PageSetLSN(page, BufferGetLSNAtomic(buffer));
 	memcpy(&words, page, SizeOfPageHeaderData);
 	*info = (CopyInfo){.lsn = words.lsn,
-					   .hole = words.hole,
+
 					   .flags = PageIsAllVisible(page) ? COPY_ALL_VISIBLE : 0};
+	pg_atomic_write_u32(&info->hole, words.hole);
 	pg_atomic_write_u32(&info->buffer, (uint32) buffer);
 	if (mirror->relation->rd_rel->relkind == RELKIND_INDEX)
 		guide_describe(mirror->relation, page, info);
@@ -49,7 +50,8 @@ rebind(Frame *frame, Buffer buffer)
 {
 	PageVersion version = server_page_version(buffer);
 
-	if (version.lsn != frame->copy.lsn || version.hole != frame->copy.hole ||
+	if (version.lsn != frame->copy.lsn ||
+		version.hole != pg_atomic_read_u32(&frame->copy.hole) ||
 		(PageIsAllVisible(BufferGetPage(buffer)) != 0) !=
 			((frame->copy.flags & COPY_ALL_VISIBLE) != 0))
 		return false;
@@ -105,16 +107,44 @@ mirror_fetch(const Mirror *mirror, BlockNumber block, PoolPin *pin)
 	return copyable;
 }
 
+/* The page that was missed last, and how often since. */
+typedef struct MissRun
+{
+	uint32 page_hash;
+	uint32 repeats;
+} MissRun;
+
+/*
+ * Does this miss show that the page is in demand?  A run of neighbouring keys misses
+ * one page many times in a row and never comes back, so repeats count only once there
+ * are more of them than a page has keys.
+ */
+static bool
+miss_shows_demand(const Mirror *mirror, Buffer buffer, BlockNumber block)
+{
+	static MissRun runs[2]; /* heap pages, leaves */
+	MissRun *run;
+	bool is_index = mirror->relation->rd_rel->relkind == RELKIND_INDEX;
+	uint32 page_hash = pool_page_hash(&mirror->key, block);
+
+	if (is_index && !P_ISLEAF(BTPageGetOpaque(BufferGetPage(buffer))))
+		return true;
+	run = &runs[is_index];
+	if (run->page_hash == page_hash)
+		return ++run->repeats > MaxIndexTuplesPerPage;
+	run->page_hash = page_hash;
+	run->repeats = 0;
+	return true;
+}
+
 /*
  * Offers the pool a page that a lookup had to read from the server; "probe" is what
  * the lookup found.  A first copy takes a free frame at once.  To evict or to
- * refresh, the page must earn it (admit.c), and this visit helps only if it "counts".
- * Never waits for the pool.  Caller holds a pin on the buffer, and says whether
- * it holds a share lock too.
+ * refresh, the page must earn it (admit.c).  Never waits for the pool.  Caller holds
+ * a pin on the buffer, and says whether it holds a share lock too.
  */
 void
-mirror_offer(const Mirror *mirror, Buffer buffer, bool locked, MirrorProbe probe,
-			 bool counts)
+mirror_offer(const Mirror *mirror, Buffer buffer, bool locked, MirrorProbe probe)
 {
 	BlockNumber block = BufferGetBlockNumber(buffer);
 	uint64 lsn = server_page_version(buffer).lsn;
@@ -135,8 +165,8 @@ mirror_offer(const Mirror *mirror, Buffer buffer, bool locked, MirrorProbe probe
 		if (!refresh)
 			return;
 	}
-	else if (!pool_has_free_frame() &&
-			 !(counts && pool_admits(&mirror->key, block, version)))
+	else if (!pool_has_free_frame() && !(miss_shows_demand(mirror, buffer, block) &&
+										 pool_admits(&mirror->key, block, version)))
 		return;
 
 	if (!locked)
@@ -151,15 +181,15 @@ mirror_offer(const Mirror *mirror, Buffer buffer, bool locked, MirrorProbe probe
 		LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
 }
 
-/* Drops one page's copy, after a change to the original that sets no LSN. */
+/* Makes a copy fail validation, after a change to the original that sets no LSN. */
 void
-mirror_forget(const Mirror *mirror, BlockNumber block)
+mirror_outdate(const Mirror *mirror, BlockNumber block)
 {
 	PoolPin pin;
 
 	if (pool_pin(&mirror->key, block, &pin))
 	{
-		pool_retire(pin.frame);
+		pg_atomic_write_u32(&pin.frame->copy.hole, 0);
 		pool_unpin(pin);
 	}
 }

@@ -41,8 +41,8 @@ typedef enum MirrorProbe
 /* mirror.c */
 extern bool mirror_fetch(const Mirror *mirror, BlockNumber block, PoolPin *pin);
 extern void mirror_offer(const Mirror *mirror, Buffer buffer, bool locked,
-						 MirrorProbe probe, bool counts);
-extern void mirror_forget(const Mirror *mirror, BlockNumber block);
+						 MirrorProbe probe);
+extern void mirror_outdate(const Mirror *mirror, BlockNumber block);
 extern uint64 mirror_discard(Oid tablespace, Oid database, Oid relnumber,
 							 BlockNumber first_block);
 extern uint64 mirror_discard_database(Oid database);
@@ -161,7 +161,8 @@ mirror_is_current(const PoolKey *key, PageWitness witness, bool all_visible)
 static pg_attribute_always_inline PageWitness
 mirror_witness(Frame *frame, BlockNumber block)
 {
-	return (PageWitness){.version = {.lsn = frame->copy.lsn, .hole = frame->copy.hole},
+	return (PageWitness){.version = {.lsn = frame->copy.lsn,
+									 .hole = pg_atomic_read_u32(&frame->copy.hole)},
 						 .buffer = (Buffer) pg_atomic_read_u32(&frame->copy.buffer),
 						 .block = block};
 }

@@ -136,23 +136,27 @@ pool_discard(const PoolKey *key, BlockNumber first_block)
 	return dropped;
 }
 
-/* Drops every page of a database that nobody is using any more. */
+/* Drops a database's pages.  Pages loaded meanwhile may stay. */
 uint64
 pool_discard_database(uint32 source, uint32 database)
 {
-	uint32 bucket = 0;
 	uint64 dropped = 0;
-	PoolRelation relation;
 
-	while (relindex_find_database(source, database, &bucket, &relation))
+	for (uint32 bucket = 0; bucket <= pool.index_mask;)
 	{
-		PoolKey key = pool_key(relation);
-		uint64 pages = pool_discard(&key, 0);
+		/* A bucket holds two groups on average, at most. */
+		PoolRelation relations[64];
+		int found = relindex_list_database(bucket, source, database, relations,
+										   lengthof(relations));
 
-		/* An evictor is about to unlink the group's last frame. */
-		if (pages == 0)
-			pg_usleep(100);
-		dropped += pages;
+		for (int i = 0; i < found; i++)
+		{
+			PoolKey key = pool_key(relations[i]);
+
+			dropped += pool_discard(&key, 0);
+		}
+		if (found < (int) lengthof(relations))
+			bucket++;
 	}
 	return dropped;
 }

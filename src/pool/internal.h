@@ -58,8 +58,8 @@ extern List *map_verify(List *problems);
 /* relindex.c */
 extern void relindex_insert(const PoolKey *key, Frame *frame);
 extern void relindex_remove(const PoolKey *key, Frame *frame);
-extern bool relindex_find_database(uint32 source, uint32 database, uint32 *bucket,
-								   PoolRelation *relation);
+extern int relindex_list_database(uint32 bucket, uint32 source, uint32 database,
+								  PoolRelation relations[], int max);
 extern bool relindex_contains(const PoolKey *key, const Frame *frame);
 extern List *relindex_verify(List *problems);
 

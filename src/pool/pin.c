@@ -16,7 +16,7 @@
 static PinRecord *counted_records;
 static uint32 counted_capacity = SEAT_SLOTS;
 static uint32 first_unused_record; /* 0 if none */
-static uint32 counted_held;
+static uint32 counted_owned;       /* counted pins that have a resource owner */
 
 static bool
 record_in_use(const PinRecord *record)
@@ -63,7 +63,7 @@ pin_from_ref(Frame *frame)
 	first_unused_record = record->frame;
 	record->owner = CurrentResourceOwner;
 	record->frame = frame_number(frame);
-	counted_held++;
+	counted_owned += record->owner != NULL;
 	return (PoolPin){.frame = frame, .record = number, .serial = ++record->serial};
 }
 
@@ -176,7 +176,7 @@ pool_unpin_counted(PoolPin pin)
 	record->serial++;
 	record->frame = first_unused_record;
 	first_unused_record = pin.record;
-	counted_held--;
+	counted_owned -= record->owner != NULL;
 	frame_unref(pin.frame);
 }
 
@@ -186,6 +186,16 @@ pool_pin_is_held(PoolPin pin)
 {
 	return pin.record < counted_capacity && pin.serial % 2 == 1 &&
 		   record_at(pin.record)->serial == pin.serial;
+}
+
+static void
+set_owner(PoolPin counted, ResourceOwner owner)
+{
+	PinRecord *record = &counted_records[counted.record];
+
+	counted_owned -= record->owner != NULL;
+	record->owner = owner;
+	counted_owned += record->owner != NULL;
 }
 
 /* Trades a pin for a counted one under the same resource owner. */
@@ -199,7 +209,7 @@ pin_make_counted(PoolPin pin)
 	pin_reserve();
 	pg_atomic_fetch_add_u64(&pin.frame->state, STATE_PIN);
 	counted = pin_within_limit(pin.frame);
-	counted_records[counted.record].owner = pool_backend.slot_records[pin.record].owner;
+	set_owner(counted, pool_backend.slot_records[pin.record].owner);
 	pool_unpin(pin);
 	return counted;
 }
@@ -210,7 +220,7 @@ pool_keep_pin(PoolPin pin)
 {
 	PoolPin kept = pin_make_counted(pin);
 
-	counted_records[kept.record].owner = NULL;
+	set_owner(kept, NULL);
 	return kept;
 }
 
@@ -218,7 +228,7 @@ pool_keep_pin(PoolPin pin)
 static void
 release_pins(ResourceOwner owner, bool report)
 {
-	uint32 end = counted_held > 0 ? counted_capacity : SEAT_SLOTS;
+	uint32 end = owner == NULL || counted_owned > 0 ? counted_capacity : SEAT_SLOTS;
 
 	for (uint32 i = 0; i < end; i++)
 	{
@@ -245,7 +255,7 @@ static void
 release_owner(ResourceReleasePhase phase, bool is_commit, bool is_top_level, void *arg)
 {
 	if (phase == RESOURCE_RELEASE_BEFORE_LOCKS && pool_backend.seat != NULL &&
-		(pool_backend.free_slots != PG_UINT32_MAX || counted_held > 0))
+		(pool_backend.free_slots != PG_UINT32_MAX || counted_owned > 0))
 		release_pins(CurrentResourceOwner, is_commit);
 }
 

@@ -212,30 +212,27 @@ pool_visit_groups(PoolGroupVisitor visit, void *arg)
 	}
 }
 
-/* Finds a relation of this database in "*bucket" or later, and leaves "*bucket" there. */
-bool
-relindex_find_database(uint32 source, uint32 database, uint32 *bucket,
-					   PoolRelation *relation)
+/* Lists up to "max" of a bucket's relations that are in this database. */
+int
+relindex_list_database(uint32 bucket, uint32 source, uint32 database,
+					   PoolRelation relations[], int max)
 {
-	for (; *bucket <= pool.index_mask; (*bucket)++)
-	{
-		bool found = false;
-		LWLock *lock;
+	int n = 0;
+	LWLock *lock;
 
-		if (bucket_is_empty(*bucket))
-			continue;
-		lock = lock_bucket(*bucket, LW_SHARED);
-		for (FrameNo no = pg_atomic_read_u32(&pool.index_buckets[*bucket]);
-			 no != NO_FRAME && !found; no = next_group_of(no))
-		{
-			*relation = pool.frames[no].tag.relation;
-			found = relation->source == source && relation->database == database;
-		}
-		LWLockRelease(lock);
-		if (found)
-			return true;
+	if (bucket_is_empty(bucket))
+		return 0;
+	lock = lock_bucket(bucket, LW_SHARED);
+	for (FrameNo no = pg_atomic_read_u32(&pool.index_buckets[bucket]);
+		 no != NO_FRAME && n < max; no = next_group_of(no))
+	{
+		const PoolRelation *relation = &pool.frames[no].tag.relation;
+
+		if (relation->source == source && relation->database == database)
+			relations[n++] = *relation;
 	}
-	return false;
+	LWLockRelease(lock);
+	return n;
 }
 
 /* Is the frame linked from its neighbour, or from its bucket?  Caller holds a pin. */
