@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 #include "utils/guc.h"
 
+#include "drop/drop.h"
 #include "lookup/lookup.h"
 #include "mirror/mirror.h"
 #include "pool/pool.h"
@@ -30,6 +31,7 @@ _PG_init(void)
 	pool_init();
 	mirror_init();
 	lookup_init();
+	drop_init();
 	testing_init();
 	MarkGUCPrefixReserved("buffers");
 }
