@@ -12,6 +12,7 @@
 #include "lookup/lookup.h"
 #include "mirror/mirror.h"
 #include "pool/pool.h"
+#include "source/source.h"
 #include "testing/hooks.h"
 
 PG_MODULE_MAGIC;
@@ -30,6 +31,7 @@ _PG_init(void)
 
 	pool_init();
 	mirror_init();
+	source_init();
 	lookup_init();
 	drop_init();
 	testing_init();
