@@ -18,6 +18,9 @@
 /* Collated text: so few items are cheaper to test for equality than to halve. */
 #define EQUALITY_SCAN_ITEMS 24
 
+/* Integers: an inner page with so few separators is not worth a search. */
+#define COUNTED_ITEMS 8
+
 /* A page that we may read: a pinned copy, or a share-locked server buffer. */
 typedef struct Visit
 {
@@ -25,6 +28,7 @@ typedef struct Visit
 	uint8 flags;   /* COPY_* */
 	Buffer buffer; /* InvalidBuffer for a copy */
 	PoolPin pin;
+	bool kept; /* the pin is the cursor's, and outlasts the visit */
 } Visit;
 
 void
@@ -34,6 +38,7 @@ btree_open(BtreeCursor *cursor, Relation index, const ScanKeyData *keys, int nke
 	const BTMetaPageData *meta = index->rd_amcache;
 
 	cursor->mirror = mirror_open(index);
+	cursor->root_pin.frame = NULL;
 	cursor->root = meta != NULL ? meta->btm_fastroot : P_NONE;
 	cursor->root_level = meta != NULL ? meta->btm_fastlevel : 0;
 
@@ -43,6 +48,13 @@ btree_open(BtreeCursor *cursor, Relation index, const ScanKeyData *keys, int nke
 	cursor->capacity = CURSOR_INLINE_MATCHES;
 	cursor->tuples = want_tuples ? palloc(BLCKSZ) : NULL;
 	key_prepare(&cursor->key, index, keys, nkeys);
+}
+
+/* Lets go of the root.  After an error the resource owner may have done so already. */
+void
+btree_release(BtreeCursor *cursor)
+{
+	pool_unpin_if_held(&cursor->root_pin);
 }
 
 static pg_attribute_always_inline IndexTuple
@@ -69,23 +81,32 @@ read_from_server(const BtreeCursor *cursor, BlockNumber block, MirrorProbe probe
 	return buffer;
 }
 
+static pg_attribute_always_inline Visit
+visit_copy(PoolPin pin, bool kept)
+{
+	return (Visit){.page = frame_page(pin.frame),
+				   .flags = pin.frame->copy.flags,
+				   .buffer = InvalidBuffer,
+				   .pin = pin,
+				   .kept = kept};
+}
+
 /* False if the caller "may_give_up" and the page is absent from a pool that is all
  * pinned. */
 static pg_attribute_always_inline bool
 visit_page(const BtreeCursor *cursor, BlockNumber block, bool may_give_up, Visit *visit)
 {
-	MirrorProbe probe = mirror_probe(&cursor->mirror, block, &visit->pin);
+	PoolPin pin;
+	MirrorProbe probe = mirror_probe(&cursor->mirror, block, &pin);
 
 	if (likely(probe == MIRROR_HIT))
 	{
-		visit->page = frame_page(visit->pin.frame);
-		visit->flags = visit->pin.frame->copy.flags;
-		visit->buffer = InvalidBuffer;
+		*visit = visit_copy(pin, false);
 		if (likely(visit->flags & (COPY_LIVE_LEAF | COPY_LIVE_INNER)))
 			return true;
 
 		/* Deleted or damaged: the server's checks tell which. */
-		pool_unpin(visit->pin);
+		pool_unpin(pin);
 		probe = MIRROR_STALE;
 	}
 	else if (probe == MIRROR_ABSENT && may_give_up && pool_seems_exhausted())
@@ -97,10 +118,10 @@ visit_page(const BtreeCursor *cursor, BlockNumber block, bool may_give_up, Visit
 static pg_attribute_always_inline void
 leave_page(const BtreeCursor *cursor, const Visit *visit)
 {
-	if (likely(visit->buffer == InvalidBuffer))
-		pool_unpin(visit->pin);
-	else
+	if (unlikely(visit->buffer != InvalidBuffer))
 		_bt_relbuf(cursor->mirror.relation, visit->buffer);
+	else if (!visit->kept)
+		pool_unpin(visit->pin);
 }
 
 /* A remembered root will do while it is alive and alone on its level. */
@@ -113,20 +134,40 @@ is_still_root(const BtreeCursor *cursor, const Visit *visit)
 		   opaque->btpo_level == cursor->root_level;
 }
 
-/* Has the server find the root.  InvalidBuffer if the index is empty. */
-static pg_noinline Buffer
-find_root(BtreeCursor *cursor)
+/*
+ * Visits the root.  A copy of it stays pinned for the next lookup while the backend
+ * has slots to spare, and is validated at each visit like any other.
+ */
+static pg_noinline BtreeSearch
+visit_root_afresh(BtreeCursor *cursor, Visit *visit)
 {
-	Buffer buffer = compat_btree_root(cursor->mirror.relation);
+	Buffer buffer;
+
+	btree_release(cursor);
+	if (cursor->root != P_NONE)
+	{
+		if (!visit_page(cursor, cursor->root, true, visit))
+			return SEARCH_POOL_FULL;
+		if (is_still_root(cursor, visit))
+		{
+			visit->kept = visit->buffer == InvalidBuffer && pool_has_slots_to_spare();
+			if (visit->kept)
+				cursor->root_pin = visit->pin;
+			return SEARCH_DONE;
+		}
+		leave_page(cursor, visit);
+	}
 
 	cursor->root = P_NONE;
+	buffer = compat_btree_root(cursor->mirror.relation);
 	if (BufferIsValid(buffer))
 	{
 		cursor->root = BufferGetBlockNumber(buffer);
 		cursor->root_level = BTPageGetOpaque(BufferGetPage(buffer))->btpo_level;
 		pool_count(COUNTER_MISSES, 1);
+		*visit = visit_buffer(buffer);
 	}
-	return buffer;
+	return SEARCH_DONE;
 }
 
 static pg_attribute_always_inline bool
@@ -157,13 +198,25 @@ search_page(const SearchKey *key, KeyShape shape, const Visit *visit, bool leaf,
 	Page page = visit->page;
 	bool by_equality = leaf && key_is_collated_text(key, shape);
 
+	/* Counting has no branch to mispredict. */
+	if (shape != SHAPE_ANY && !leaf && high - low <= COUNTED_ITEMS)
+	{
+		int before = 0;
+
+		for (int offset = low; offset < high; offset++)
+			before += key_is_after(key, shape, page, leaf, offset);
+		return low + before;
+	}
+
 	/* Try the guide's guess, then move away from it in doubling steps. */
 	if (visit->buffer == InvalidBuffer && visit->pin.frame->copy.items_per_key > 0 &&
 		(shape != SHAPE_ANY || key->columns[0].kind == KEY_INTEGER))
 	{
 		int guess = low + guide_guess(&visit->pin.frame->copy, key->columns[0].integer,
-									  high - 1 - low);
+									  high - 1 - low, leaf);
 		int step = 1;
+
+		guide_prefetch(&visit->pin.frame->copy, page, guess);
 
 		if (key_is_after(key, shape, page, leaf, guess))
 		{
@@ -296,57 +349,53 @@ skip_dead_page(const BtreeCursor *cursor, Page page)
 	return BTPageGetOpaque(page)->btpo_next;
 }
 
-/* Goes down and right from a block, or from the root, and reads the first live leaf. */
+/* Goes down and right from a visited page, and reads the first live leaf. */
 static pg_attribute_always_inline BtreeSearch
-descend(BtreeCursor *cursor, KeyShape shape, BlockNumber block, bool from_root)
+descend(BtreeCursor *cursor, KeyShape shape, Visit visit, BlockNumber block,
+		bool may_give_up)
 {
-	bool at_root = from_root;
-
-	for (;;)
+	while (!(visit.flags & COPY_LIVE_LEAF))
 	{
-		Visit visit;
-
-		if (likely(block != P_NONE) && !visit_page(cursor, block, from_root, &visit))
-			return SEARCH_POOL_FULL;
-		if (unlikely(block == P_NONE || (at_root && !is_still_root(cursor, &visit))))
-		{
-			Buffer root;
-
-			if (block != P_NONE)
-				leave_page(cursor, &visit);
-			if (!at_root)
-				ereport(ERROR, errcode(ERRCODE_INDEX_CORRUPTED),
-						errmsg("index \"%s\" has a link to its metapage",
-							   RelationGetRelationName(cursor->mirror.relation)));
-			root = find_root(cursor);
-			if (!BufferIsValid(root))
-				return SEARCH_DONE;
-			visit = visit_buffer(root);
-			block = cursor->root;
-		}
-		at_root = false;
-
-		if (visit.flags & COPY_LIVE_LEAF)
-		{
-			read_leaf(cursor, shape, &visit, block);
-			leave_page(cursor, &visit);
-			STOP_POINT("leaf-read");
-			return SEARCH_DONE;
-		}
 		block = likely(visit.flags & COPY_LIVE_INNER)
 					? read_inner(&cursor->key, shape, &visit)
 					: skip_dead_page(cursor, visit.page);
 		leave_page(cursor, &visit);
 		STOP_POINT("descent-child-chosen");
 		CHECK_FOR_INTERRUPTS();
+		if (!visit_page(cursor, block, may_give_up, &visit))
+			return SEARCH_POOL_FULL;
 	}
+	read_leaf(cursor, shape, &visit, block);
+	leave_page(cursor, &visit);
+	STOP_POINT("leaf-read");
+	return SEARCH_DONE;
 }
 
 static pg_attribute_always_inline BtreeSearch
 search(BtreeCursor *cursor, KeyShape shape)
 {
-	return key_load(&cursor->key, shape) ? descend(cursor, shape, cursor->root, true)
-										 : SEARCH_NULL_KEY;
+	Frame *root = cursor->root_pin.frame;
+	Visit visit;
+
+	if (!key_load(&cursor->key, shape))
+		return SEARCH_NULL_KEY;
+	if (likely(root != NULL &&
+			   mirror_copy_is_current(&cursor->mirror, root, cursor->root)))
+	{
+		pool_hit(root);
+		visit = visit_copy(cursor->root_pin, true);
+	}
+	else
+	{
+		Visit fresh;
+
+		if (visit_root_afresh(cursor, &fresh) == SEARCH_POOL_FULL)
+			return SEARCH_POOL_FULL;
+		if (cursor->root == P_NONE)
+			return SEARCH_DONE; /* the index is empty */
+		visit = fresh;
+	}
+	return descend(cursor, shape, visit, cursor->root, true);
 }
 
 /* Starts a lookup of the scan keys' current arguments. */
@@ -370,9 +419,11 @@ void
 btree_step_right(BtreeCursor *cursor)
 {
 	BlockNumber block = cursor->next_leaf;
+	Visit visit;
 
 	STOP_POINT("leaf-step-right");
 	cursor->nmatches = 0;
 	cursor->next_leaf = P_NONE;
-	descend(cursor, SHAPE_ANY, block, false);
+	visit_page(cursor, block, false, &visit);
+	descend(cursor, SHAPE_ANY, visit, block, false);
 }

@@ -19,13 +19,14 @@ typedef struct Match
 
 #define CURSOR_INLINE_MATCHES 4
 
-/* Holds no pin or lock between calls.  It serves one snapshot. */
+/* Holds nothing of the server's between calls.  It serves one snapshot. */
 typedef struct BtreeCursor
 {
 	Mirror mirror;
 	SearchKey key;
 	BlockNumber root; /* P_NONE if unknown */
 	uint32 root_level;
+	PoolPin root_pin; /* no frame if we keep none */
 	bool trust_dead_marks;
 
 	/* What we took from the current leaf. */
@@ -51,6 +52,7 @@ typedef enum BtreeSearch
 /* btree.c */
 extern void btree_open(BtreeCursor *cursor, Relation index, const ScanKeyData *keys,
 					   int nkeys, bool want_tuples);
+extern void btree_release(BtreeCursor *cursor);
 extern BtreeSearch btree_search(BtreeCursor *cursor);
 extern void btree_step_right(BtreeCursor *cursor);
 

@@ -7,6 +7,7 @@
 #include "access/heapam.h"
 
 #include "lookup/heap.h"
+#include "mirror/guide.h"
 
 static pg_attribute_always_inline void
 release_copy(HeapFetcher *fetcher)
@@ -170,6 +171,8 @@ heap_fetch_row(HeapFetcher *fetcher, const ItemPointerData *tid)
 		return fetch_from_server(fetcher, *tid, MIRROR_ABSENT);
 
 	fetcher->pin = pin;
+	guide_prefetch(&pin.frame->copy, frame_page(pin.frame),
+				   ItemPointerGetOffsetNumberNoCheck(tid));
 	if (likely((pin.frame->copy.flags & COPY_ALL_VISIBLE) &&
 			   mirror_copy_is_current(&fetcher->mirror, pin.frame, block)))
 	{

@@ -19,8 +19,8 @@ end_scan(void *arg)
 {
 	LookupScan *scan = arg;
 
-	if (scan->heap.pin.frame != NULL && pool_pin_is_held(scan->heap.pin))
-		pool_unpin(scan->heap.pin);
+	btree_release(&scan->cursor);
+	pool_unpin_if_held(&scan->heap.pin);
 }
 
 /* Left until the node first runs, which in a plan with many partitions most never do. */

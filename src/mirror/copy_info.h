@@ -28,6 +28,10 @@ typedef struct CopyInfo
 	int64 first_key;
 	float4 items_per_key; /* 0 when there is no such line */
 
+	/* If tuples are evenly spaced, item n's is at tuple_origin - n * tuple_stride * 8. */
+	uint16 tuple_origin;
+	uint8 tuple_stride;
+
 	uint8 flags; /* COPY_* */
 } CopyInfo;
 

@@ -1,6 +1,6 @@
 /*
  * guide.c
- *		Summarizes a B-tree page when it is copied.
+ *		Summarizes a page when it is copied.
  */
 #include "postgres.h"
 
@@ -63,7 +63,7 @@ draw_line(Page page, int first, int last, int width, CopyInfo *info)
 		int item = span * quarter / 4;
 
 		if (!read_key(page, first + item, width, &key) ||
-			abs(guide_guess(info, key, span) - item) > MAX_GUESS_ERROR)
+			abs(guide_guess(info, key, span, true) - item) > MAX_GUESS_ERROR)
 			info->items_per_key = 0;
 	}
 }
@@ -83,7 +83,7 @@ guide_page_flags(Page page)
 
 /* Fills in the B-tree part of "info", which starts out zeroed. */
 void
-guide_describe(Relation index, Page page, CopyInfo *info)
+guide_describe_btree(Relation index, Page page, CopyInfo *info)
 {
 	BTPageOpaque opaque = BTPageGetOpaque(page);
 	int width = guide_integer_width(index, 0);
@@ -95,4 +95,23 @@ guide_describe(Relation index, Page page, CopyInfo *info)
 	if (flags != 0 && width != 0 && !(index->rd_indoption[0] & INDOPTION_DESC))
 		draw_line(page, P_FIRSTDATAKEY(opaque) + (P_ISLEAF(opaque) ? 0 : 1),
 				  PageGetMaxOffsetNumber(page), width, info);
+}
+
+/* Notes how tuples are spaced, judging by two of them.  It only steers a prefetch. */
+void
+guide_describe_spacing(Page page, CopyInfo *info)
+{
+	int last = PageGetMaxOffsetNumber(page);
+	int first = 3; /* past a B-tree page's high key and keyless item */
+	int distance;
+
+	if (last <= first || SizeOfPageHeaderData + last * sizeof(ItemIdData) > BLCKSZ)
+		return;
+	distance = (int) ItemIdGetOffset(PageGetItemId(page, first)) -
+			   (int) ItemIdGetOffset(PageGetItemId(page, last));
+	if (distance <= 0 || distance % ((last - first) * 8) != 0)
+		return;
+	info->tuple_stride = (uint8) (distance / ((last - first) * 8));
+	info->tuple_origin = (uint16) (ItemIdGetOffset(PageGetItemId(page, first)) +
+								   first * info->tuple_stride * 8);
 }

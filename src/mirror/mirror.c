@@ -37,7 +37,8 @@ copy_page(const Mirror *mirror, Buffer buffer, PoolPin pin)
 	pg_atomic_write_u32(&info->hole, words.hole);
 	pg_atomic_write_u32(&info->buffer, (uint32) buffer);
 	if (mirror->relation->rd_rel->relkind == RELKIND_INDEX)
-		guide_describe(mirror->relation, page, info);
+		guide_describe_btree(mirror->relation, page, info);
+	guide_describe_spacing(page, info);
 	pool_finish_load(pin);
 }
 

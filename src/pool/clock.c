@@ -140,7 +140,8 @@ assign_share(Frame *frame, bool writable)
 Frame *
 clock_take_frame(bool writable, SweepEffort effort, bool *dirty)
 {
-	uint64 in_use = 0; /* frames in a row that offered no hope */
+	static Frame *offered; /* the last dirty victim: our caller has probably written it */
+	uint64 in_use = 0;     /* frames in a row that offered no hope */
 	uint64 position = 0;
 
 	*dirty = false;
@@ -162,6 +163,8 @@ clock_take_frame(bool writable, SweepEffort effort, bool *dirty)
 			/* Others move the hand too, so before giving up go round once on our own. */
 			if (in_use >= pool.nframes)
 				position++;
+			else if (writable && offered != NULL)
+				position = frame_number(offered) - 1;
 			else
 				position = pg_atomic_fetch_add_u64(
 					within_share ? &pool.shared->writable_hand : &pool.shared->hand, 1);
@@ -172,6 +175,7 @@ clock_take_frame(bool writable, SweepEffort effort, bool *dirty)
 						  : judge(frame, writable);
 			in_use = verdict == VERDICT_IN_USE ? in_use + 1 : 0;
 			*dirty = verdict == VERDICT_DIRTY;
+			offered = *dirty ? frame : NULL;
 			if (*dirty)
 				return frame;
 			if (verdict != VERDICT_TAKEN)

@@ -236,6 +236,22 @@ pool_unpin(PoolPin pin)
 		pool_unpin_counted(pin);
 }
 
+/* For clean-up that may run after the resource owner's.  Leaves "*pin" with no frame. */
+static inline void
+pool_unpin_if_held(PoolPin *pin)
+{
+	if (pin->frame != NULL && pool_pin_is_held(*pin))
+		pool_unpin(*pin);
+	pin->frame = NULL;
+}
+
+/* May this backend keep a pin that only saves it time?  Slots fill from the lowest. */
+static inline bool
+pool_has_slots_to_spare(void)
+{
+	return (pool_backend.free_slots & (1U << (SEAT_SLOTS / 4))) != 0;
+}
+
 /* Counts a hit on a pinned frame.  A hot frame is at the maximum, and is not written. */
 static pg_attribute_always_inline void
 pool_hit(Frame *frame)
