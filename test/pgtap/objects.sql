@@ -1,0 +1,39 @@
+-- The names, columns and markings of the extension's objects.
+\ir setup.psql
+SELECT plan(11);
+
+SELECT views_are('buffers', '{pages, relations, summary, usage_counts, stats}'::name[]);
+SELECT columns_are('buffers', 'pages', '{frame, database, tablespace, relfilenode, relation,
+    block, usage_count, pins, dirty, source}'::name[]);
+SELECT columns_are('buffers', 'relations',
+    '{database, tablespace, relfilenode, relation, pages, source}'::name[]);
+SELECT columns_are('buffers', 'summary',
+    '{frames, used, pinned, dirty, metadata_bytes}'::name[]);
+SELECT columns_are('buffers', 'usage_counts', '{usage_count, pages, pinned, dirty}'::name[]);
+SELECT columns_are('buffers', 'stats', '{hits, misses, hit_ratio, refreshes, evictions,
+    dropped_pages, pin_retries, lock_waits, lookups, lookup_fallbacks, fast_drops,
+    full_scan_drops, writes, stats_reset}'::name[]);
+
+CREATE VIEW functions AS SELECT * FROM pg_proc WHERE pronamespace = 'buffers'::regnamespace;
+
+SELECT is_empty($$
+    SELECT proname FROM functions WHERE obj_description(oid, 'pg_proc') IS NULL
+    UNION ALL
+    SELECT relname FROM pg_class
+    WHERE relnamespace = 'buffers'::regnamespace AND obj_description(oid, 'pg_class') IS NULL
+    UNION ALL
+    SELECT 'schema' WHERE obj_description('buffers'::regnamespace, 'pg_namespace') IS NULL
+    $$, 'every object has a comment');
+SELECT is_empty($$SELECT proname FROM functions WHERE provolatile <> 'v'$$,
+    'every function is volatile');
+SELECT set_eq($$SELECT proname FROM functions WHERE proparallel <> 's'$$,
+    '{pin, unpin}'::name[], 'session pins stay out of parallel workers');
+SELECT set_eq(
+    $$SELECT proname FROM functions WHERE has_function_privilege('public', oid, 'EXECUTE')$$,
+    '{prewarm, drop_relation, residency}'::name[],
+    'only functions that check table privileges are public');
+SELECT is_empty($$SELECT proname FROM functions WHERE prosecdef$$,
+    'no function runs as its owner');
+
+SELECT * FROM finish();
+ROLLBACK;

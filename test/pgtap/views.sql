@@ -1,0 +1,83 @@
+-- What the views show.
+\ir setup.psql
+SELECT plan(19);
+
+SET LOCAL buffers.lookups = off;
+SELECT buffers.drop_all(), buffers.reset_stats() \gset
+
+SELECT results_eq('SELECT hits, misses, hit_ratio, refreshes, dropped_pages FROM buffers.stats',
+    'VALUES (0::bigint, 0::bigint, NULL::float8, 0::bigint, 0::bigint)',
+    'after a reset nothing is counted, and there is no ratio');
+SELECT ok(stats_reset BETWEEN now() AND clock_timestamp(), '... and its time is noted')
+FROM buffers.stats;
+SELECT is_empty('TABLE buffers.pages', 'an empty pool has no pages');
+SELECT is_empty('TABLE buffers.relations', '... and no relations');
+
+SELECT buffers.prewarm('ten') \gset
+SELECT buffers.prewarm('ten', 0, 4) \gset
+UPDATE ten SET mark = '<changed>' WHERE id = 9;
+SELECT buffers.pin('ten', 9) AS frame \gset
+SELECT results_eq('SELECT hits, misses, refreshes, hit_ratio FROM buffers.stats',
+    'VALUES (5::bigint, 10::bigint, 1::bigint, 5 / 16::float8)',
+    'each visit is a hit, a miss or a refresh');
+
+SELECT results_eq(
+    $$SELECT frame, database, tablespace, relfilenode, relation, usage_count, pins, dirty,
+             source
+      FROM buffers.pages WHERE block = 9$$,
+    format($$SELECT %s, oid, dattablespace, pg_relation_filenode('ten'), 'ten'::regclass, 1,
+                    1::bigint, false, 'postgres'
+             FROM pg_database WHERE datname = current_database()$$, :frame),
+    'every column of pages');
+SELECT results_eq(
+    'SELECT database, tablespace, relfilenode, relation, pages, source FROM buffers.relations',
+    $$SELECT oid, dattablespace, pg_relation_filenode('ten'), 'ten'::regclass, 10::bigint,
+             'postgres'
+      FROM pg_database WHERE datname = current_database()$$,
+    'every column of relations');
+SELECT results_eq('SELECT used, pinned, dirty FROM buffers.summary',
+    'VALUES (10::bigint, 1::bigint, 0::bigint)', 'summary');
+SELECT is(frames * current_setting('block_size')::int,
+    pg_size_bytes(current_setting('buffers.size')), 'the frames add up to buffers.size')
+FROM buffers.summary;
+SELECT ok(metadata_bytes BETWEEN 64 * frames AND 128 * frames,
+    'metadata takes at most 128 bytes per frame')
+FROM buffers.summary;
+SELECT results_eq('SELECT usage_count, pages::int, pinned::int, dirty::int FROM buffers.usage_counts',
+    'VALUES (0, 0, 0, 0), (1, 5, 1, 0), (2, 5, 0, 0), (3, 0, 0, 0), (4, 0, 0, 0), (5, 0, 0, 0)',
+    'usage_counts');
+SELECT buffers.unpin(:frame) \gset
+SELECT count(buffers.read('ten', 0)) FROM generate_series(1, 20) \gset
+SELECT is(usage_count, 5, 'the usage count stops at 5') FROM buffers.pages WHERE block = 0;
+SELECT buffers.drop_relation('ten', 7) \gset
+SELECT is(dropped_pages, 3::bigint, 'dropped pages are counted') FROM buffers.stats;
+
+CREATE ROLE makes_a_change_to_pg_authid;
+SELECT buffers.prewarm('pg_authid'), buffers.prewarm('pg_class') \gset
+SELECT is(database, 0::oid, 'a shared catalog resolves, and has no database')
+FROM buffers.relations WHERE relation = 'pg_authid'::regclass;
+SELECT isnt(cached('pg_class'), '{}', 'a mapped catalog resolves');
+
+-- More relations than the view's function adds up by itself.
+DO $$
+BEGIN
+    FOR n IN 1..300 LOOP
+        EXECUTE format('CREATE TABLE %I WITH (fillfactor = 10) AS
+                        SELECT ''''::char(900) AS filler, n FROM generate_series(0, %s) AS n',
+                       'many' || n, n % 5);
+        PERFORM buffers.prewarm(('many' || n)::regclass);
+    END LOOP;
+END $$;
+SELECT is(count(*), 303::bigint, 'one row to a relation') FROM buffers.relations;
+SELECT bag_eq('SELECT relation, pages FROM buffers.relations',
+    'SELECT relation, count(*) FROM buffers.pages GROUP BY 1', 'relations agrees with pages');
+SELECT is(used, (SELECT count(*) FROM buffers.pages), 'summary agrees with pages')
+FROM buffers.summary;
+
+CREATE FUNCTION wrong() RETURNS TABLE (frames bigint) AS 'buffers', 'buffers_sql_summary'
+LANGUAGE C;
+SELECT throws_ok('SELECT * FROM wrong()', '55000', NULL,
+    'a definition that does not match the library is refused');
+
+SELECT * FROM finish();
+ROLLBACK;
