@@ -2,9 +2,6 @@
 \ir setup.psql
 SELECT plan(19);
 
-SET LOCAL buffers.lookups = off;
-SELECT buffers.drop_all(), buffers.reset_stats() \gset
-
 SELECT results_eq('SELECT hits, misses, hit_ratio, refreshes, dropped_pages FROM buffers.stats',
     'VALUES (0::bigint, 0::bigint, NULL::float8, 0::bigint, 0::bigint)',
     'after a reset nothing is counted, and there is no ratio');
