@@ -148,11 +148,15 @@ page_bytes(BuffersPin handle)
 void
 page_mark_dirty(BuffersPin handle)
 {
+	const FrameState marked = STATE_DIRTY | STATE_REDIRTIED;
 	Frame *frame = enter_with_pin(handle).frame;
 
 	if (unlikely(required_lock_on(frame)->mode != LW_EXCLUSIVE))
 		report_misuse("the page is not locked exclusively");
-	pool_mark_dirty(frame);
+
+	/* No race: the page becomes clean only by a write that begins after our unlock. */
+	if ((frame_state(frame) & marked) != marked)
+		pool_mark_dirty(frame);
 }
 
 void

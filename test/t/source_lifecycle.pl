@@ -111,7 +111,8 @@ for my $case (
 		qr/FATAL: .*$error/, "$setting stops the server's start");
 }
 
-configure($node, 'faulty.more_sources' => 30, max_worker_processes => 0);
+configure($node, 'faulty.more_sources' => 30, max_worker_processes => 0,
+	max_logical_replication_workers => 0);
 $node->start;
 like(
 	error_of(q{SELECT pagefile_write(1, 0, '')}),
