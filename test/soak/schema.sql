@@ -1,0 +1,201 @@
+-- The soak's tables, and its work as functions.  Each check holds in any one snapshot, so
+-- it holds on a standby and after a crash too.  A failed check raises "wrong answer".
+
+CREATE EXTENSION amcheck;
+CREATE EXTENSION pageinspect;
+CREATE EXTENSION pagefile;
+
+-- 2,000 families of 10 accounts.  Each family's balances add up to 0.
+CREATE TABLE accounts (id int PRIMARY KEY, family int, name text UNIQUE, balance bigint);
+INSERT INTO accounts SELECT n, n / 10, 'account ' || n, 0 FROM generate_series(0, 19999) AS n;
+CREATE INDEX ON accounts (family) INCLUDE (balance);
+
+-- Seldom changed, so mostly all-visible, and larger than the pool.
+CREATE TABLE squares (n bigint PRIMARY KEY, square bigint, filler char(60) DEFAULT '');
+INSERT INTO squares SELECT n, n * n FROM generate_series(0::bigint, 49999) AS n;
+
+-- A batch's items come and go together, which splits, deletes and recycles index pages.
+CREATE TABLE batches (id int PRIMARY KEY, size int);
+INSERT INTO batches SELECT n, 0 FROM generate_series(0, 49) AS n;
+CREATE TABLE items (batch int, n int, PRIMARY KEY (batch, n));
+CREATE INDEX ON items (batch);
+
+VACUUM ANALYZE;
+
+CREATE FUNCTION pick(n int) RETURNS int RETURN floor(random() * n);
+
+-- Mostly small numbers, so that some pages are hot.
+CREATE FUNCTION pick_skewed(n int) RETURNS int RETURN floor(random() ^ 6 * n);
+
+CREATE FUNCTION expect(what text, got anycompatible, wanted anycompatible) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+	IF got IS DISTINCT FROM wanted THEN
+		RAISE 'wrong answer: % is %, not %', what, got, wanted;
+	END IF;
+END $$;
+
+-- STABLE functions see one snapshot throughout.
+CREATE FUNCTION check_family(f int) RETURNS void STABLE LANGUAGE plpgsql AS $$
+DECLARE
+	answer text;
+BEGIN
+	SELECT concat_ws(' ', count(by_id), sum(by_id), count(by_name), sum(by_name),
+					 (SELECT count(*) || ' ' || sum(balance) FROM accounts WHERE family = f))
+	INTO answer
+	FROM (SELECT (SELECT balance FROM accounts WHERE id = n) AS by_id,
+				 (SELECT balance FROM accounts WHERE name = 'account ' || n) AS by_name
+		  FROM generate_series(f * 10, f * 10 + 9) AS n) AS members;
+	PERFORM expect('family ' || f, answer, '10 0 10 0 10 0');
+END $$;
+
+CREATE FUNCTION check_squares(first int) RETURNS void STABLE LANGUAGE plpgsql AS $$
+DECLARE
+	right_rows bigint;
+BEGIN
+	SELECT count(*) INTO right_rows FROM generate_series(first, first + 99) AS k
+	WHERE (SELECT square FROM squares WHERE n = k) = k::bigint * k;
+	PERFORM expect('the count of squares from ' || first, right_rows, 100);
+END $$;
+
+CREATE FUNCTION check_batch(b int) RETURNS void STABLE LANGUAGE plpgsql AS $$
+DECLARE
+	wanted int := (SELECT size FROM batches WHERE id = b);
+	together bigint := (SELECT count(*) FROM items WHERE batch = b);
+	singly bigint := (SELECT count((SELECT n FROM items WHERE batch = b AND n = k))
+					  FROM generate_series(1, 1000, 10) AS k);
+BEGIN
+	PERFORM expect('batch ' || b, together || ' ' || singly, wanted || ' ' || (wanted + 9) / 10);
+END $$;
+
+-- A copy is never ahead of the page, nor behind what the page was before the call.
+CREATE FUNCTION check_page(block int) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+	copy bytea := buffers.read('squares', block);
+	copy_lsn pg_lsn := (page_header(copy)).lsn;
+	lsn_before pg_lsn := (page_header(get_raw_page('squares', block))).lsn;
+BEGIN
+	PERFORM expect('whether a copy is no newer than its page', copy_lsn <= lsn_before, true);
+	copy_lsn := (page_header(buffers.read('squares', block))).lsn;
+	PERFORM expect('whether a copy is current', copy_lsn >= lsn_before, true);
+END $$;
+
+CREATE FUNCTION read_something() RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+	PERFORM check_family(pick_skewed(2000)), check_squares(pick_skewed(49900)),
+			check_batch(pick(50)), check_page(pick(500));
+END $$;
+
+CREATE FUNCTION transfer(f int) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+	payer int := f * 10 + pick(5);
+	payee int := f * 10 + 5 + pick(5);
+	amount int := pick(1000);
+BEGIN
+	UPDATE accounts SET balance = balance - amount WHERE id = payer;
+	UPDATE accounts SET balance = balance + amount WHERE name = 'account ' || payee;
+END $$;
+
+CREATE FUNCTION replace_batch(b int) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+	new_size int := pick(2) * pick(1000);
+BEGIN
+	UPDATE batches SET size = new_size WHERE id = b;
+	DELETE FROM items WHERE batch = b;
+	INSERT INTO items SELECT b, generate_series(1, new_size);
+END $$;
+
+-- A table's whole life, with its pages in the pool whenever its file goes.
+CREATE PROCEDURE churn_table(client int) LANGUAGE plpgsql AS $$
+DECLARE
+	name text := 'churn_' || client;
+	total bigint;
+BEGIN
+	EXECUTE format('DROP TABLE IF EXISTS %I', name);
+	EXECUTE format('CREATE TABLE %I (id int PRIMARY KEY, value int)', name);
+	COMMIT;
+	FOR round IN 1..3 LOOP
+		EXECUTE format('TRUNCATE %I', name);
+		EXECUTE format('INSERT INTO %I SELECT generate_series(1, 500), $1', name) USING round;
+		PERFORM buffers.prewarm(name);
+		IF round = 2 THEN ROLLBACK; ELSE COMMIT; END IF;
+		EXECUTE format('SELECT sum((SELECT value FROM %I WHERE id = n))
+						FROM generate_series(1, 500) AS n', name) INTO total;
+		PERFORM expect(name, total, 500 * CASE round WHEN 2 THEN 1 ELSE round END);
+	END LOOP;
+END $$;
+
+CREATE FUNCTION page_image(file int, block int, version int) RETURNS bytea
+RETURN convert_to(rpad('', 8000, concat_ws(' ', file, block, version, '')), 'UTF8');
+
+-- More pages than the writable share holds.
+CREATE PROCEDURE write_file(file int, version int) BEGIN ATOMIC
+	SELECT count(pagefile_write(file, block, page_image(file, block, version))::text)
+	FROM generate_series(0, 199) AS block;
+END;
+
+CREATE PROCEDURE check_file(file int, version int, blocks int) LANGUAGE plpgsql AS $$
+DECLARE
+	wrong int[] := ARRAY(
+		SELECT block FROM generate_series(0, blocks - 1) AS block
+		WHERE substr(pagefile_read(file, block), 1, 8000) <> page_image(file, block, version));
+BEGIN
+	PERFORM expect('the list of bad pages in file ' || file, wrong, '{}');
+END $$;
+
+CREATE FUNCTION churn_file(file int) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+	version int := pick(1000000);
+	blocks int := 100 + pick(100);
+BEGIN
+	CALL write_file(file, version);
+	PERFORM pagefile_truncate(file, blocks);
+	IF pick(3) = 0 THEN PERFORM pagefile_flush(file); END IF;
+	CALL check_file(file, version, blocks);
+	IF pick(3) = 0 THEN PERFORM pagefile_drop(file); END IF;
+END $$;
+
+CREATE PROCEDURE check_pool() LANGUAGE plpgsql AS $$
+DECLARE
+	problems text[] := ARRAY(SELECT * FROM buffers.verify());
+BEGIN
+	PERFORM expect('what verify() finds', problems, '{}');
+END $$;
+
+CREATE PROCEDURE write_something(client int) LANGUAGE plpgsql AS $$
+DECLARE
+	choice int := pick(1000);
+	k int := pick_skewed(50000);
+BEGIN
+	CASE
+		WHEN choice < 750 THEN PERFORM transfer(pick_skewed(2000));
+		WHEN choice < 800 THEN PERFORM transfer(pick_skewed(2000)); ROLLBACK;
+		WHEN choice < 830 THEN UPDATE squares SET square = square WHERE n = k;
+		WHEN choice < 950 THEN PERFORM replace_batch(pick(50));
+		WHEN choice < 965 THEN PERFORM replace_batch(pick(50)); ROLLBACK;
+		WHEN choice < 980 THEN CALL churn_table(client);
+		WHEN choice < 990 THEN PERFORM churn_file(client);
+		WHEN choice < 995 THEN CALL check_pool();
+		WHEN choice < 999 THEN PERFORM buffers.drop_relation('accounts_pkey');
+		ELSE PERFORM buffers.drop_all();
+	END CASE;
+END $$;
+
+-- With no client at work.  Replay and autovacuum pin a frame for a moment as they drop it.
+CREATE PROCEDURE check_at_rest() LANGUAGE plpgsql AS $$
+DECLARE
+	pins bigint;
+BEGIN
+	FOR attempt IN 1..100 LOOP
+		pins := (SELECT pinned FROM buffers.summary);
+		EXIT WHEN pins = 0;
+		PERFORM pg_sleep(0.1);
+	END LOOP;
+	PERFORM expect('the number of pinned frames', pins, 0);
+	CALL check_pool();
+	PERFORM verify_heapam.* FROM unnest('{accounts,squares,batches,items}'::regclass[]) AS rel,
+			verify_heapam(rel);
+	PERFORM expect('whether amcheck finds a damaged table', FOUND, false);
+	PERFORM bt_index_check(indexrelid, heapallindexed => true) FROM pg_index
+	WHERE indrelid = ANY ('{accounts,squares,batches,items}'::regclass[]) AND indisvalid;
+END $$;
