@@ -27,7 +27,8 @@ sub index_grows_by
 
 # Table t (k, v) gets "rows", less those that are "dead".  The "query" stops at "point" for
 # the "change", which must return true to show that it had its effect.  That is tried with
-# the pool's copies left outdated, and with new ones.
+# the pool's copies left outdated, and with new ones.  Where walking along the leaves would
+# give the right answer too, "visits" bounds the pages that the rest of the query may read.
 sub race
 {
 	my ($name, %race) = @_;
@@ -45,7 +46,11 @@ sub race
 			$reader->stop($race{query}, $race{point});
 			is($main->must($race{change}), 't', 'the change has its effect');
 			$main->must($prewarm) if $copies eq 'new';
+
+			my $before = counted($main, 'hits + misses');
 			is($reader->finish, $race{answer}, 'the answer is right');
+			cmp_ok(counted($main, "hits + misses - $before"), '<=', $race{visits}, 'by a short path')
+			  if $race{visits};
 			is(counted($main, 'lookups > 0', 'lookup_fallbacks'), 't|0', 'and came from the pool');
 
 			is($main->run(q{SELECT bt_index_parent_check('t_k', heapallindexed => true)}),
@@ -70,6 +75,7 @@ race 'the chosen inner page splits',
   query => q{SELECT v FROM t WHERE k = lpad('1500000', 400, '0')},
   point => 'descent-child-chosen',
   change => index_grows_by(q{SELECT lpad(n::text, 400, '0'), 0 FROM generate_series(1, 1000) AS n}),
+  visits => 20,
   answer => 150;
 
 race 'the root splits between two lookups of one scan',
@@ -77,6 +83,7 @@ race 'the root splits between two lookups of one scan',
   query => 'SELECT sum((SELECT v FROM t WHERE k = n * 10000)) FROM generate_series(1, 10) AS n',
   point => 'leaf-read',
   change => index_grows_by('SELECT n, 0 FROM generate_series(1, 2000) AS n'),
+  visits => 30,
   answer => 55;
 
 # One key over several leaves.
