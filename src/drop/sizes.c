@@ -33,9 +33,9 @@
 
 /*
  * The system calls grow with the number of relations, while one scan serves
- * them all.  Past this many the scan is the cheaper.
+ * them all.  Past this many the scan can be the cheaper.
  */
-#define RELATION_LIMIT Max(NBuffers / 256, 8)
+#define RELATION_LIMIT Max(NBuffers / 512, 8)
 
 typedef struct ForkSizes
 {

@@ -9,9 +9,9 @@ use Exporter 'import';
 use Test::More;
 
 our @EXPORT = qw(start_drop_node drop_counts counts_since file_of buffers_of pages_of
-  cached_relations left_no_trace truncate_file);
+  cached_relations left_no_trace truncate_file await_replay);
 
-# A node that probes for fewer than 256 blocks in at most 32 relations.  Its tablespace is
+# A node that probes for fewer than 256 blocks in at most 16 relations.  Its tablespace is
 # "elsewhere".
 sub start_drop_node
 {
@@ -43,6 +43,19 @@ sub start_drop_node
 			WHERE oid >= 16384 AND relpersistence = 'p' AND relkind IN ('r', 'i', 'm', 't')
 		$$});
 	return $node;
+}
+
+# Waits until the standby has replayed all WAL so far.  Committing a message flushes that of
+# aborted and of open transactions too.
+sub await_replay
+{
+	my ($primary, $standby) = @_;
+
+	$primary->safe_psql('postgres', "SELECT pg_logical_emit_message(true, 'flush', '')");
+	my $lsn = $primary->lsn('flush');
+	$standby->poll_query_until('postgres', "SELECT pg_last_wal_replay_lsn() >= '$lsn'")
+	  or die "the standby has not replayed up to $lsn";
+	return;
 }
 
 sub drop_counts

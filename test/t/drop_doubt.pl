@@ -97,7 +97,7 @@ $node->safe_psql('postgres', "SELECT pg_prewarm('t', 'buffer', 'main', 131073, 1
 drops('several segments', 'DROP TABLE t', $relfilenode, $scanned, 0);
 ok(-z $path && !-e "$path.1", 'and all of them are gone');
 
-for my $case ([ 32, '32 fast, 0 scanned' ], [ 33, '0 fast, 33 scanned' ])
+for my $case ([ 16, '16 fast, 0 scanned' ], [ 17, '0 fast, 17 scanned' ])
 {
 	my @others = map { "t$_" } 2 .. $case->[0];
 

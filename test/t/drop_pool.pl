@@ -14,7 +14,7 @@ sub run
 	my ($sql) = @_;
 
 	$primary->safe_psql('postgres', $sql);
-	$primary->wait_for_catchup($standby, 'replay', $primary->lsn('insert'));
+	await_replay($primary, $standby);
 	return;
 }
 

@@ -20,13 +20,12 @@ $primary->safe_psql(
 my $standby = start_standby($primary, 'standby');
 my $session = $primary->background_psql('postgres');
 
-# Switching segments flushes the WAL of aborted and of open transactions too.
 sub run
 {
 	my ($sql) = @_;
 
-	$session->query_safe("$sql; SELECT pg_switch_wal()");
-	$primary->wait_for_catchup($standby, 'replay', $primary->lsn('flush'));
+	$session->query_safe($sql);
+	await_replay($primary, $standby);
 	return;
 }
 
@@ -43,8 +42,9 @@ for my $case ([ 'stray', '1 fast, 0 scanned', 1 ], [ 'missing', '0 fast, 1 scann
 	is(counts_since($standby, $before) . ', left ' . buffers_of($standby, $relfilenode),
 		"$counts, left $left", "$table: $counts");
 }
-$primary->safe_psql('postgres', 'CHECKPOINT');
-run('');
+
+# A restart clears the stray buffer away.
+run('CHECKPOINT');
 $standby->restart;
 
 sub replays
