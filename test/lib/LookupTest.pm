@@ -1,0 +1,289 @@
+# A session that runs statements with buffers.lookups on and off, and compares all that a
+# user can see of them.
+package LookupTest;
+
+use strict;
+use warnings;
+
+use BuffersTest;
+use Exporter 'import';
+use Test::More;
+
+our @EXPORT = qw(start_lookup_node);
+
+# Leaves the planner little but nested loops over index scans.
+my %planner = (
+	jit => 'off',
+	max_parallel_workers_per_gather => 0,
+	map { ("enable_$_" => 'off') } qw(seqscan bitmapscan hashjoin mergejoin material memoize));
+
+my $views = q{
+	CREATE VIEW seen_locks AS
+		SELECT locktype, relation::regclass::text, page, tuple, mode FROM pg_locks
+		WHERE pid = pg_backend_pid() AND coalesce(relation >= 16384, true)
+		ORDER BY 1, 2, 3, 4, 5;
+	CREATE VIEW seen_counts AS
+		SELECT oid::regclass::text AS relation, scans, read, fetched
+		FROM pg_class, pg_stat_get_xact_numscans(oid) scans,
+			pg_stat_get_xact_tuples_returned(oid) read,
+			pg_stat_get_xact_tuples_fetched(oid) fetched
+		WHERE oid >= 16384 AND relnamespace = 'public'::regnamespace
+			AND scans + read + fetched > 0
+		ORDER BY 1;
+	GRANT SELECT ON seen_locks, seen_counts TO PUBLIC};
+
+my @counters = qw(lookups lookup_fallbacks hits misses refreshes evictions);
+my $separator = '-- next part --';
+
+# start_lookup_node($name, %settings): start_node, prepared for the sessions below.
+sub start_lookup_node
+{
+	my ($name, %settings) = @_;
+	my $node = start_node($name, %planner, %settings);
+
+	$node->safe_psql('postgres', $views);
+	return $node;
+}
+
+sub new
+{
+	my ($class, $node) = @_;
+	my $psql = $node->background_psql('postgres', on_error_stop => 0);
+	my $self = bless { psql => $psql }, $class;
+
+	$psql->set_query_timer_restart;
+	$self->sql("\\set VERBOSITY verbose\n\\pset null NULL\nSET client_min_messages = warning");
+	return $self;
+}
+
+sub quit
+{
+	my ($self) = @_;
+
+	return $self->{psql}->quit;
+}
+
+# start($sql): sends statements without waiting; the next call collects their output.
+sub start
+{
+	my ($self, $sql) = @_;
+
+	$self->{psql}->query_until(qr/started\n/, "\\echo started\n$sql;\n");
+	return;
+}
+
+# attempt($sql): the output, and the messages less their place in the C source.
+sub attempt
+{
+	my ($self, $sql) = @_;
+	my $output = $self->{psql}->query($sql);
+	my $messages = $self->{psql}{stderr};
+
+	$self->{psql}{stderr} = '';
+	return ($output, $messages =~ s/^psql:<stdin>:\d+: |^LOCATION: .*\n?//gmr);
+}
+
+# sql($sql): the output; dies on any message.
+sub sql
+{
+	my ($self, $sql) = @_;
+	my ($output, $messages) = $self->attempt($sql);
+
+	die "$sql\nfailed: $messages" if $messages ne '';
+	return $output;
+}
+
+# counted($code): how far each counter of buffers.stats moves while the code runs.
+sub counted
+{
+	my ($self, $code) = @_;
+	my $read = 'SELECT ' . join(', ', @counters) . ' FROM buffers.stats';
+	my @before = split /\|/, $self->sql($read);
+
+	$code->();
+	my @after = split /\|/, $self->sql($read);
+	return { map { $counters[$_] => $after[$_] - $before[$_] } 0 .. $#counters };
+}
+
+# measure($sql): those counters, and the output as {rows}.
+sub measure
+{
+	my ($self, $sql) = @_;
+	my $rows;
+	my $moved = $self->counted(sub { $rows = $self->sql($sql) });
+
+	return { %$moved, rows => $rows };
+}
+
+# warm($sql): repeats a query until outdated copies have been replaced too.
+sub warm
+{
+	my ($self, $sql) = @_;
+
+	$self->sql("$sql;" x 10);
+	return;
+}
+
+# server_reads($relation, $sql): how many of a relation's pages $sql asks the server for.
+sub server_reads
+{
+	my ($self, $relation, $sql) = @_;
+	my $reads = "pg_stat_get_xact_blocks_fetched('$relation'::regclass)";
+
+	return $self->sql("BEGIN; SELECT $reads AS before \\gset\n$sql; SELECT $reads - :before; COMMIT")
+	  =~ s/.*\n//sr;
+}
+
+# pinned(): how many frames are pinned, by anyone.
+sub pinned
+{
+	my ($self) = @_;
+
+	return $self->sql('SELECT pinned FROM buffers.summary');
+}
+
+# Runs a statement in a transaction that is rolled back.  A read runs again at the end, when
+# the pages that it missed at first have been copied.
+sub observe
+{
+	my ($self, $lookups, $sql, %options) = @_;
+	my $read = $options{writes} ? 'NULL' : 'read';
+	my @parts = (
+		[ rows => $sql ],
+		[ locks => 'TABLE seen_locks' ],
+		[ counts => "SELECT relation, scans, $read, fetched FROM seen_counts" ]);
+	my %seen;
+
+	push @parts,
+	  [ plan => "EXPLAIN (ANALYZE, COSTS off, TIMING off, SUMMARY off, BUFFERS off) $sql" ]
+	  unless $options{script};
+	push @parts, [ again => $sql ] unless $options{writes};
+	(my $output, $seen{messages}) = $self->attempt(
+		join "\n",
+		'SELECT pg_stat_force_next_flush() \gset',
+		'BEGIN;',
+		($options{setup} // '') . ';',
+		"SET LOCAL buffers.lookups = $lookups;",
+		'\set ON_ERROR_ROLLBACK on',
+		(map { "$_->[1];\n\\echo '$separator'" } @parts),
+		'\set ON_ERROR_ROLLBACK off',
+		'ROLLBACK');
+	@seen{ map { $_->[0] } @parts } = split /\n?\Q$separator\E\n?/, $output, -1;
+	$seen{plan} =~ s/Heap Fetches: \d+//g if $options{writes} && $seen{plan};
+	return \%seen;
+}
+
+sub first_difference
+{
+	my ($on, $off, @parts) = @_;
+
+	for my $part (grep { ($on->{$_} // '') ne ($off->{$_} // '') } @parts)
+	{
+		my @on = split /\n/, $on->{$part}, -1;
+		my @off = split /\n/, $off->{$part}, -1;
+		my $line = 0;
+
+		$line++ while $line < @on && $line < @off && $on[$line] eq $off[$line];
+		return sprintf "%s, line %d:\n  on: %.300s\n off: %.300s\n%s", $part, $line + 1,
+		  $on[$line] // '(no more)', $off[$line] // '(no more)', $off->{plan} // '';
+	}
+	return '';
+}
+
+# compare($sql, %options): the counters of the run with lookups on, what the run with them
+# off saw, and the first {difference} between the two.  Options:
+#   setup   statements to run first in each transaction
+#   writes  the statement leaves dead rows or row locks, so that no two runs read the same
+#   script  several statements, or one that EXPLAIN does not take
+sub compare
+{
+	my ($self, $sql, %options) = @_;
+	my ($moved, $on, $off, $difference);
+
+	# Whichever run comes first kills the dead index entries, and so reads more of them.
+	for (1 .. 3)
+	{
+		$moved = $self->counted(sub { $on = $self->observe('on', $sql, %options) });
+		$off = $self->observe('off', $sql, %options);
+		$difference = first_difference($on, $off, qw(messages rows again locks));
+		last if $difference;
+		$difference = first_difference($on, $off, qw(counts plan));
+		last unless $difference;
+	}
+	return { %$moved, %$off, difference => $difference };
+}
+
+# One test that there is no difference.  More options, each a pattern unless said:
+#   rows    the output, as a pattern or a string; by default, anything but nothing
+#   plan    what the plan must hold for the test to mean anything
+#   error   the expected messages; by default, none
+sub check
+{
+	my ($self, $name, $sql, $judge, %options) = @_;
+	my $result = $self->compare($sql, %options);
+	my %expected = (
+		rows => $options{rows} // ($options{error} ? qr/^/ : qr/./),
+		plan => $options{plan} // qr/^/,
+		messages => $options{error} // '');
+	my @faults = grep { $_ } $result->{difference}, $judge->($result);
+	local $Test::Builder::Level = $Test::Builder::Level + 2;
+
+	for my $part (sort keys %expected)
+	{
+		my ($got, $wanted) = ($result->{$part} // '', $expected{$part});
+
+		push @faults, sprintf "%s should be %s:\n%.1500s", $part, $wanted, $got
+		  unless ref $wanted ? $got =~ $wanted : $got eq $wanted;
+	}
+	ok(!@faults, $name) or diag join "\n", $sql, @faults;
+	return $result;
+}
+
+# served($name, $sql, %options): the same answers, and from copies.
+sub served
+{
+	my ($self, $name, $sql, %options) = @_;
+
+	return $self->check(
+		"served: $name",
+		$sql,
+		sub {
+			my ($result) = @_;
+
+			return if $result->{lookups} > 0 && $result->{hits} > 0;
+			return "$result->{lookups} lookups, $result->{hits} hits\n" . ($result->{plan} // '');
+		},
+		%options);
+}
+
+# not_served($name, $sql, %options): the same answers, from an index but not from the pool.
+sub not_served
+{
+	my ($self, $name, $sql, %options) = @_;
+
+	return $self->check(
+		"not served: $name",
+		$sql,
+		sub {
+			my ($result) = @_;
+
+			return if $result->{lookups} + $result->{hits} == 0;
+			return "$result->{lookups} lookups, $result->{hits} hits";
+		},
+		$options{script} ? () : (plan => qr/Index/),
+		%options);
+}
+
+# answers($name, $sql, $rows): one test, that the pool gives this output here and now.
+sub answers
+{
+	my ($self, $name, $sql, $rows) = @_;
+	my $result = $self->measure($sql);
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+
+	is_deeply({ rows => $result->{rows}, served => $result->{lookups} > 0 },
+		{ rows => $rows, served => 1 }, $name);
+	return $result;
+}
+
+1;
