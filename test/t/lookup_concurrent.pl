@@ -1,0 +1,96 @@
+# Readers on a primary and a standby check an invariant while writers split, delete and
+# recycle pages and VACUUM runs, with a tiny pool and tiny shared_buffers.
+#
+# BUFFERS_TRANSACTIONS is the number that each client runs (default 400).
+use strict;
+use warnings;
+
+use BuffersTest;
+use IPC::Run;
+use LookupTest;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $transactions = $ENV{BUFFERS_TRANSACTIONS} // 400;
+my $primary = start_lookup_node(
+	'primary',
+	'buffers.size' => '1MB',
+	shared_buffers => '1MB',
+	max_standby_streaming_delay => -1);
+
+# Every account always has 30 entries, numbered from 1, that add up to 0.  They are wide, so
+# they span leaves, and each rewrite moves them to the right and leaves empty pages behind.
+$primary->safe_psql(
+	'postgres', q{
+	CREATE EXTENSION amcheck;
+	CREATE SEQUENCE edition;
+	CREATE TABLE entry (account int, edition int8, n int, amount int, memo text, touched int)
+		WITH (vacuum_truncate = off, vacuum_index_cleanup = on, fillfactor = 80);
+	CREATE INDEX entry_key ON entry (account, edition, n, memo) INCLUDE (amount);
+	CREATE FUNCTION rewrite(int) RETURNS void LANGUAGE sql AS $$
+		SELECT pg_advisory_xact_lock($1);
+		DELETE FROM entry WHERE account = $1;
+		INSERT INTO entry SELECT $1, e, n, (2 * n - 31) * e, repeat(md5(n::text), 12), 0
+			FROM nextval('edition') e, generate_series(1, 30) n $$;
+	CREATE FUNCTION audit(first int) RETURNS void LANGUAGE plpgsql AS $$
+	DECLARE
+		r record;
+	BEGIN
+		FOR r IN SELECT a, k.*, h.* FROM generate_series(first, first + 3) a,
+			LATERAL (SELECT array_agg(n) AS listed, sum(amount) AS balance FROM entry WHERE account = a) k,
+			LATERAL (SELECT array_agg(n) AS fetched, sum(amount) + max(touched) - min(touched) AS total
+				FROM entry WHERE account = a) h
+		LOOP
+			IF (r.listed, r.fetched, r.balance, r.total) IS DISTINCT FROM
+				(ARRAY(SELECT generate_series(1, 30)), r.listed, 0::int8, 0::int8) THEN
+				RAISE 'broken account: %', r;
+			END IF;
+		END LOOP;
+	END $$;
+	SELECT rewrite(a) FROM generate_series(1, 60) a;
+	VACUUM ANALYZE entry});
+my $standby = start_standby($primary, 'standby');
+
+my %scripts = (
+	audit => 'SELECT audit(:a);',
+	rewrite => 'SELECT rewrite(:a);',
+	abort => 'BEGIN; SELECT rewrite(:a); ROLLBACK;',
+	touch => 'BEGIN; SELECT pg_advisory_xact_lock(:a);
+		UPDATE entry SET touched = touched + 1 WHERE account = :a; COMMIT;',
+	vacuum => 'VACUUM (SKIP_LOCKED) entry;');
+my $folder = PostgreSQL::Test::Utils::tempdir;
+append_to_file("$folder/$_", "\\set a random_exponential(1, 57, 3)\n$scripts{$_}\n") for keys %scripts;
+
+sub start_clients
+{
+	my ($node, $clients, @mix) = @_;
+	my $run = { node => $node, output => '' };
+
+	$run->{process} = IPC::Run::start(
+		[
+			'pgbench', '--no-vacuum', "--client=$clients", "--transactions=$transactions",
+			(map { "--file=$folder/$_" } @mix), $node->connstr('postgres')
+		],
+		'>&', \$run->{output});
+	return $run;
+}
+
+for my $run (start_clients($primary, 4, qw(audit@10 rewrite@4 abort@1 touch@2 vacuum@1)),
+	start_clients($standby, 2, 'audit'))
+{
+	my $node = $run->{node};
+
+	ok($run->{process}->finish, 'every account balances on the ' . $node->name) or diag $run->{output};
+	cmp_ok(stat_of($node, $_), '>', 0, "with $_") for qw(lookups hits evictions);
+	ok($node->poll_query_until('postgres', 'SELECT pinned = 0 FROM buffers.summary'), 'no pin is left');
+	pool_is_sound($node);
+}
+
+# Without recycling, every 15 entries ever written would have taken a new leaf.
+is( $primary->safe_psql(
+		'postgres', q{SELECT pg_relation_size('entry_key') / 8192 < last_value FROM edition}),
+	't', 'index pages were deleted and recycled');
+is($primary->safe_psql('postgres', q{SET client_min_messages = warning; SELECT bt_index_parent_check('entry_key', true)}),
+	'', 'no live entry was killed');
+
+done_testing();

@@ -1,0 +1,155 @@
+# Which pages are copied, and when a copy stops being trusted.
+use strict;
+use warnings;
+
+use BuffersTest;
+use LookupTest;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $node = start_lookup_node(
+	'main',
+	shared_buffers => '2MB',
+	wal_level => 'minimal',
+	max_wal_senders => 0,
+	wal_skip_threshold => 0);
+my $checksums = $node->safe_psql('postgres', 'SHOW data_checksums');
+
+# With checksums, setting the all-visible bit would move the LSN as well.
+if ($checksums eq 'on')
+{
+	$node->stop;
+	system_or_bail('pg_checksums', '--disable', '--no-sync', $node->data_dir);
+	$node->start;
+}
+my $session = LookupTest->new($node);
+my $join = 'SELECT count(*), sum(price) FROM generate_series(1, 200) g JOIN item ON id = g';
+
+$session->sql(
+	q{
+	CREATE EXTENSION pageinspect;
+	CREATE EXTENSION pg_buffercache;
+	CREATE TABLE filler WITH (fillfactor = 10) AS SELECT generate_series(1, 13000) AS id;
+	CREATE INDEX ON filler (id)});
+
+sub create_items
+{
+	$session->sql(
+		'DROP TABLE IF EXISTS item;
+		CREATE TABLE item (id int PRIMARY KEY, price int);
+		INSERT INTO item SELECT id, 1 FROM generate_series(1, 100) id');
+	return;
+}
+
+sub copies_of
+{
+	return $session->sql("SELECT count(*) FROM buffers.pages WHERE relation = '$_[0]'::regclass");
+}
+
+sub originals_of
+{
+	my ($relation, $aggregate) = @_;
+
+	return $session->sql("SELECT $aggregate FROM pg_buffercache
+		WHERE relfilenode = pg_relation_filenode('$relation') AND relforknumber = 0");
+}
+
+# Reads twice as many pages as shared_buffers holds.
+my $flood = 'SET buffers.lookups = off;
+	SELECT count(f.ctid) FROM generate_series(1, 13000, 22) g JOIN filler f ON id = g;
+	RESET buffers.lookups';
+
+sub lsn_of { return $session->sql("SELECT lsn FROM page_header(get_raw_page('$_[0]', $_[1]))"); }
+
+create_items();
+$session->sql('VACUUM item');
+$session->warm($join);
+is($session->server_reads($_, $join), 0, "a warm join asks the server for no page of $_")
+  for qw(item item_pkey);
+
+# Both pages end up as full as before and with the same flags: only their LSNs tell.
+$session->sql('DELETE FROM item WHERE id = 100; VACUUM (INDEX_CLEANUP on) item;
+	INSERT INTO item VALUES (150, 1000); VACUUM item');
+my $changed = $session->answers('a new LSN outdates a copy', $join, '100|1099');
+cmp_ok($changed->{refreshes}, '>=', 2, 'and the copies are refreshed');
+
+$session->sql("$flood;" x 4);
+is(originals_of('item', 'count(*)'), 0, 'the server evicts the originals');
+$session->sql('UPDATE item SET price = 2000 WHERE id = 150; VACUUM item; ' . "$flood;" x 4);
+$session->answers('a change is seen after its page has left shared_buffers', $join, '100|2099');
+$session->sql("$flood;" x 4);
+is($session->answers('so is no change', $join, '100|2099')->{refreshes}, 0, 'with no new copy');
+
+# Nothing but hits keeps the originals in shared_buffers here.
+my $reads = 0;
+$session->warm($join);
+for my $part (0 .. 23)
+{
+	$session->sql($flood =~ s/\(1, 13000,/(1 + $part % 6 * 2100, ($part % 6 + 1) * 2100,/r);
+	$reads += $session->server_reads('item', $join);
+}
+is($reads, 0, 'the server keeps the originals of hot copies');
+
+create_items();
+$session->answers('a page that is not all-visible is served', $join, '100|100');
+is(copies_of('item'), 0, 'but not copied');
+$session->sql(q{SELECT buffers.prewarm('item')});
+my $lsn = lsn_of('item', 0);
+$session->sql('VACUUM item');
+is(lsn_of('item', 0), $lsn, 'VACUUM marks a page all-visible with no new LSN');
+$session->warm($join);
+is($session->server_reads('item', $join), 0, 'which outdates a copy that is not');
+
+# Until its commit, a table with a new file changes with no WAL and no LSN.
+$session->sql("PREPARE totals AS $join; EXECUTE totals; BEGIN; TRUNCATE item");
+for my $rows (50, 100)
+{
+	my $result = $session->measure(
+		"INSERT INTO item SELECT id, 3 FROM generate_series($rows - 49, $rows) id; EXECUTE totals");
+
+	is("$result->{rows}, $result->{lookups} served", "$rows|@{[ 3 * $rows ]}, 0 served",
+		'a table that skips WAL runs the stock code');
+}
+$session->sql('COMMIT; VACUUM item');
+is(lsn_of('item', 0) . ' ' . lsn_of('item_pkey', 1), '0/0 0/0', 'its pages keep an LSN of 0');
+$session->answers('it is served after its commit', 'EXECUTE totals', '100|300');
+is(copies_of('item') + copies_of('item_pkey'), 0, 'with no copy of those pages');
+
+create_items();
+$session->sql('BEGIN; REINDEX INDEX item_pkey');
+is($session->measure($join)->{lookups}, 0, 'an index that skips WAL runs the stock code');
+$session->sql('COMMIT');
+
+# The visibility map changes with no new LSN, so it is never copied.
+my $keys_only = 'SELECT count(id) FROM generate_series(1, 200) g JOIN item ON id = g';
+create_items();
+$session->sql('VACUUM item');
+$session->warm($keys_only);
+$session->sql('DELETE FROM item WHERE id > 60');
+$session->answers('an index-only scan sees a cleared visibility map bit', $keys_only, '60');
+
+create_items();
+$session->sql('VACUUM item');
+$session->warm($join);
+$session->sql('DELETE FROM item; VACUUM item; INSERT INTO item VALUES (7, 7); VACUUM item');
+$session->answers('a block that was truncated away and came back', $join, '1|7');
+$session->sql('ALTER TABLE item SET UNLOGGED; UPDATE item SET price = 8; ALTER TABLE item SET LOGGED');
+$session->answers('a table that was unlogged for a while', $join, '1|8');
+
+# An index from before PostgreSQL 12, as pg_upgrade keeps it, has version 3 in its metapage.
+create_items();
+my $path = $node->data_dir . '/' . $session->sql(q{SELECT pg_relation_filepath('item_pkey')});
+pool_is_sound($node);
+$session->quit;
+$node->stop;
+open my $file, '+<:raw', $path or die "cannot open $path: $!";
+seek $file, 28, 0 or die "cannot seek in $path: $!";
+print $file pack 'L', 3;
+close $file or die "cannot write $path: $!";
+$node->start;
+$session = LookupTest->new($node);
+is($session->sql(q{SELECT version FROM bt_metap('item_pkey')}), 3, 'the index has the old format');
+$session->not_served('an index of that format', $join, rows => '100|100');
+$session->quit;
+
+done_testing();

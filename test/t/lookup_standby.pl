@@ -1,0 +1,69 @@
+# Lookups on a hot standby, and across its promotion.
+use strict;
+use warnings;
+
+use BuffersTest;
+use LookupTest;
+use Test::More;
+
+my $primary = start_lookup_node('primary');
+my $standby = start_standby($primary, 'standby', max_standby_streaming_delay => -1);
+my $writer = LookupTest->new($primary);
+my ($reader, $old) = map { LookupTest->new($standby) } 1 .. 2;
+my $join = 'SELECT count(*), sum(price) FROM generate_series(1, 3000) g JOIN item ON id = g';
+my $keys_only = 'SELECT count(id) FROM generate_series(1, 3000) g JOIN item ON id = g';
+
+sub replay
+{
+	$writer->sql("$_[0]; SELECT txid_current()");
+	$primary->wait_for_catchup($standby, 'replay', $primary->lsn('flush'));
+	return;
+}
+
+replay(
+	'CREATE EXTENSION pageinspect;
+	CREATE TABLE item (id int PRIMARY KEY, price int) WITH (fillfactor = 50);
+	INSERT INTO item SELECT id, 1 FROM generate_series(1, 100) id; VACUUM item');
+$reader->served('on a standby', $join, rows => '100|100');
+is($reader->server_reads('item', $join), 0, 'with rows from copies');
+
+for my $case (
+	[ 'an update', 'UPDATE item SET price = 2', 100, 200 ],
+	[ 'its VACUUM', 'VACUUM item', 100, 200 ],
+	[ 'splits', 'INSERT INTO item SELECT id, 1 FROM generate_series(101, 3000) id; VACUUM item', 3000, 3100 ],
+	[ 'a delete', 'DELETE FROM item WHERE id > 50', 50, 100 ],
+	[ 'page deletion and truncation', 'VACUUM item', 50, 100 ],
+	[ 'TRUNCATE', 'TRUNCATE item; INSERT INTO item SELECT id, 3 FROM generate_series(1, 60) id; VACUUM FREEZE item', 60, 180 ])
+{
+	my ($name, $change, $count, $sum) = @$case;
+
+	replay($change);
+	$reader->served("after replay of $name", $join, rows => "$count|$sum");
+	$reader->served('index-only too', $keys_only, rows => $count, plan => qr/Index Only/);
+}
+
+# The primary kills entries of rows that a snapshot here still sees, and a full-page image
+# brings its LP_DEAD marks over.
+$old->sql("BEGIN ISOLATION LEVEL REPEATABLE READ; $join");
+replay("DELETE FROM item WHERE id > 40; $join; CHECKPOINT; INSERT INTO item VALUES (99, 1000)");
+is($reader->sql(q{SELECT count(*) FROM bt_page_items('item_pkey', 1) WHERE dead}),
+	20, 'entries are marked dead on the standby');
+$reader->served('a new snapshot', $join, rows => '41|1120');
+$old->answers('an old snapshot ignores the marks', $join, '60|180');
+$old->sql('DECLARE c NO SCROLL CURSOR FOR
+	SELECT id + price FROM generate_series(1, 99) g JOIN item ON id = g; MOVE 30 c');
+
+$standby->promote;
+$standby->poll_query_until('postgres', 'SELECT NOT pg_is_in_recovery()') or die 'no promotion';
+$reader->answers('a session writes after promotion',
+	"UPDATE item SET price = 0 WHERE id = 35; $join", '41|1117');
+$old->answers('a transaction begun in recovery still ignores the marks', $join, '60|180');
+$old->answers('and its cursor goes on', 'FETCH ALL c; COMMIT', join "\n", 34 .. 63);
+$reader->sql('VACUUM item');
+$old->served('after promotion', $join, rows => '41|1117');
+
+is($reader->pinned, 0, 'no frame stays pinned');
+pool_is_sound($standby);
+$_->quit for $writer, $reader, $old;
+
+done_testing();
