@@ -200,14 +200,15 @@ sub compare
 	my ($self, $sql, %options) = @_;
 	my ($moved, $on, $off, $difference);
 
-	# Whichever run comes first kills the dead index entries, and so reads more of them.
+	# Whichever run comes first kills the dead index entries, and so reads more of them.  It
+	# also makes the plans that get cached, and so locks more indexes.
 	for (1 .. 3)
 	{
 		$moved = $self->counted(sub { $on = $self->observe('on', $sql, %options) });
 		$off = $self->observe('off', $sql, %options);
-		$difference = first_difference($on, $off, qw(messages rows again locks));
+		$difference = first_difference($on, $off, qw(messages rows again));
 		last if $difference;
-		$difference = first_difference($on, $off, qw(counts plan));
+		$difference = first_difference($on, $off, qw(locks counts plan));
 		last unless $difference;
 	}
 	return { %$moved, %$off, difference => $difference };

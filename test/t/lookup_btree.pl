@@ -28,7 +28,7 @@ sub create_table
 
 sub cache { return $other->sql(q{SELECT buffers.prewarm('t'), buffers.prewarm('t_k')}); }
 sub series { return "generate_series($_[0], $_[1]) g"; }
-sub total { return 'SELECT count(*), sum(v) FROM ' . series(@_) . ' JOIN t ON k = g'; }
+sub total { return 'SELECT count(v), sum(v) FROM ' . series(@_) . ' LEFT JOIN t ON k = g'; }
 
 # Fetches one row, runs the changes in another session, and tests the rest of the rows.
 sub interrupted
@@ -155,7 +155,7 @@ for my $columns ('v', 'k')
 	$session->sql('DELETE FROM t WHERE k + 0 = 1 AND v > 20');
 	$session->answers("a scan for $columns passes deleted rows", $lookup, '10');
 	is(dead_entries(), 0, 'and kills none that a snapshot can see');
-	$other->sql('COMMIT');
+	$other->sql('COMMIT; SELECT txid_current()');
 	$session->answers('it passes them again', $lookup, '10');
 	is(dead_entries(), 40, 'and now kills them');
 	like($session->observe('on', $lookup, script => 1)->{counts}, qr/^t_k\|1\|10\|/m,
@@ -176,6 +176,7 @@ create_table('SELECT g % 2, g FROM ' . series(1, 100), 'deduplicate_items = on')
 $session->sql('REINDEX INDEX t_k; DELETE FROM t WHERE k + 0 = 0 OR v <> 51');
 $session->answers('posting lists with dead rows', total(0, 1), '1|51');
 is(dead_entries(), 1, 'are killed only if all their rows are dead');
+$session->warm(total(0, 1));
 $session->served('after that', total(0, 1), rows => '1|51');
 
 create_table('SELECT 5, g FROM ' . series(1, 40));

@@ -10,14 +10,15 @@ my $node = start_lookup_node('main', 'buffers.size' => '2MB', shared_buffers => 
 my $session = LookupTest->new($node);
 my $cold_rows = 60_000;
 
-# 22 rows to a page: "cold" is ten times the pool, and the others a third of it.
+# 22 rows to a page: "cold" is ten times the pool, its index six times, and the others half of it.
 for ([ hot => 1800 ], [ next_hot => 1800 ], [ cold => $cold_rows ])
 {
 	my ($table, $rows) = @$_;
 
 	$session->sql(
 		"CREATE TABLE $table WITH (fillfactor = 10) AS SELECT g AS id, 1 AS n FROM generate_series(1, $rows) g;
-		ALTER TABLE $table ADD PRIMARY KEY (id); VACUUM ANALYZE $table");
+		ALTER TABLE $table ADD PRIMARY KEY (id) WITH (fillfactor = 10);
+		VACUUM ANALYZE $table");
 }
 $session->sql(
 	q{CREATE FUNCTION cold_row(int) RETURNS int LANGUAGE plpgsql

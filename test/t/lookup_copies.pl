@@ -23,7 +23,7 @@ if ($checksums eq 'on')
 	$node->start;
 }
 my $session = LookupTest->new($node);
-my $join = 'SELECT count(*), sum(price) FROM generate_series(1, 200) g JOIN item ON id = g';
+my $join = 'SELECT count(price), sum(price) FROM generate_series(1, 200) g LEFT JOIN item ON id = g';
 
 $session->sql(
 	q{

@@ -183,7 +183,7 @@ sub fill_in
 	my @leading = @all[ 0 .. pick($#all, int rand @all) ];
 	my $first = int rand(121 - $table->{probes});
 	my $equal = sub {
-		my $key = $session->sql("SELECT quote_nullable($_->{name}) FROM p WHERE id = $first + 1");
+		my $key = $session->sql("SELECT format('%L', $_->{name}) FROM p WHERE id = $first + 1");
 
 		return "$_->{indexed} = ${key}::$_->{kind}{probe_type}";
 	};

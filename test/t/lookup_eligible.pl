@@ -22,9 +22,11 @@ $session->sql(
 	CREATE TEMP TABLE temporary AS TABLE item;
 	CREATE INDEX ON temporary (id);
 	CREATE TABLE filler WITH (fillfactor = 10) AS SELECT generate_series(1, 4000);
+	CREATE TABLE pair AS SELECT g % 5 AS a, g / 50 AS b FROM generate_series(0, 499) g;
+	CREATE INDEX ON pair (a, b);
 	CREATE ROLE clerk;
 	GRANT SELECT ON item TO clerk;
-	VACUUM ANALYZE item, unlogged, temporary;
+	VACUUM ANALYZE item, unlogged, temporary, pair;
 	PREPARE by_id AS SELECT * FROM item WHERE id = 7});
 
 my $join = 'SELECT sum(code) FROM generate_series(1, 1000) g JOIN item ON id = g';
@@ -83,12 +85,14 @@ refused(
 		FETCH 3 FROM c; FETCH PRIOR FROM c; FETCH LAST FROM c; CLOSE c',
 	script => 1,
 	rows => "3\n23\n43\n23\n983");
-refused(
-	'the inner side of a merge join, which goes back to a mark',
-	'SELECT g, id FROM unnest(ARRAY[1, 1, 2, 2, 2]) g LEFT JOIN item ON slot = g AND shelf = 3',
-	setup => 'SET LOCAL enable_mergejoin = on; SET LOCAL enable_nestloop = off',
-	plan => qr/Merge Left Join.*Sort.*Index Scan/s,
-	rows => "1|23\n1|23\n2|43\n2|43\n2|43");
+
+# The outer side is served, and the inner side goes back to a mark for each equal outer row.
+my $merge = 'SELECT count(*) FROM pair x JOIN pair y USING (b) WHERE x.a = 1 AND y.a = 2';
+my $merging = 'SET LOCAL enable_mergejoin = on; SET LOCAL enable_nestloop = off';
+$session->served('a merge join', $merge, setup => $merging, rows => '1000',
+	plan => qr/Merge Join.*\n.*\n +->  Index.*\n(.*\n)+ +->  Index.*rows=\d{3}/);
+like(notices($merge, $merging), qr/are served.*are not served: .*merge join/s, 'but not its inner side');
+
 refused(
 	'a parallel-aware scan', 'SELECT count(code) FROM item WHERE shelf = 3',
 	script => 1,

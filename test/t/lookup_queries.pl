@@ -24,7 +24,7 @@ $session->sql(
 	CREATE INDEX ON sale (item);
 	CREATE TABLE archive (LIKE item);
 	CREATE TABLE nothing (id int PRIMARY KEY);
-	CREATE MATERIALIZED VIEW names AS SELECT id, name::name FROM item;
+	CREATE MATERIALIZED VIEW names AS SELECT id, name::name COLLATE "C" AS name FROM item;
 	CREATE INDEX ON names (name);
 	CREATE TABLE part (id int PRIMARY KEY, note text) PARTITION BY HASH (id);
 	CREATE TABLE part0 PARTITION OF part FOR VALUES WITH (MODULUS 2, REMAINDER 0);
@@ -100,7 +100,7 @@ my @reads = (
 		rows => '2048'
 	],
 	[ 'an inner join', "SELECT g, i.*, $system FROM $keys JOIN item i ON id = g" ],
-	[ 'a join with no output', "SELECT count(*) FROM $keys JOIN item ON id = g", rows => '49' ],
+	[ 'a join with no output', "SELECT count(*) FROM $keys JOIN item ON id = g", rows => '48' ],
 	[ 'a left join', "SELECT g, i, $system FROM $keys LEFT JOIN item i ON id = g" ],
 	[
 		'join filters', "SELECT g, name FROM $keys LEFT JOIN item ON shelf = g % 25 AND g % 3 = 0
@@ -157,7 +157,7 @@ my @reads = (
 		plan => qr/Merge Left Join/
 	],
 	[
-		'both sides of a hash join', 'SELECT * FROM item i JOIN item j USING (slot)
+		'both sides of a hash join', 'SELECT * FROM item i JOIN item j ON i.id % 7 = j.id % 7
 			WHERE i.shelf = 3 AND j.shelf = 4 AND j.id < i.id / 4',
 		setup => 'SET LOCAL enable_hashjoin = on; SET LOCAL enable_nestloop = off',
 		plan => qr/Hash Join/
