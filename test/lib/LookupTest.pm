@@ -7,9 +7,10 @@ use warnings;
 
 use BuffersTest;
 use Exporter 'import';
+use PostgreSQL::Test::Utils;
 use Test::More;
 
-our @EXPORT = qw(start_lookup_node);
+our @EXPORT = qw(start_lookup_node disable_checksums patch_relation);
 
 # Leaves the planner little but nested loops over index scans.
 my %planner = (
@@ -43,6 +44,33 @@ sub start_lookup_node
 
 	$node->safe_psql('postgres', $views);
 	return $node;
+}
+
+# Restarts a node if it has to.
+sub disable_checksums
+{
+	my ($node) = @_;
+
+	return if $node->safe_psql('postgres', 'SHOW data_checksums') eq 'off';
+	$node->stop;
+	system_or_bail('pg_checksums', '--disable', '--no-sync', $node->data_dir);
+	$node->start;
+	return;
+}
+
+# patch_relation($node, $relation, $offset, $bytes): overwrites part of a file, with a restart.
+sub patch_relation
+{
+	my ($node, $relation, $offset, $bytes) = @_;
+	my $path = $node->data_dir . '/' . $node->safe_psql('postgres', "SELECT pg_relation_filepath('$relation')");
+
+	$node->stop;
+	open my $file, '+<:raw', $path or die "cannot open $path: $!";
+	seek $file, $offset, 0 or die "cannot seek in $path: $!";
+	print $file $bytes;
+	close $file or die "cannot write $path: $!";
+	$node->start;
+	return;
 }
 
 sub new

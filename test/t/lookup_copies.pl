@@ -4,7 +4,6 @@ use warnings;
 
 use BuffersTest;
 use LookupTest;
-use PostgreSQL::Test::Utils;
 use Test::More;
 
 my $node = start_lookup_node(
@@ -13,15 +12,9 @@ my $node = start_lookup_node(
 	wal_level => 'minimal',
 	max_wal_senders => 0,
 	wal_skip_threshold => 0);
-my $checksums = $node->safe_psql('postgres', 'SHOW data_checksums');
 
 # With checksums, setting the all-visible bit would move the LSN as well.
-if ($checksums eq 'on')
-{
-	$node->stop;
-	system_or_bail('pg_checksums', '--disable', '--no-sync', $node->data_dir);
-	$node->start;
-}
+disable_checksums($node);
 my $session = LookupTest->new($node);
 my $join = 'SELECT count(price), sum(price) FROM generate_series(1, 200) g LEFT JOIN item ON id = g';
 
@@ -138,15 +131,9 @@ $session->answers('a table that was unlogged for a while', $join, '1|8');
 
 # An index from before PostgreSQL 12, as pg_upgrade keeps it, has version 3 in its metapage.
 create_items();
-my $path = $node->data_dir . '/' . $session->sql(q{SELECT pg_relation_filepath('item_pkey')});
 pool_is_sound($node);
 $session->quit;
-$node->stop;
-open my $file, '+<:raw', $path or die "cannot open $path: $!";
-seek $file, 28, 0 or die "cannot seek in $path: $!";
-print $file pack 'L', 3;
-close $file or die "cannot write $path: $!";
-$node->start;
+patch_relation($node, 'item_pkey', 28, pack 'L', 3);
 $session = LookupTest->new($node);
 is($session->sql(q{SELECT version FROM bt_metap('item_pkey')}), 3, 'the index has the old format');
 $session->not_served('an index of that format', $join, rows => '100|100');

@@ -4,7 +4,6 @@ use warnings;
 
 use BuffersTest;
 use LookupTest;
-use PostgreSQL::Test::Utils;
 use Test::More;
 
 my $node = start_lookup_node('main', 'buffers.size' => '1MB');

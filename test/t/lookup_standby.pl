@@ -7,6 +7,7 @@ use LookupTest;
 use Test::More;
 
 my $primary = start_lookup_node('primary');
+disable_checksums($primary);
 my $standby = start_standby($primary, 'standby', max_standby_streaming_delay => -1);
 my $writer = LookupTest->new($primary);
 my ($reader, $old) = map { LookupTest->new($standby) } 1 .. 2;
@@ -41,6 +42,21 @@ for my $case (
 	$reader->served("after replay of $name", $join, rows => "$count|$sum");
 	$reader->served('index-only too', $keys_only, rows => $count, plan => qr/Index Only/);
 }
+
+# A page can be all-visible on the primary while a snapshot here must not see one of its rows.
+# Replay of VACUUM would end that snapshot, so the flag is set in the file, and brought over
+# by the full-page image of a row lock.
+my $notes = 'SELECT count(body) FROM generate_series(1, 20) g LEFT JOIN note ON id = g';
+replay(q{CREATE TABLE note (id int PRIMARY KEY, body text); INSERT INTO note VALUES (1, 'old')});
+$old->sql("BEGIN ISOLATION LEVEL REPEATABLE READ; $notes");
+replay(q{INSERT INTO note VALUES (2, 'new')});
+$writer->quit;
+patch_relation($primary, 'note', 10, pack 'S', 4);
+$writer = LookupTest->new($primary);
+replay('SELECT FROM note FOR SHARE');
+$reader->warm($notes);
+is($reader->server_reads('note', $notes), 0, 'a new snapshot reads the all-visible page from a copy');
+$old->answers('an old snapshot does not trust the flag', "$notes; COMMIT", '1');
 
 # The primary kills entries of rows that a snapshot here still sees, and a full-page image
 # brings its LP_DEAD marks over.
