@@ -7,20 +7,37 @@
  * shares its cell is missed.  There is a cell per frame: a working set near the
  * pool's size gets in, and one many times larger hardly ever does.
  *
+ * Two hot pages in one cell would keep each other out for ever, so the pages are dealt
+ * to the cells anew now and then.
+ *
  * Cells are read and written without a lock.  A race miscounts one miss.
  */
 #include "postgres.h"
+
+#include "common/pg_prng.h"
 
 #include "pool/internal.h"
 
 #define ADMIT_MISSES 8
 #define COUNT_MASK (ADMIT_MISSES - 1)
 
+/* Changes by chance, once in 16 to 32 misses per frame, so that no shared count is kept.
+ */
+static uint32
+current_deal(void)
+{
+	uint64 odds_mask = ((uint64) pool.map_mask + 1) * 8 - 1;
+
+	if (unlikely((pg_prng_uint64(&pg_global_prng_state) & odds_mask) == 0))
+		pg_atomic_fetch_add_u32(&pool.shared->admission_deal, 0x9E3779B1U);
+	return pg_atomic_read_u32(&pool.shared->admission_deal);
+}
+
 /* Notes a miss on one version of a page, and says whether to load it now. */
 bool
 pool_admits(const PoolKey *key, BlockNumber block, uint32 version)
 {
-	uint32 hash = murmurhash32(pool_page_hash(key, block));
+	uint32 hash = murmurhash32(pool_page_hash(key, block) + current_deal());
 	volatile uint16 *cell = &pool.sketch[((uint64) hash * pool.nframes) >> 32];
 	uint16 fingerprint = (uint16) (murmurhash32(hash ^ version) & ~(uint32) COUNT_MASK);
 	uint16 seen = *cell;

@@ -116,6 +116,7 @@ typedef struct PoolShared
 	/* Seldom written. */
 	pg_atomic_uint32
 		seats_used pg_attribute_aligned(PG_CACHE_LINE_SIZE); /* high-water mark */
+	pg_atomic_uint32 admission_deal;
 	int content_tranche;
 	int map_tranche;
 	int index_tranche;
