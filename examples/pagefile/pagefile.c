@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "access/htup_details.h" /* the varlena macros, wherever this major has them */
 #include "fmgr.h"
 #include "miscadmin.h"
 #include "storage/fd.h"

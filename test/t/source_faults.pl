@@ -153,7 +153,7 @@ inject($s, 'sync', 'nothing');
 is($s->must(over(6000, 'count(pg_temp.flush_error(100 + n))')),
 	6000, 'with more failures than the ledger holds, none turns into a success');
 like($s->run('SELECT faulty_flush(7000)'), qr/too many relations .* failed to sync/, 'it says so');
-is($s->run('SELECT pagefile_write(1, 0, \'\'), pagefile_flush(1)'), '|', 'other sources go on');
+is($s->run(over(200, 'count(pagefile_flush(n))')), 200, 'other sources can still sync');
 $s->must(over(6100, q{count(faulty_do('drop', n))}));
 is($s->run('SELECT faulty_flush(7000)'), 0, 'dropping them makes room');
 
