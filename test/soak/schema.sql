@@ -11,8 +11,8 @@ INSERT INTO accounts SELECT n, n / 10, 'account ' || n, 0 FROM generate_series(0
 CREATE INDEX ON accounts (family) INCLUDE (balance);
 
 -- Seldom changed, so mostly all-visible, and larger than the pool.
-CREATE TABLE squares (n bigint PRIMARY KEY, square bigint, filler char(60) DEFAULT '');
-INSERT INTO squares SELECT n, n * n FROM generate_series(0::bigint, 49999) AS n;
+CREATE TABLE squares (n bigint PRIMARY KEY, square bigint, digits char(60));
+INSERT INTO squares SELECT n, n * n, n FROM generate_series(0::bigint, 49999) AS n;
 
 -- A batch's items come and go together, which splits, deletes and recycles index pages.
 CREATE TABLE batches (id int PRIMARY KEY, size int);
@@ -80,10 +80,23 @@ BEGIN
 	PERFORM expect('whether a copy is current', copy_lsn >= lsn_before, true);
 END $$;
 
+-- A row is read from its frame only after the whole pool has been turned over.
+CREATE FUNCTION check_long_pin(k int, dropping bool) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+	answer text;
+BEGIN
+	PERFORM buffers.read('squares', (ctid::text::point)[0]::int) FROM squares WHERE n = k;
+	SELECT CASE WHEN buffers.drop_relation('squares', CASE WHEN dropping THEN 0 ELSE 9999 END)
+					 + buffers.prewarm('squares') > 0 THEN digits END
+	INTO answer FROM squares WHERE n = k;
+	PERFORM expect('a row under a long pin', answer, k::text);
+END $$;
+
 CREATE FUNCTION read_something() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
 	PERFORM check_family(pick_skewed(2000)), check_squares(pick_skewed(49900)),
 			check_batch(pick(50)), check_page(pick(500));
+	IF pick(100) = 0 THEN PERFORM check_long_pin(pick(50000), pick(2) = 0); END IF;
 END $$;
 
 CREATE FUNCTION transfer(f int) RETURNS void LANGUAGE plpgsql AS $$
