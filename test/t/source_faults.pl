@@ -88,6 +88,15 @@ like($_->finish, qr/No space left/, 'a failed write wakes the waiter, who tries 
 inject($s, 'write', 'nothing');
 $s->must('SELECT faulty_flush(2)');
 
+$s->must('SELECT faulty_add(6, 0)');
+await_call($s, $first, 'write', 'SELECT faulty_flush(6)');
+$s->must('SELECT faulty_add(6, 0)');
+inject($s, 'write', 'nothing');
+$first->finish;
+is($s->must('SELECT faulty_stored(6, 0), dirty FROM buffers.summary'),
+	'1|1', 'a page marked dirty during its write stays dirty');
+$s->must('SELECT faulty_flush(6)');
+
 for my $step (qw(truncate drop))
 {
 	$s->must('SELECT faulty_add(3, 9)');
