@@ -48,49 +48,68 @@ pool_retire(Frame *frame)
 		frame_unref(frame);
 }
 
-/* Gives up our refs on retired frames, reading the slots once for all of them. */
+/* Retired frames on which we still hold refs, so that the slots are read once for all. */
+typedef struct Retired
+{
+	uint64 total; /* with those already released */
+	uint32 count;
+	Frame *frames[POOL_WALK_BATCH];
+} Retired;
+
 static void
-release_retired(Frame *frames[], int count)
+release_retired(Retired *retired)
 {
 	SlotFilter in_slots;
 
-	if (count == 0)
+	if (retired->count == 0)
 		return;
 	seats_filter(&in_slots);
-	for (int i = 0; i < count; i++)
+	for (uint32 i = 0; i < retired->count; i++)
 	{
+		Frame *frame = retired->frames[i];
+
 		/*
 		 * With no slot, only a counted pin can be left.  A slot that became a
 		 * counted pin since we looked was seen, and no new pin can succeed.
 		 */
-		if (!slot_filter_has(&in_slots, frame_number(frames[i])) &&
-			(frame_state(frames[i]) & (STATE_LOCKED | STATE_PIN_MASK)) == STATE_PIN)
-			clock_free_frame(frames[i]);
+		if (!slot_filter_has(&in_slots, frame_number(frame)) &&
+			(frame_state(frame) & (STATE_LOCKED | STATE_PIN_MASK)) == STATE_PIN)
+			clock_free_frame(frame);
 		else
-			frame_unref(frames[i]);
+			frame_unref(frame);
 	}
-	pool_count(COUNTER_DROPPED_PAGES, (uint64) count);
+	pool_count(COUNTER_DROPPED_PAGES, retired->count);
+	retired->count = 0;
 }
 
-/* Retires a page that was being written, once the write has ended. */
+/* retire(), into a batch.  Call release_retired() before anything that can fail. */
 static bool
-retire_after_write(const FrameSighting *seen)
+retire_into(Retired *retired, Frame *frame, FrameState seen)
 {
-	while (state_same_page(seen->state, frame_state(seen->frame)))
-	{
-		PoolPin pin;
+	if (!retire(frame, seen))
+		return false;
+	retired->frames[retired->count++] = frame;
+	retired->total++;
 
-		if (retire(seen->frame, seen->state))
-			return true;
-		pin_reserve();
-		if (!frame_ref_if_mapped(seen->frame))
-			break;
-		pin = pin_from_ref(seen->frame);
-		if (state_same_page(seen->state, frame_state(seen->frame)))
-			io_wait(seen->frame);
-		pool_unpin(pin);
-	}
-	return false;
+	/* Frames under our refs look pinned to loaders, so hold few of a small pool's. */
+	if (retired->count == Min(lengthof(retired->frames), pool.nframes / 64))
+		release_retired(retired);
+	return true;
+}
+
+/* Waits for a write of the page, if the frame still holds it. */
+static void
+wait_for_write(const FrameSighting *seen)
+{
+	PoolPin pin;
+
+	pin_reserve();
+	if (!frame_ref_if_mapped(seen->frame))
+		return;
+	pin = pin_from_ref(seen->frame);
+	if (state_same_page(seen->state, frame_state(seen->frame)))
+		io_wait(seen->frame);
+	pool_unpin(pin);
 }
 
 /*
@@ -103,37 +122,28 @@ pool_discard(const PoolKey *key, BlockNumber first_block)
 {
 	PoolWalk walk = {.key = key};
 	FrameSighting batch[POOL_WALK_BATCH];
-	uint64 dropped = 0;
-	int seen;
+	Retired retired;
+	int count;
 
-	while ((seen = pool_walk_next(&walk, batch)) > 0)
+	retired.total = retired.count = 0;
+	while ((count = pool_walk_next(&walk, batch)) > 0)
 	{
-		Frame *retired[POOL_WALK_BATCH];
-		int nretired = 0;
-		int nleft = 0;
-
 		STOP_POINT("discard-listed");
-		for (int i = 0; i < seen; i++)
+		for (const FrameSighting *seen = batch; seen < batch + count; seen++)
 		{
-			if (batch[i].block < first_block)
+			if (seen->block < first_block)
 				continue;
-			if (retire(batch[i].frame, batch[i].state))
-				retired[nretired++] = batch[i].frame;
-			else
-				batch[nleft++] = batch[i];
-		}
-		release_retired(retired, nretired);
-		dropped += (uint64) nretired;
-
-		for (int i = 0; i < nleft; i++)
-			if (retire_after_write(&batch[i]))
+			while (!retire_into(&retired, seen->frame, seen->state) &&
+				   state_same_page(seen->state, frame_state(seen->frame)))
 			{
-				release_retired(&batch[i].frame, 1);
-				dropped++;
+				release_retired(&retired);
+				wait_for_write(seen);
 			}
+		}
+		release_retired(&retired);
 		CHECK_FOR_INTERRUPTS();
 	}
-	return dropped;
+	return retired.total;
 }
 
 /* Drops a database's pages.  Pages loaded meanwhile may stay. */
@@ -168,37 +178,29 @@ pool_discard_database(uint32 source, uint32 database)
 uint64
 pool_discard_clean(void)
 {
-	uint64 dropped = 0;
+	Retired retired = {0};
 
-	for (FrameNo first = 1; first <= pool.nframes; first += POOL_WALK_BATCH)
+	for (FrameNo no = 1; no <= pool.nframes; no++)
 	{
-		Frame *retired[POOL_WALK_BATCH];
-		int nretired = 0;
+		Frame *frame = &pool.frames[no];
+		FrameState state = frame_state(frame);
 
-		CHECK_FOR_INTERRUPTS();
-		for (FrameNo no = first; no < first + POOL_WALK_BATCH && no <= pool.nframes; no++)
+		if ((state & (STATE_VALID | STATE_WRITABLE)) == STATE_VALID)
+			retire_into(&retired, frame, state);
+		else if ((state & (STATE_VALID | STATE_DIRTY | STATE_LOCKED | STATE_PIN_MASK)) ==
+					 STATE_VALID &&
+				 frame_claim(frame, state))
 		{
-			Frame *frame = &pool.frames[no];
-			FrameState state = frame_state(frame);
-
-			if (!(state & STATE_VALID))
-				continue;
-			if (!(state & STATE_WRITABLE))
-			{
-				if (retire(frame, state))
-					retired[nretired++] = frame;
-			}
-			else if (!(state & (STATE_DIRTY | STATE_LOCKED | STATE_PIN_MASK)) &&
-					 frame_claim(frame, state))
-			{
-				frame_unlink(frame);
-				clock_free_frame(frame);
-				pool_count(COUNTER_DROPPED_PAGES, 1);
-				dropped++;
-			}
+			frame_unlink(frame);
+			clock_free_frame(frame);
+			pool_count(COUNTER_DROPPED_PAGES, 1);
+			retired.total++;
 		}
-		release_retired(retired, nretired);
-		dropped += (uint64) nretired;
+		if (no % POOL_WALK_BATCH == 0 || no == pool.nframes)
+		{
+			release_retired(&retired);
+			CHECK_FOR_INTERRUPTS();
+		}
 	}
-	return dropped;
+	return retired.total;
 }

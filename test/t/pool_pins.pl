@@ -104,6 +104,14 @@ for my $drop ("SELECT buffers.drop_relation('doomed')",
 	is(used_and_pinned(), '128|0', '... until it is unpinned');
 }
 
+for my $drop ('drop_all()', "drop_relation('item')")
+{
+	$main->must("SELECT buffers.prewarm('item')");
+	$holder->stop("SELECT buffers.$drop", 'unlink:128');
+	is($main->run(read_mark('item', 0)), '<item 0>', "$drop leaves frames for others meanwhile");
+	$holder->finish;
+}
+
 $main->must("SELECT buffers.drop_all();\n\\set VERBOSITY verbose\nSELECT");
 pin_all_but($holder, 0);
 for my $call ("read('item', 0)", "pin('item', 0)", "prewarm('item')")
