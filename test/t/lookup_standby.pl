@@ -16,7 +16,8 @@ my $keys_only = 'SELECT count(id) FROM generate_series(1, 3000) g JOIN item ON i
 
 sub replay
 {
-	$writer->sql("$_[0]; SELECT txid_current()");
+	# A commit that writes WAL also flushes what VACUUM wrote.
+	$writer->sql("$_[0]; SELECT pg_logical_emit_message(true, 'test', '')");
 	$primary->wait_for_catchup($standby, 'replay', $primary->lsn('flush'));
 	return;
 }
