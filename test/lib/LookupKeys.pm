@@ -86,7 +86,8 @@ sub icu_kinds
 	return unless $session->sql(q{SELECT count(*) FROM pg_collation WHERE collprovider = 'i'});
 	$session->sql(
 		q{CREATE COLLATION caseless
-			(provider = icu, locale = 'und-u-ks-level2', deterministic = false)});
+			(provider = icu, locale = 'und-u-ks-level2', deterministic = false)}
+	);
 	return kind('text', $word, \@strings, collation => 'und-x-icu'),
 	  kind('text', $word, \@strings, collation => 'caseless', probe => [ 'text', 'upper(v)' ]),
 	  kind('char(12)', $word, \@strings, collation => 'caseless');
@@ -100,8 +101,8 @@ sub key_kinds
 	$session->sql($types);
 	return integer_kinds(), icu_kinds($session),
 	  kind('date', q{date '2000-01-01' + n}, \@infinities),
-	  kind('date', q{date '2000-01-01' + n}, \@infinities,
-		probe => [ 'timestamp', q{v + id % 4 / 3 * interval '1 hour'} ]),
+	  kind('date', q{date '2000-01-01' + n},
+		\@infinities, probe => [ 'timestamp', q{v + id % 4 / 3 * interval '1 hour'} ]),
 	  kind('time', q{time '12:00' + n * interval '1 second'}, [ '00:00', '24:00' ]),
 	  kind('timestamp', $instant, \@infinities),
 	  kind('timestamp', $instant, \@infinities, probe => [ 'date', 'v' ]),

@@ -16,7 +16,8 @@ our @EXPORT = qw(start_lookup_node disable_checksums patch_relation);
 my %planner = (
 	jit => 'off',
 	max_parallel_workers_per_gather => 0,
-	map { ("enable_$_" => 'off') } qw(seqscan bitmapscan hashjoin mergejoin material memoize));
+	map { ("enable_$_" => 'off') } qw(seqscan bitmapscan hashjoin mergejoin material memoize)
+);
 
 my $views = q{
 	CREATE VIEW seen_locks AS
@@ -62,7 +63,8 @@ sub disable_checksums
 sub patch_relation
 {
 	my ($node, $relation, $offset, $bytes) = @_;
-	my $path = $node->data_dir . '/' . $node->safe_psql('postgres', "SELECT pg_relation_filepath('$relation')");
+	my $path = $node->data_dir . '/'
+	  . $node->safe_psql('postgres', "SELECT pg_relation_filepath('$relation')");
 
 	$node->stop;
 	open my $file, '+<:raw', $path or die "cannot open $path: $!";
@@ -158,8 +160,9 @@ sub server_reads
 	my ($self, $relation, $sql) = @_;
 	my $reads = "pg_stat_get_xact_blocks_fetched('$relation'::regclass)";
 
-	return $self->sql("BEGIN; SELECT $reads AS before \\gset\n$sql; SELECT $reads - :before; COMMIT")
-	  =~ s/.*\n//sr;
+	return $self->sql(
+		"BEGIN; SELECT $reads AS before \\gset\n$sql; SELECT $reads - :before; COMMIT") =~
+	  s/.*\n//sr;
 }
 
 # pinned(): how many frames are pinned, by anyone.
@@ -179,7 +182,8 @@ sub observe
 	my @parts = (
 		[ rows => $sql ],
 		[ locks => 'TABLE seen_locks' ],
-		[ counts => "SELECT relation, scans, $read, fetched FROM seen_counts" ]);
+		[ counts => "SELECT relation, scans, $read, fetched FROM seen_counts" ]
+	);
 	my %seen;
 
 	push @parts,
@@ -195,7 +199,8 @@ sub observe
 		'\set ON_ERROR_ROLLBACK on',
 		(map { "$_->[1];\n\\echo '$separator'" } @parts),
 		'\set ON_ERROR_ROLLBACK off',
-		'ROLLBACK');
+		'ROLLBACK'
+	);
 	@seen{ map { $_->[0] } @parts } = split /\n?\Q$separator\E\n?/, $output, -1;
 	$seen{plan} =~ s/Heap Fetches: \d+//g if $options{writes} && $seen{plan};
 	return \%seen;
@@ -253,7 +258,8 @@ sub check
 	my %expected = (
 		rows => $options{rows} // ($options{error} ? qr/^/ : qr/./),
 		plan => $options{plan} // qr/^/,
-		messages => $options{error} // '');
+		messages => $options{error} // ''
+	);
 	my @faults = grep { $_ } $result->{difference}, $judge->($result);
 	local $Test::Builder::Level = $Test::Builder::Level + 2;
 
@@ -282,7 +288,8 @@ sub served
 			return if $result->{lookups} > 0 && $result->{hits} > 0;
 			return "$result->{lookups} lookups, $result->{hits} hits\n" . ($result->{plan} // '');
 		},
-		%options);
+		%options
+	);
 }
 
 # not_served($name, $sql, %options): the same answers, from an index but not from the pool.
@@ -300,7 +307,8 @@ sub not_served
 			return "$result->{lookups} lookups, $result->{hits} hits";
 		},
 		$options{script} ? () : (plan => qr/Index/),
-		%options);
+		%options
+	);
 }
 
 # answers($name, $sql, $rows): one test, that the pool gives this output here and now.

@@ -21,7 +21,8 @@ sub create_table
 		CREATE TABLE t (k int, v int) WITH (vacuum_truncate = off, vacuum_index_cleanup = on);
 		CREATE INDEX t_k ON t (k) WITH (@{[ $index_options // 'deduplicate_items = off' ]});
 		INSERT INTO t $rows;
-		VACUUM t");
+		VACUUM t"
+	);
 	cache();
 	return;
 }
@@ -39,7 +40,8 @@ sub interrupted
 	$other->sql($changes);
 	cache();
 	my $rest = $session->measure('FETCH ALL c; COMMIT');
-	is_deeply([ $first->{lookups} + $rest->{lookups} > 0, split /\n/, "$first->{rows}\n$rest->{rows}" ],
+	is_deeply(
+		[ $first->{lookups} + $rest->{lookups} > 0, split /\n/, "$first->{rows}\n$rest->{rows}" ],
 		[ 1, @expected ], $name);
 	return;
 }
@@ -64,18 +66,23 @@ cmp_ok($grown->{hits} + $grown->{misses}, '<=', 4 * 5000, 'is not walked from le
 $other->sql('DELETE FROM t WHERE k < 4990; VACUUM t');
 $session->quit;
 $session = LookupTest->new($node);
-is($session->sql(q{SELECT level, fastlevel FROM bt_metap('t_k')}), '1|0', 'a leaf is the fast root');
+is($session->sql(q{SELECT level, fastlevel FROM bt_metap('t_k')}), '1|0',
+	'a leaf is the fast root');
 $session->answers('a fast root', total(1, 9000), '11|11');
-$other->sql('INSERT INTO t SELECT g, 1 FROM ' . series(5001, 7000)
+$other->sql('INSERT INTO t SELECT g, 1 FROM '
+	  . series(5001, 7000)
 	  . '; DELETE FROM t WHERE k <= 6000; VACUUM t; SELECT txid_current(); VACUUM t;'
-	  . 'INSERT INTO t SELECT g, 1 FROM ' . series(7001, 9000));
+	  . 'INSERT INTO t SELECT g, 1 FROM '
+	  . series(7001, 9000));
 $session->answers('a remembered root that was deleted and reused', total(1, 9000), '3000|3000');
 
 create_table('SELECT g * 100, g FROM ' . series(1, 50));
 interrupted(
 	'the root splits between two searches of one scan',
 	'SELECT v FROM ' . series(1, 50) . ' JOIN t ON k = g * 100',
-	'INSERT INTO t SELECT g, 0 FROM ' . series(1, 5000), 1 .. 50);
+	'INSERT INTO t SELECT g, 0 FROM ' . series(1, 5000),
+	1 .. 50
+);
 
 # Runs of equal keys
 
@@ -88,7 +95,8 @@ for my $options ('deduplicate_items = off', 'deduplicate_items = on')
 		'whose leaves split in mid-scan',
 		'SELECT v FROM t WHERE k = 1',
 		'INSERT INTO t SELECT g % 2, 0 FROM ' . series(1, 9000),
-		map { 3 * $_ + 1 } 0 .. 2999);
+		map { 3 * $_ + 1 } 0 .. 2999
+	);
 }
 
 # The scan has listed the first leaf's entries, dead ones too, and knows its right sibling.
@@ -97,51 +105,68 @@ $other->sql('DELETE FROM t WHERE v BETWEEN 3 AND 2900 AND v <> 250');
 interrupted(
 	'leaves are deleted and line pointers freed in mid-scan',
 	'SELECT v FROM t WHERE k = 1',
-	'VACUUM t', 1, 2, 250, 2901 .. 3000);
+	'VACUUM t', 1, 2, 250, 2901 .. 3000
+);
 cmp_ok(
-	$session->sql(q{SELECT count(*) FROM generate_series(1, 8) g, bt_page_stats('t_k', g) WHERE type = 'd'}),
-	'>', 0, 'leaves were deleted');
+	$session->sql(
+		q{SELECT count(*) FROM generate_series(1, 8) g, bt_page_stats('t_k', g) WHERE type = 'd'}),
+	'>', 0,
+	'leaves were deleted'
+);
 
 create_table('SELECT 1, g FROM ' . series(1, 300));
 $other->sql('DELETE FROM t WHERE v > 5');
-interrupted('an index-only scan skips rows that VACUUM removes behind its back',
-	'SELECT k FROM t WHERE k = 1', 'VACUUM t', (1) x 5);
+interrupted(
+	'an index-only scan skips rows that VACUUM removes behind its back',
+	'SELECT k FROM t WHERE k = 1',
+	'VACUUM t', (1) x 5
+);
 
 create_table('SELECT 1, g FROM ' . series(1, 100));
 $other->sql('DELETE FROM t WHERE v > 5');
-interrupted('freed line pointers are reused in mid-scan', 'SELECT v FROM t WHERE k = 1',
+interrupted(
+	'freed line pointers are reused in mid-scan',
+	'SELECT v FROM t WHERE k = 1',
 	'VACUUM t; INSERT INTO t SELECT 2, 0 FROM ' . series(1, 50) . '; UPDATE t SET v = -v; VACUUM t',
-	1 .. 5);
+	1 .. 5
+);
 
 # Heap pages
 
 create_table('SELECT g, 1 FROM ' . series(1, 50));
 $session->sql('BEGIN ISOLATION LEVEL REPEATABLE READ; ' . total(1, 99));
-$other->sql('UPDATE t SET v = 2; DELETE FROM t WHERE k > 40; INSERT INTO t VALUES (60, 100); VACUUM t');
+$other->sql(
+	'UPDATE t SET v = 2; DELETE FROM t WHERE k > 40; INSERT INTO t VALUES (60, 100); VACUUM t');
 cache();
 $session->answers('an old snapshot sees the old rows', total(1, 99), '50|50');
 $other->answers('a new one the new', total(1, 99), '41|180');
 $session->sql('COMMIT');
 $other->sql('BEGIN; UPDATE t SET v = 3; INSERT INTO t VALUES (70, 1000)');
 cache();
-$session->answers('uncommitted changes are hidden, though their page has a copy', total(1, 99), '41|180');
+$session->answers('uncommitted changes are hidden, though their page has a copy',
+	total(1, 99), '41|180');
 $other->answers('except from their own transaction', total(1, 99), '42|1123');
 $other->sql('ROLLBACK');
 
 create_table('SELECT g, 1 FROM ' . series(1, 20));
 $session->sql('UPDATE t SET v = v + 1;' x 3 . 'VACUUM t');
-is($session->sql(q{SELECT count(*) FROM heap_page_items(get_raw_page('t', 0)) WHERE lp_flags = 2}),
-	20, 'HOT chains are pruned to redirects');
+is(
+	$session->sql(q{SELECT count(*) FROM heap_page_items(get_raw_page('t', 0)) WHERE lp_flags = 2}),
+	20, 'HOT chains are pruned to redirects'
+);
 $session->warm(total(1, 20));
-$session->served('redirects', 'SELECT t.ctid, t.xmin, v FROM ' . series(1, 20) . ' JOIN t ON k = g');
+$session->served('redirects',
+	'SELECT t.ctid, t.xmin, v FROM ' . series(1, 20) . ' JOIN t ON k = g');
 is($session->server_reads('t', total(1, 20)), 0, 'which are followed on the copy');
 
 create_table('VALUES (1, 10)');
-$session->sql('BEGIN; UPDATE t SET v = 11; ROLLBACK; VACUUM t; INSERT INTO t VALUES (2, 20); VACUUM t');
+$session->sql(
+	'BEGIN; UPDATE t SET v = 11; ROLLBACK; VACUUM t; INSERT INTO t VALUES (2, 20); VACUUM t');
 is($session->sql(q{SELECT t_ctid FROM heap_page_items(get_raw_page('t', 0))}),
 	"(0,2)\n(0,2)", 'an aborted update leaves a link to what is now another row');
 $session->warm(total(1, 2));
-$session->served('a row with a stale link', 'SELECT ctid, v FROM t WHERE k = 1', rows => '(0,1)|10');
+$session->served('a row with a stale link', 'SELECT ctid, v FROM t WHERE k = 1',
+	rows => '(0,1)|10');
 is($session->server_reads('t', total(1, 2)), 0, 'which is read from the copy');
 
 # Dead entries
@@ -158,8 +183,8 @@ for my $columns ('v', 'k')
 	$other->sql('COMMIT; SELECT txid_current()');
 	$session->answers('it passes them again', $lookup, '10');
 	is(dead_entries(), 40, 'and now kills them');
-	like($session->observe('on', $lookup, script => 1)->{counts}, qr/^t_k\|1\|10\|/m,
-		'so the next scan does not read them');
+	like($session->observe('on', $lookup, script => 1)->{counts},
+		qr/^t_k\|1\|10\|/m, 'so the next scan does not read them');
 }
 
 create_table('SELECT g % 2, g FROM ' . series(1, 100));
@@ -181,8 +206,12 @@ $session->served('after that', total(0, 1), rows => '1|51');
 
 create_table('SELECT 5, g FROM ' . series(1, 40));
 $session->sql('DELETE FROM t WHERE v <= 20');
-interrupted('entries move along a leaf while a scan has some to kill',
-	'SELECT v FROM t WHERE k = 5', 'INSERT INTO t SELECT 1, 1 FROM ' . series(1, 30), 21 .. 40);
+interrupted(
+	'entries move along a leaf while a scan has some to kill',
+	'SELECT v FROM t WHERE k = 5',
+	'INSERT INTO t SELECT 1, 1 FROM ' . series(1, 30),
+	21 .. 40
+);
 $session->served('no live entry was killed', total(1, 5), rows => '50|640');
 is($session->sql(q{SELECT bt_index_check('t_k', true)}), '', 'amcheck agrees');
 
@@ -191,16 +220,19 @@ is($session->sql(q{SELECT bt_index_check('t_k', true)}), '', 'amcheck agrees');
 $session->sql(
 	q{DROP TABLE t; CREATE TABLE t (k int2, v int);
 	CREATE INDEX ON t (k DESC, v NULLS FIRST);
-	INSERT INTO t SELECT nullif(g / 3, 2), nullif(g % 3, 1) FROM generate_series(0, 2999) g; VACUUM t});
+	INSERT INTO t SELECT nullif(g / 3, 2), nullif(g % 3, 1) FROM generate_series(0, 2999) g; VACUUM t}
+);
 $session->served(
 	'null matches nothing, in a key or in the index',
 	'SELECT k, v FROM (VALUES (0, 0), (NULL, 0), (0, NULL), (2, 0), (3, 1), (999, 2)) _(a, b)
 		JOIN t ON k = a AND v = b',
-	rows => "0|0\n999|2");
+	rows => "0|0\n999|2"
+);
 $session->served(
 	'a wide key is not truncated',
 	'SELECT k FROM unnest(ARRAY[7, 65543, 4294967303, -65529]) g JOIN t ON k = g',
-	rows => "7\n7\n7");
+	rows => "7\n7\n7"
+);
 
 is($session->pinned, 0, 'no frame stays pinned');
 pool_is_sound($node);

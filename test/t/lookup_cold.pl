@@ -16,32 +16,44 @@ for ([ hot => 1800 ], [ next_hot => 1800 ], [ cold => $cold_rows ])
 	my ($table, $rows) = @$_;
 
 	$session->sql(
-		"CREATE TABLE $table WITH (fillfactor = 10) AS SELECT g AS id, 1 AS n FROM generate_series(1, $rows) g;
+		"CREATE TABLE $table WITH (fillfactor = 10)
+			AS SELECT g AS id, 1 AS n FROM generate_series(1, $rows) g;
 		ALTER TABLE $table ADD PRIMARY KEY (id) WITH (fillfactor = 10);
-		VACUUM ANALYZE $table");
+		VACUUM ANALYZE $table"
+	);
 }
 $session->sql(
 	q{CREATE FUNCTION cold_row(int) RETURNS int LANGUAGE plpgsql
-	AS 'BEGIN RETURN (SELECT n FROM cold WHERE id = $1); END'});
+	AS 'BEGIN RETURN (SELECT n FROM cold WHERE id = $1); END'}
+);
 
-sub join_into { return "SELECT sum(n) FROM generate_series(1, 1800) g JOIN $_[0] ON id = 1 + g * 701 % 1800"; }
+sub join_into
+{
+	return "SELECT sum(n) FROM generate_series(1, 1800) g JOIN $_[0] ON id = 1 + g * 701 % 1800";
+}
 
 # The share of a table's heap pages that have a copy.
 sub cached
 {
-	return $session->sql("SELECT count(*) * 8192.0 / pg_relation_size('$_[0]')
-		FROM buffers.pages WHERE relation = '$_[0]'::regclass");
+	return $session->sql(
+		"SELECT count(*) * 8192.0 / pg_relation_size('$_[0]')
+		FROM buffers.pages WHERE relation = '$_[0]'::regclass"
+	);
 }
 
 my %keys = (
 	ascending => 'g',
 	descending => "$cold_rows + 1 - g",
-	random => "1 + abs(hashint4(g)) % $cold_rows");
+	random => "1 + abs(hashint4(g)) % $cold_rows"
+);
 for my $order (sort keys %keys)
 {
 	my %queries = (
-		'one query' => "SELECT sum(n) FROM generate_series(1, $cold_rows) g JOIN cold ON id = $keys{$order}",
-		'a query each' => "SELECT sum(cold_row($keys{$order})) FROM generate_series(1, $cold_rows) g");
+		'one query' =>
+		  "SELECT sum(n) FROM generate_series(1, $cold_rows) g JOIN cold ON id = $keys{$order}",
+		'a query each' =>
+		  "SELECT sum(cold_row($keys{$order})) FROM generate_series(1, $cold_rows) g"
+	);
 
 	for my $how (sort keys %queries)
 	{

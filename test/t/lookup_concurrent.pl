@@ -16,7 +16,8 @@ my $primary = start_lookup_node(
 	'primary',
 	'buffers.size' => '1MB',
 	shared_buffers => '1MB',
-	max_standby_streaming_delay => -1);
+	max_standby_streaming_delay => -1
+);
 
 # Every account always has 30 entries, numbered from 1, that add up to 0.  They are wide, so
 # they span leaves, and each rewrite moves them to the right and leaves empty pages behind.
@@ -37,7 +38,8 @@ $primary->safe_psql(
 		r record;
 	BEGIN
 		FOR r IN SELECT a, k.*, h.* FROM generate_series(first, first + 3) a,
-			LATERAL (SELECT array_agg(n) AS listed, sum(amount) AS balance FROM entry WHERE account = a) k,
+			LATERAL (SELECT array_agg(n) AS listed, sum(amount) AS balance
+				FROM entry WHERE account = a) k,
 			LATERAL (SELECT array_agg(n) AS fetched, sum(amount) + max(touched) - min(touched) AS total
 				FROM entry WHERE account = a) h
 		LOOP
@@ -48,7 +50,8 @@ $primary->safe_psql(
 		END LOOP;
 	END $$;
 	SELECT rewrite(a) FROM generate_series(1, 60) a;
-	VACUUM ANALYZE entry});
+	VACUUM ANALYZE entry}
+);
 my $standby = start_standby($primary, 'standby');
 
 my %scripts = (
@@ -57,9 +60,11 @@ my %scripts = (
 	abort => 'BEGIN; SELECT rewrite(:a); ROLLBACK;',
 	touch => 'BEGIN; SELECT pg_advisory_xact_lock(:a);
 		UPDATE entry SET touched = touched + 1 WHERE account = :a; COMMIT;',
-	vacuum => 'VACUUM (SKIP_LOCKED) entry;');
+	vacuum => 'VACUUM (SKIP_LOCKED) entry;'
+);
 my $folder = PostgreSQL::Test::Utils::tempdir;
-append_to_file("$folder/$_", "\\set a random_exponential(1, 57, 3)\n$scripts{$_}\n") for keys %scripts;
+append_to_file("$folder/$_", "\\set a random_exponential(1, 57, 3)\n$scripts{$_}\n")
+  for keys %scripts;
 
 sub start_clients
 {
@@ -68,10 +73,13 @@ sub start_clients
 
 	$run->{process} = IPC::Run::start(
 		[
-			'pgbench', '--no-vacuum', "--client=$clients", "--transactions=$transactions",
+			'pgbench', '--no-vacuum',
+			"--client=$clients", "--transactions=$transactions",
 			(map { "--file=$folder/$_" } @mix), $node->connstr('postgres')
 		],
-		'>&', \$run->{output});
+		'>&',
+		\$run->{output}
+	);
 	return $run;
 }
 
@@ -80,17 +88,29 @@ for my $run (start_clients($primary, 4, qw(audit@10 rewrite@4 abort@1 touch@2 va
 {
 	my $node = $run->{node};
 
-	ok($run->{process}->finish, 'every account balances on the ' . $node->name) or diag $run->{output};
+	ok($run->{process}->finish, 'every account balances on the ' . $node->name)
+	  or diag $run->{output};
 	cmp_ok(stat_of($node, $_), '>', 0, "with $_") for qw(lookups hits evictions);
-	ok($node->poll_query_until('postgres', 'SELECT pinned = 0 FROM buffers.summary'), 'no pin is left');
+	ok($node->poll_query_until('postgres', 'SELECT pinned = 0 FROM buffers.summary'),
+		'no pin is left');
 	pool_is_sound($node);
 }
 
 # Without recycling, every 15 entries ever written would have taken a new leaf.
-is( $primary->safe_psql(
-		'postgres', q{SELECT pg_relation_size('entry_key') / 8192 < last_value FROM edition}),
-	't', 'index pages were deleted and recycled');
-is($primary->safe_psql('postgres', q{SET client_min_messages = warning; SELECT bt_index_parent_check('entry_key', true)}),
-	'', 'no live entry was killed');
+is(
+	$primary->safe_psql(
+		'postgres', q{SELECT pg_relation_size('entry_key') / 8192 < last_value FROM edition}
+	),
+	't',
+	'index pages were deleted and recycled'
+);
+is(
+	$primary->safe_psql(
+		'postgres',
+		q{SET client_min_messages = warning; SELECT bt_index_parent_check('entry_key', true)}
+	),
+	'',
+	'no live entry was killed'
+);
 
 done_testing();

@@ -11,26 +11,30 @@ my $node = start_lookup_node(
 	shared_buffers => '2MB',
 	wal_level => 'minimal',
 	max_wal_senders => 0,
-	wal_skip_threshold => 0);
+	wal_skip_threshold => 0
+);
 
 # With checksums, setting the all-visible bit would move the LSN as well.
 disable_checksums($node);
 my $session = LookupTest->new($node);
-my $join = 'SELECT count(price), sum(price) FROM generate_series(1, 200) g LEFT JOIN item ON id = g';
+my $join =
+  'SELECT count(price), sum(price) FROM generate_series(1, 200) g LEFT JOIN item ON id = g';
 
 $session->sql(
 	q{
 	CREATE EXTENSION pageinspect;
 	CREATE EXTENSION pg_buffercache;
 	CREATE TABLE filler WITH (fillfactor = 10) AS SELECT generate_series(1, 13000) AS id;
-	CREATE INDEX ON filler (id)});
+	CREATE INDEX ON filler (id)}
+);
 
 sub create_items
 {
 	$session->sql(
 		'DROP TABLE IF EXISTS item;
 		CREATE TABLE item (id int PRIMARY KEY, price int);
-		INSERT INTO item SELECT id, 1 FROM generate_series(1, 100) id');
+		INSERT INTO item SELECT id, 1 FROM generate_series(1, 100) id'
+	);
 	return;
 }
 
@@ -43,8 +47,10 @@ sub originals_of
 {
 	my ($relation, $aggregate) = @_;
 
-	return $session->sql("SELECT $aggregate FROM pg_buffercache
-		WHERE relfilenode = pg_relation_filenode('$relation') AND relforknumber = 0");
+	return $session->sql(
+		"SELECT $aggregate FROM pg_buffercache
+		WHERE relfilenode = pg_relation_filenode('$relation') AND relforknumber = 0"
+	);
 }
 
 # Reads twice as many pages as shared_buffers holds.
@@ -61,8 +67,10 @@ is($session->server_reads($_, $join), 0, "a warm join asks the server for no pag
   for qw(item item_pkey);
 
 # Both pages end up as full as before and with the same flags: only their LSNs tell.
-$session->sql('DELETE FROM item WHERE id = 100; VACUUM (INDEX_CLEANUP on) item;
-	INSERT INTO item VALUES (150, 1000); VACUUM item');
+$session->sql(
+	'DELETE FROM item WHERE id = 100; VACUUM (INDEX_CLEANUP on) item;
+	INSERT INTO item VALUES (150, 1000); VACUUM item'
+);
 my $changed = $session->answers('a new LSN outdates a copy', $join, '100|1099');
 cmp_ok($changed->{refreshes}, '>=', 2, 'and the copies are refreshed');
 
@@ -100,8 +108,11 @@ for my $rows (50, 100)
 	my $result = $session->measure(
 		"INSERT INTO item SELECT id, 3 FROM generate_series($rows - 49, $rows) id; EXECUTE totals");
 
-	is("$result->{rows}, $result->{lookups} served", "$rows|@{[ 3 * $rows ]}, 0 served",
-		'a table that skips WAL runs the stock code');
+	is(
+		"$result->{rows}, $result->{lookups} served",
+		"$rows|@{[ 3 * $rows ]}, 0 served",
+		'a table that skips WAL runs the stock code'
+	);
 }
 $session->sql('COMMIT; VACUUM item');
 is(lsn_of('item', 0) . ' ' . lsn_of('item_pkey', 1), '0/0 0/0', 'its pages keep an LSN of 0');
@@ -126,7 +137,8 @@ $session->sql('VACUUM item');
 $session->warm($join);
 $session->sql('DELETE FROM item; VACUUM item; INSERT INTO item VALUES (7, 7); VACUUM item');
 $session->answers('a block that was truncated away and came back', $join, '1|7');
-$session->sql('ALTER TABLE item SET UNLOGGED; UPDATE item SET price = 8; ALTER TABLE item SET LOGGED');
+$session->sql(
+	'ALTER TABLE item SET UNLOGGED; UPDATE item SET price = 8; ALTER TABLE item SET LOGGED');
 $session->answers('a table that was unlogged for a while', $join, '1|8');
 
 # An index from before PostgreSQL 12, as pg_upgrade keeps it, has version 3 in its metapage.

@@ -16,7 +16,8 @@ my $node = start_lookup_node(
 	'main',
 	'buffers.size' => '1MB',
 	shared_buffers => '2MB',
-	timezone => 'America/New_York');
+	timezone => 'America/New_York'
+);
 my $session = LookupTest->new($node);
 my @kinds = key_kinds($session);
 my $rounds = $ENV{BUFFERS_ROUNDS} // @kinds;
@@ -38,21 +39,24 @@ sub deck
 }
 
 # How row g gets its n.
-my @spreads = ('g', 'g', 'g * 7 - 9000', '3000 - g', 'g % 300', 'g / 3', 'g / 700', 'g % 3',
-	'hashint4(g) % 2000', 'g * g / 500');
+my @spreads = (
+	'g', 'g', 'g * 7 - 9000', '3000 - g', 'g % 300', 'g / 3', 'g / 700', 'g % 3',
+	'hashint4(g) % 2000',
+	'g * g / 500'
+);
 
 # The key of row g in one column.
 sub key_of
 {
 	my ($column) = @_;
 	my $kind = $column->{kind};
-	my @odd = (
-		$column->{nulls} ? 'NULL' : (),
-		$column->{edges} ? map { "'$_'" } @{ $kind->{edges} } : ());
+	my @odd =
+	  ($column->{nulls} ? 'NULL' : (), $column->{edges} ? map { "'$_'" } @{ $kind->{edges} } : ());
 	my $value = "(SELECT ($kind->{value})::$kind->{type} FROM (SELECT $column->{spread}) _(n))";
 
 	return $value unless @odd;
-	return 'CASE g % 131 '
+	return
+		'CASE g % 131 '
 	  . join('', map { "WHEN $_ THEN $odd[$_]::$kind->{type} " } 0 .. $#odd)
 	  . "ELSE $value END";
 }
@@ -65,8 +69,7 @@ sub insert_rows
 
 	return "INSERT INTO t SELECT g, g % 10, 'note ' || g, $keys
 		FROM generate_series($g, $g + $count - 1) g ORDER BY "
-	  . pick('g', 'g', 'random()')
-	  . ' ON CONFLICT DO NOTHING';
+	  . pick('g', 'g', 'random()') . ' ON CONFLICT DO NOTHING';
 }
 
 # Table t has the index.  Table p has search keys, some of which t lacks.
@@ -90,13 +93,13 @@ sub create_tables
 
 	$_->{indexed} = one_in(8) ? "coalesce(t.$_->{name}, NULL)" : "t.$_->{name}" for @columns;
 	my $index = sprintf 'CREATE %s INDEX t_key ON t (%s) %s
-		WITH (fillfactor = %d, deduplicate_items = %s) WHERE %s', one_in(4) ? 'UNIQUE' : '',
-	  join(
+		WITH (fillfactor = %d, deduplicate_items = %s) WHERE %s', one_in(4) ? 'UNIQUE' : '', join(
 		', ',
 		map {
 			"($_->{indexed}) $_->{kind}{opclass} "
 			  . pick('', '', '', 'DESC', 'NULLS FIRST', 'DESC NULLS LAST')
-		} @columns),
+		} @columns
+	  ),
 	  one_in(4) ? 'INCLUDE (amount)' : '', pick(10, 90, 100), pick(qw(on on off)),
 	  $table->{partial};
 	my $load = insert_rows($table, $table->{rows});
@@ -114,18 +117,21 @@ sub create_tables
 		'CREATE TABLE p AS SELECT id, ' . join(
 			', ',
 			map {
-				"(SELECT ($_->{kind}{probe})::$_->{kind}{probe_type} FROM (SELECT "
+					"(SELECT ($_->{kind}{probe})::$_->{kind}{probe_type} FROM (SELECT "
 				  . key_of({ %$_, nulls => 1, edges => 1 })
 				  . ") _(v)) AS $_->{name}"
-			} @columns)
+			} @columns
+		  )
 		  . " FROM (SELECT id, CASE WHEN id % 6 = 0 THEN 131 + id / 6 % 10
 				ELSE (random() * $span)::int END FROM generate_series(1, 120) id) _(id, g)",
 		'ALTER TABLE p ADD PRIMARY KEY (id)',
 		'ANALYZE p',
-		'VACUUM t');
+		'VACUUM t'
+	);
 
 	# Fewer search keys where each matches many rows.
-	my $run = $session->sql('SELECT coalesce(max(count), 1) FROM (SELECT count(*) FROM t GROUP BY k0) _');
+	my $run =
+	  $session->sql('SELECT coalesce(max(count), 1) FROM (SELECT count(*) FROM t GROUP BY k0) _');
 	$table->{probes} = max(4, min(120, int(1500 / $run)));
 	return $table;
 }
@@ -138,12 +144,19 @@ my @changes = (
 	sub { 'UPDATE t SET amount = amount + 10 WHERE id % 9 = 0' },
 	sub { q{BEGIN; UPDATE t SET note = 'lost' WHERE id % 4 = 0; ROLLBACK} },
 	sub { 'BEGIN; ' . insert_rows($_[0], 200) . '; ROLLBACK' },
-	sub { fill_in($_[0], 'UPDATE t SET note = p.id FROM p WHERE <match> AND <some> AND t.id % 3 = 0') },
+	sub {
+		fill_in($_[0], 'UPDATE t SET note = p.id FROM p WHERE <match> AND <some> AND t.id % 3 = 0');
+	},
 	sub { fill_in($_[0], 'DELETE FROM t USING p WHERE <match> AND <some> AND t.id % 5 = 0') },
-	sub { 'ALTER TABLE t ADD added' . ++$_[0]{added} . q{ text DEFAULT 'added later'} });
+	sub { 'ALTER TABLE t ADD added' . ++$_[0]{added} . q{ text DEFAULT 'added later'} }
+);
 my @upkeep = (
-	'VACUUM t', 'VACUUM t', 'VACUUM (FREEZE, INDEX_CLEANUP on) t', 'VACUUM (INDEX_CLEANUP off) t',
-	q{SELECT buffers.prewarm('t_key'), buffers.prewarm('t')}, 'SELECT buffers.drop_all()', '');
+	'VACUUM t', 'VACUUM t',
+	'VACUUM (FREEZE, INDEX_CLEANUP on) t',
+	'VACUUM (INDEX_CLEANUP off) t',
+	q{SELECT buffers.prewarm('t_key'), buffers.prewarm('t')},
+	'SELECT buffers.drop_all()', ''
+);
 
 # <match> compares t with p, <equal> with constants; <some> picks the search keys; <keys> are
 # the indexed columns, and <output> any columns.
@@ -165,16 +178,19 @@ my %reads = (
 	'semi join' => 'SELECT id FROM p WHERE <some> AND EXISTS (SELECT FROM t WHERE <match>)',
 	'anti join' => 'SELECT id FROM p WHERE <some>
 		AND NOT EXISTS (SELECT FROM t WHERE <match> AND t.amount <> p.id % 10)',
-	'lateral' => 'SELECT p.id, s.* FROM p, LATERAL (SELECT <output> FROM t WHERE <match> LIMIT 3) s',
+	'lateral' =>
+	  'SELECT p.id, s.* FROM p, LATERAL (SELECT <output> FROM t WHERE <match> LIMIT 3) s',
 	'subplan' => 'SELECT id, (SELECT max(note) FROM t WHERE <match>) FROM p WHERE <some>',
 	'rescanned join' => 'SELECT (SELECT t.id FROM p JOIN t ON <match> WHERE p.id > r LIMIT 1)
 		FROM generate_series(1, 20) r',
-	'error' => 'SELECT 1 / (t.amount - 7) FROM p JOIN t ON <match> WHERE <some>');
+	'error' => 'SELECT 1 / (t.amount - 7) FROM p JOIN t ON <match> WHERE <some>'
+);
 my %writes = (
 	'update' => 'UPDATE t SET amount = amount + 20 WHERE <equal> RETURNING *',
 	'delete' => 'DELETE FROM t USING p WHERE <match> AND <some> RETURNING t.ctid, t.*',
 	'row locks' => 'SELECT t.ctid, t.* FROM p JOIN t ON <match> WHERE <some> FOR UPDATE OF t',
-	'insert' => 'INSERT INTO t SELECT * FROM t WHERE <equal> ON CONFLICT DO NOTHING RETURNING *');
+	'insert' => 'INSERT INTO t SELECT * FROM t WHERE <equal> ON CONFLICT DO NOTHING RETURNING *'
+);
 
 sub fill_in
 {
@@ -187,15 +203,22 @@ sub fill_in
 
 		return "$_->{indexed} = ${key}::$_->{kind}{probe_type}";
 	};
-	my $conditions = sub { join ' AND ', $table->{partial}, map { $_[0]->() } @leading };
+	my $conditions = sub {
+		join ' AND ', $table->{partial}, map { $_[0]->() } @leading;
+	};
 	my %parts = (
 		equal => sub { $conditions->($equal) },
-		match => sub { $conditions->(sub { "$_->{indexed} = p.$_->{name}" }) },
+		match => sub {
+			$conditions->(sub { "$_->{indexed} = p.$_->{name}" });
+		},
 		some => sub { "p.id BETWEEN $first + 1 AND $first + $table->{probes}" },
-		keys => sub { join ', ', map { "t.$_->{name}" } @all },
+		keys => sub {
+			join ', ', map { "t.$_->{name}" } @all;
+		},
 		output => sub {
 			pick('t.*', 't', 't.note', 't.ctid, t.tableoid, t.xmin, t.xmax, t.cmin, t.id');
-		});
+		}
+	);
 
 	return $template =~ s/<(\w+)>/$parts{$1}->()/ger;
 }
@@ -219,7 +242,8 @@ for my $round (1 .. $rounds)
 		my $result = $session->compare(
 			$sql,
 			writes => exists $writes{$shape},
-			setup => 'SET LOCAL enable_memoize = ' . pick(qw(on off)));
+			setup => 'SET LOCAL enable_memoize = ' . pick(qw(on off))
+		);
 
 		push @faults, "$sql\n$result->{difference}" if $result->{difference};
 		push @faults, "$sql\n$result->{messages}"
@@ -232,7 +256,8 @@ for my $round (1 .. $rounds)
 	push @faults, 'nothing was served' if $lookups == 0;
 	push @faults, 'frames stayed pinned' if $session->pinned;
 	ok(!@faults, "seed $seed, round $round: $kind->{name}")
-	  or diag join "\n", $session->sql('\d t'), $session->sql(q{SELECT pg_get_indexdef('t_key'::regclass)}), @faults;
+	  or diag join "\n", $session->sql('\d t'),
+	  $session->sql(q{SELECT pg_get_indexdef('t_key'::regclass)}), @faults;
 }
 
 cmp_ok($served, '>=', 0.8 * $queries, "the pool served most of the $queries queries");

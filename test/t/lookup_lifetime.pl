@@ -16,7 +16,8 @@ $other->sql(
 	INSERT INTO item SELECT id, id % 10, 'Item ' || id FROM generate_series(1, 1000) id;
 	CREATE INDEX item_shelf ON item (shelf, id) INCLUDE (name);
 	CREATE TABLE filler WITH (fillfactor = 10) AS SELECT generate_series(1, 6000);
-	VACUUM ANALYZE item});
+	VACUUM ANALYZE item}
+);
 
 my $cache = q{SELECT buffers.drop_all(), buffers.prewarm('item'), buffers.prewarm('item_pkey'),
 	buffers.prewarm('item_shelf')};
@@ -36,7 +37,8 @@ sub wait_for
 {
 	my ($event) = @_;
 
-	$node->poll_query_until('postgres', "SELECT wait_event = '$event' FROM pg_stat_activity WHERE pid = $pid")
+	$node->poll_query_until('postgres',
+		"SELECT wait_event = '$event' FROM pg_stat_activity WHERE pid = $pid")
 	  or die "the session never waited for $event";
 	return;
 }
@@ -48,22 +50,35 @@ for my $scan ('on', 'off')
 	for my $case (
 		[ 'a scan', "SELECT name $on_shelf" ],
 		[ 'an outer row', "SELECT name, g FROM item, generate_series(shelf, 5) g WHERE shelf = 3" ],
-		[ 'an inner row', 'SELECT name, generate_series(1, 3) FROM generate_series(1, 900, 200) g JOIN item ON id = g' ],
-		[ 'a key taken from a row', "SELECT (SELECT i.name || j.name FROM item j WHERE j.id = i.id + 500) FROM item i WHERE shelf = 3" ],
+		[
+			'an inner row',
+			'SELECT name, generate_series(1, 3) FROM generate_series(1, 900, 200) g JOIN item ON id = g'
+		],
+		[
+			'a key taken from a row',
+			"SELECT (SELECT i.name || j.name FROM item j WHERE j.id = i.id + 500)
+				FROM item i WHERE shelf = 3"
+		],
 		[ 'the last row of DISTINCT', "SELECT DISTINCT ON (id) * $on_shelf ORDER BY id" ],
 		[ 'the first row of a group', "SELECT id, min(name) $on_shelf GROUP BY id ORDER BY id" ],
-		[ 'a window', "SELECT lag(name) OVER (ORDER BY id) $on_shelf" ])
+		[ 'a window', "SELECT lag(name) OVER (ORDER BY id) $on_shelf" ]
+	  )
 	{
 		my ($name, $query) = @$case;
 		my $expected = $session->sql(
 			"BEGIN; SET LOCAL enable_indexonlyscan = $scan; SET LOCAL buffers.lookups = off;
-			$query LIMIT 7; SET LOCAL buffers.lookups = on");
+			$query LIMIT 7; SET LOCAL buffers.lookups = on"
+		);
 		my $first = open_cursor($query);
-		my @rows = ($first->{rows}, map { $other->sql($overwrite); $session->sql('FETCH 2 c') } 1 .. 3);
+		my @rows =
+		  ($first->{rows}, map { $other->sql($overwrite); $session->sql('FETCH 2 c') } 1 .. 3);
 
 		$session->sql('COMMIT');
-		is_deeply([ $first->{hits} > 0, join "\n", @rows ],
-			[ 1, $expected ], "$name outlives its page's place in the pool, index-only $scan");
+		is_deeply(
+			[ $first->{hits} > 0, join "\n", @rows ],
+			[ 1, $expected ],
+			"$name outlives its page's place in the pool, index-only $scan"
+		);
 	}
 }
 is($other->pinned, 0, 'cursors that end with their transaction leave no pin');
@@ -78,27 +93,41 @@ $other->sql(q{UPDATE item SET name = 'Item 3' WHERE id = 3; VACUUM item});
 for my $ending ('ROLLBACK TO s', 'RELEASE s', 'SELECT 1 / 0; ROLLBACK TO s')
 {
 	$session->sql('BEGIN');
-	my $first = open_cursor('SELECT name, g FROM item, generate_series(shelf, 4) g WHERE shelf = 3');
+	my $first =
+	  open_cursor('SELECT name, g FROM item, generate_series(shelf, 4) g WHERE shelf = 3');
 	my ($inside) = $session->attempt("SAVEPOINT s; MOVE 98 c; FETCH 2 c; $ending");
 
 	$other->sql($overwrite);
 	is_deeply(
 		[ $first->{hits} > 0, $inside, $session->sql('FETCH 2 c; COMMIT') ],
 		[ 1, "$names[49]|4\n$names[50]|3", "$names[50]|4\n$names[51]|3" ],
-		"a cursor read in a savepoint goes on after $ending");
+		"a cursor read in a savepoint goes on after $ending"
+	);
 }
 
 $session->sql('BEGIN; SAVEPOINT s');
 open_cursor("SELECT name $on_shelf");
 $session->sql('RELEASE s');
 $other->sql($overwrite);
-is($session->sql('FETCH c; COMMIT; BEGIN; SAVEPOINT s'), $names[1], 'a cursor outlives its savepoint');
+is($session->sql('FETCH c; COMMIT; BEGIN; SAVEPOINT s'),
+	$names[1], 'a cursor outlives its savepoint');
 open_cursor("SELECT name $on_shelf");
 $session->sql('ROLLBACK TO s');
 is($other->pinned, 0, 'or loses its pins when that is rolled back');
-$session->sql('COMMIT; BEGIN');
 
-cmp_ok(open_cursor("SELECT name $on_shelf", 'WITH HOLD')->{hits}, '>', 0, 'a holdable cursor is served');
+# The failed cursor lingers, and must not take the next scan's pins with it when it is closed.
+open_cursor('SELECT 1 / (id - 13) FROM item WHERE shelf = 3');
+like(($session->attempt('SAVEPOINT s; FETCH c; ROLLBACK TO s'))[1],
+	qr/22012/, 'a cursor fails inside a savepoint');
+$session->sql('DECLARE d NO SCROLL CURSOR FOR
+	SELECT name, generate_series(1, 2) FROM item WHERE shelf = 3; FETCH d; CLOSE c');
+$other->sql($overwrite);
+is($session->sql('FETCH d; COMMIT'), 'Item 3|2', 'and closing it leaves another alone');
+is($other->pinned, 0, 'neither leaves a pin');
+$session->sql('BEGIN');
+
+cmp_ok(open_cursor("SELECT name $on_shelf", 'WITH HOLD')->{hits},
+	'>', 0, 'a holdable cursor is served');
 $session->sql('COMMIT');
 is($other->pinned, 0, 'holds no pin after its transaction');
 $other->sql($overwrite);
@@ -112,33 +141,44 @@ $session->answers(
 		INSERT INTO seen VALUES (r.name);
 		IF r.id % 20 = 3 THEN ROLLBACK; ELSE COMMIT; END IF;
 	END LOOP; END \$\$;
-	SELECT count(DISTINCT name) FROM seen}, '50');
+	SELECT count(DISTINCT name) FROM seen}, '50'
+);
 $session->answers(
 	'errors are caught in mid-scan', qq{
 	DO \$\$ BEGIN FOR n IN 1 .. 300 LOOP
 		BEGIN PERFORM 1 / (id - 503) $on_shelf; EXCEPTION WHEN division_by_zero THEN END;
 	END LOOP; END \$\$;
-	SELECT pinned FROM buffers.summary}, '0');
+	SELECT pinned FROM buffers.summary}, '0'
+);
 
 # Each query would run for hours, and the last two return no row on the way.
 for my $query (
 	"SELECT pg_sleep(10000) $on_shelf",
-	'SELECT FROM (SELECT generate_series(1, 1e12::int8) g) _ JOIN item ON id = g % 1000 WHERE name = g::text',
-	'SELECT FROM item a, item b, item c, item d, item e, item f WHERE a.shelf = 3 AND b.shelf = a.id % 10
-		AND c.shelf = b.id % 10 AND d.shelf = c.id % 10 AND e.shelf = d.id % 10 AND f.id = -e.id')
+	'SELECT FROM (SELECT generate_series(1, 1e12::int8) g) _
+		JOIN item ON id = g % 1000 WHERE name = g::text',
+	'SELECT FROM item a, item b, item c, item d, item e, item f
+		WHERE a.shelf = 3 AND b.shelf = a.id % 10
+		AND c.shelf = b.id % 10 AND d.shelf = c.id % 10 AND e.shelf = d.id % 10 AND f.id = -e.id'
+  )
 {
 	my $messages;
 	my $moved = $other->counted(
 		sub {
 			$other->sql($cache);
 			$session->start("SET join_collapse_limit = 1; $query");
-			$node->poll_query_until('postgres', 'SELECT pinned > 0 FROM buffers.summary') or die 'no scan began';
+			$node->poll_query_until('postgres', 'SELECT pinned > 0 FROM buffers.summary')
+			  or die 'no scan began';
 			$other->sql("SELECT pg_cancel_backend($pid)");
 			(undef, $messages) = $session->attempt('');
-		});
+		}
+	);
 
 	like($messages, qr/57014/, 'a scan is cancelled');
-	is_deeply([ $moved->{lookups} > 0, $other->pinned ], [ 1, 0 ], 'its lookups count, and its pins go');
+	is_deeply(
+		[ $moved->{lookups} > 0, $other->pinned ],
+		[ 1, 0 ],
+		'its lookups count, and its pins go'
+	);
 }
 
 # EvalPlanQual: the statement waits for a row, then checks its new version.
@@ -153,23 +193,33 @@ for my $case (
 		q{name = 'New'}, "4|Item 4|Item 504\n5|New|Item 505\n6|Item 6|Item 506"
 	],
 	[
-		'UPDATE item i SET name = (SELECT name FROM item WHERE id = i.shelf + 500) WHERE id = 5 RETURNING name',
-		'shelf = 7', 'Item 507'
-	])
+		'UPDATE item i SET name = (SELECT name FROM item WHERE id = i.shelf + 500)
+			WHERE id = 5 RETURNING name',
+		'shelf = 7',
+		'Item 507'
+	]
+  )
 {
 	my ($sql, $change, $expected) = @$case;
 	my $rows;
 	my $moved = $other->counted(
 		sub {
-			$other->sql("VACUUM item; $cache; BEGIN; SET LOCAL buffers.lookups = off;
-				UPDATE item SET $change WHERE id = 5");
+			$other->sql(
+				"VACUUM item; $cache; BEGIN; SET LOCAL buffers.lookups = off;
+				UPDATE item SET $change WHERE id = 5"
+			);
 			$session->start("BEGIN; $sql");
 			wait_for('transactionid');
 			$other->sql('COMMIT');
 			$rows = $session->sql('ROLLBACK');
-		});
+		}
+	);
 
-	is_deeply([ $moved->{hits} > 0, $rows ], [ 1, $expected ], "a row is rechecked after SET $change");
+	is_deeply(
+		[ $moved->{hits} > 0, $rows ],
+		[ 1, $expected ],
+		"a row is rechecked after SET $change"
+	);
 	$other->sql(q{UPDATE item SET id = 5, shelf = 5, name = 'Item 5' WHERE id IN (5, -5)});
 }
 
@@ -180,14 +230,18 @@ $other->sql(
 	CREATE TABLE part (k int, n int, name varchar(20)) PARTITION BY LIST (n);
 	DO \$\$ BEGIN FOR n IN 1 .. $partitions LOOP
 		EXECUTE format('CREATE TABLE part%s PARTITION OF part FOR VALUES IN (%s)', n, n);
-	END LOOP; END \$\$});
+	END LOOP; END \$\$}
+);
 $other->sql(
-	"INSERT INTO part SELECT 1, n, n * 2 + g FROM generate_series(1, $partitions) n, generate_series(0, 1) g;
-	CREATE INDEX ON part (k, name); VACUUM part; SELECT buffers.drop_all()");
+	"INSERT INTO part SELECT 1, n, n * 2 + g
+		FROM generate_series(1, $partitions) n, generate_series(0, 1) g;
+	CREATE INDEX ON part (k, name); VACUUM part; SELECT buffers.drop_all()"
+);
 my $merged = $session->answers(
 	"$partitions partitions are merged",
 	'SET enable_sort = off; SELECT name FROM part WHERE k = 1 ORDER BY name',
-	join "\n", sort map { "$_" } 2 .. 2 * $partitions + 1);
+	join "\n", sort map { "$_" } 2 .. 2 * $partitions + 1
+);
 is($merged->{lookups} + $merged->{lookup_fallbacks}, $partitions, 'with one search each');
 is($other->pinned, 0, 'no frame stays pinned');
 

@@ -43,7 +43,8 @@ $session->sql(
 	ALTER TABLE item ENABLE ROW LEVEL SECURITY;
 	CREATE POLICY even ON item USING (id % 2 = 0);
 	VACUUM ANALYZE item, sale, names, part, nothing;
-	PREPARE by_id(int8) AS SELECT * FROM item WHERE id = $1});
+	PREPARE by_id(int8) AS SELECT * FROM item WHERE id = $1}
+);
 
 my $keys = 'generate_series(-4, 2100, 41) g';
 my $system = 'i.ctid, i.tableoid::regclass, i.xmin, i.xmax, i.cmin, i.cmax';
@@ -73,7 +74,8 @@ my @reads = (
 		plan => qr/GroupAggregate.*\n.*\n.*Index Scan/
 	],
 	[
-		'DISTINCT', 'SELECT DISTINCT ON (slot) * FROM item WHERE shelf = 3 ORDER BY slot DESC',
+		'DISTINCT',
+		'SELECT DISTINCT ON (slot) * FROM item WHERE shelf = 3 ORDER BY slot DESC',
 		plan => qr/Unique.*\n.*Index Scan/
 	],
 	[
@@ -89,7 +91,8 @@ my @reads = (
 	],
 	[ 'a window', 'SELECT *, lag(name) OVER (ORDER BY slot DESC) FROM item WHERE shelf = 3' ],
 	[
-		'a merge of two scans', 'SELECT * FROM ((SELECT * FROM item WHERE shelf = 3 ORDER BY slot DESC)
+		'a merge of two scans',
+		'SELECT * FROM ((SELECT * FROM item WHERE shelf = 3 ORDER BY slot DESC)
 			UNION ALL (SELECT * FROM item WHERE shelf = 4 ORDER BY slot DESC)) _ ORDER BY slot DESC',
 		plan => qr/Merge Append/
 	],
@@ -108,7 +111,8 @@ my @reads = (
 		plan => qr/Removed by Join Filter.*Removed by Filter.*Removed by Filter/s
 	],
 	[
-		'a semi join', "SELECT g FROM $keys WHERE EXISTS (SELECT FROM item WHERE shelf = g % 25)",
+		'a semi join',
+		"SELECT g FROM $keys WHERE EXISTS (SELECT FROM item WHERE shelf = g % 25)",
 		plan => qr/Semi Join/
 	],
 	[
@@ -128,13 +132,17 @@ my @reads = (
 		'a constant inner side',
 		"SELECT g, name FROM $keys LEFT JOIN item ON shelf = 3 AND slot = 2 AND g < 500"
 	],
-	[ 'a lateral limit', "SELECT * FROM $keys, LATERAL (SELECT name FROM item WHERE shelf = g % 25 LIMIT 2) _" ],
+	[
+		'a lateral limit',
+		"SELECT * FROM $keys, LATERAL (SELECT name FROM item WHERE shelf = g % 25 LIMIT 2) _"
+	],
 	[
 		'a join rescanned before its end', 'SELECT (SELECT g || name FROM generate_series(r, 30) g
 			JOIN item ON shelf = g OFFSET r * 7 LIMIT 1) FROM generate_series(1, 25) r'
 	],
 	[
-		'a join whose inner key comes from above', 'SELECT (SELECT sum(id + g) FROM generate_series(0, 3) g
+		'a join whose inner key comes from above',
+		'SELECT (SELECT sum(id + g) FROM generate_series(0, 3) g
 			LEFT JOIN item ON shelf = r AND slot = g) FROM generate_series(1, 25) r'
 	],
 	[
@@ -151,7 +159,8 @@ my @reads = (
 		plan => qr/Memoize/
 	],
 	[
-		'the outer side of a merge join', 'SELECT i.id, g FROM item i LEFT JOIN generate_series(1, 5) g
+		'the outer side of a merge join',
+		'SELECT i.id, g FROM item i LEFT JOIN generate_series(1, 5) g
 			ON slot = g WHERE shelf = 3 ORDER BY slot DESC',
 		setup => 'SET LOCAL enable_mergejoin = on; SET LOCAL enable_nestloop = off',
 		plan => qr/Merge Left Join/
@@ -164,14 +173,28 @@ my @reads = (
 	],
 	[ 'a subplan', "SELECT (SELECT name FROM item WHERE id = g) FROM $keys", plan => qr/SubPlan/ ],
 	[ 'an array of a subplan', "SELECT ARRAY(SELECT name FROM item WHERE shelf = g) FROM $keys" ],
-	[ 'an init plan', 'SELECT name FROM item WHERE id = (SELECT item FROM sale WHERE id = 2)', rows => 'Item 14' ],
+	[
+		'an init plan',
+		'SELECT name FROM item WHERE id = (SELECT item FROM sale WHERE id = 2)',
+		rows => 'Item 14'
+	],
 	[ 'a hashed subplan', "SELECT g IN (SELECT id FROM item WHERE shelf = 17) FROM $keys" ],
 	[ 'a prepared statement', 'EXECUTE by_id(42)', setup => $generic, plan => qr/id = \$1/ ],
 	[ 'PL/pgSQL', "SELECT name_of(g) FROM $keys" ],
 	[ 'a function that yields row by row', 'SELECT names_on(3), names_on(4) LIMIT 50' ],
-	[ 'null keys', 'SELECT name FROM unnest(ARRAY[1, NULL, 0, NULL, 2]) g LEFT JOIN item ON id = g' ],
-	[ 'an empty index', "SELECT * FROM $keys LEFT JOIN nothing n ON n.id = g LEFT JOIN item ON item.id = g" ],
-	[ 'partitions', "SELECT p.tableoid::regclass, p.* FROM $keys JOIN part p ON id = g", plan => qr/Append/ ],
+	[
+		'null keys',
+		'SELECT name FROM unnest(ARRAY[1, NULL, 0, NULL, 2]) g LEFT JOIN item ON id = g'
+	],
+	[
+		'an empty index',
+		"SELECT * FROM $keys LEFT JOIN nothing n ON n.id = g LEFT JOIN item ON item.id = g"
+	],
+	[
+		'partitions',
+		"SELECT p.tableoid::regclass, p.* FROM $keys JOIN part p ON id = g",
+		plan => qr/Append/
+	],
 	[ 'COPY', 'COPY (SELECT * FROM item WHERE shelf = 3) TO STDOUT', script => 1 ],
 	[
 		'row security', "SELECT count(*) FROM $keys JOIN item ON id = g",
@@ -179,12 +202,22 @@ my @reads = (
 		rows => '24'
 	],
 	[
-		'keys are computed once each', 'SELECT name FROM generate_series(1, 3) g JOIN item ON id = noisy(g)',
+		'keys are computed once each',
+		'SELECT name FROM generate_series(1, 3) g JOIN item ON id = noisy(g)',
 		error => qr/key 3/
 	],
-	[ 'an error in a key', "SELECT name FROM $keys JOIN item ON id = 9000 / (g - 201)", error => qr/22012/ ],
-	[ 'an error in a filter', 'SELECT * FROM item WHERE shelf = 3 AND 9 / slot > 0', error => qr/22012/ ],
-	[ 'too many rows', 'SELECT (SELECT name FROM item WHERE shelf = 3)', error => qr/21000/ ]);
+	[
+		'an error in a key',
+		"SELECT name FROM $keys JOIN item ON id = 9000 / (g - 201)",
+		error => qr/22012/
+	],
+	[
+		'an error in a filter',
+		'SELECT * FROM item WHERE shelf = 3 AND 9 / slot > 0',
+		error => qr/22012/
+	],
+	[ 'too many rows', 'SELECT (SELECT name FROM item WHERE shelf = 3)', error => qr/21000/ ]
+);
 
 my $cursor = 'DECLARE c NO SCROLL CURSOR FOR SELECT';
 my $change_current = q{MOVE 3 IN c; UPDATE item SET colour = 'blue' WHERE CURRENT OF c RETURNING id;
@@ -192,7 +225,8 @@ my $change_current = q{MOVE 3 IN c; UPDATE item SET colour = 'blue' WHERE CURREN
 my @writes = (
 	[ 'INSERT', 'INSERT INTO archive SELECT * FROM item WHERE shelf = 7 RETURNING *' ],
 	[
-		'the source of an INSERT is left alone', "INSERT INTO archive SELECT * FROM item WHERE id = 42;
+		'the source of an INSERT is left alone',
+		"INSERT INTO archive SELECT * FROM item WHERE id = 42;
 			SELECT $system FROM item i WHERE id = 42",
 		script => 1
 	],
@@ -202,7 +236,8 @@ my @writes = (
 		script => 1
 	],
 	[
-		'WHERE CURRENT OF an index-only scan', "$cursor slot FROM item WHERE shelf = 5; $change_current",
+		'WHERE CURRENT OF an index-only scan',
+		"$cursor slot FROM item WHERE shelf = 5; $change_current",
 		script => 1,
 		rows => qr/^\d+\n9\n\d+$/
 	],
@@ -213,7 +248,10 @@ my @writes = (
 		script => 1
 	],
 	[ 'UPDATE', q{UPDATE item SET name = name || '!' WHERE id = 42 RETURNING *} ],
-	[ 'UPDATE of the scanned index', 'UPDATE item SET slot = slot - 1 WHERE shelf = 3 RETURNING *' ],
+	[
+		'UPDATE of the scanned index',
+		'UPDATE item SET slot = slot - 1 WHERE shelf = 3 RETURNING *'
+	],
 	[ 'UPDATE with a join', "UPDATE item SET colour = g FROM $keys WHERE id = g RETURNING *" ],
 	[ 'UPDATE across partitions', 'UPDATE part SET id = id + 5001 WHERE id = 3 RETURNING *' ],
 	[ 'DELETE', 'DELETE FROM sale WHERE item = 14 RETURNING ctid, *' ],
@@ -225,7 +263,8 @@ my @writes = (
 	[ 'FOR UPDATE', 'SELECT * FROM item WHERE shelf = 3 FOR UPDATE' ],
 	[ 'FOR SHARE with a join', "SELECT * FROM $keys JOIN item ON id = g FOR SHARE OF item" ],
 	[
-		'a foreign key check', 'INSERT INTO sale SELECT -g, g FROM generate_series(1, 9) g RETURNING *',
+		'a foreign key check',
+		'INSERT INTO sale SELECT -g, g FROM generate_series(1, 9) g RETURNING *',
 		script => 1
 	],
 	[ 'a foreign key violation', 'INSERT INTO sale VALUES (0, 1), (-1, 2001)', error => qr/23503/ ],
@@ -233,13 +272,16 @@ my @writes = (
 		'a cascade', 'DELETE FROM item WHERE id = 14; SELECT count(*) FROM sale WHERE item = 14',
 		script => 1,
 		rows => '0'
-	]);
+	]
+);
 
 $session->served(@$_) for @reads;
 for (@writes)
 {
-	$session->sql(q{VACUUM item, sale; SELECT buffers.prewarm(oid) FROM pg_class
-		WHERE relname ~ '^(item|sale)' AND relnamespace = 'public'::regnamespace});
+	$session->sql(
+		q{VACUUM item, sale; SELECT buffers.prewarm(oid) FROM pg_class
+		WHERE relname ~ '^(item|sale)' AND relnamespace = 'public'::regnamespace}
+	);
 	$session->served(@$_, writes => 1);
 }
 
@@ -248,9 +290,11 @@ $session->served(
 	'parallel workers', 'SELECT count(name), sum(slot) FROM sale JOIN item ON item.id = sale.item',
 	script => 1,
 	rows => qr/^897\|/,
-	setup => join ';', map { "SET LOCAL $_" } 'max_parallel_workers_per_gather = 1',
+	setup => join ';',
+	map { "SET LOCAL $_" } 'max_parallel_workers_per_gather = 1',
 	'parallel_leader_participation = off', 'enable_seqscan = on', 'parallel_setup_cost = 0',
-	'parallel_tuple_cost = 0', 'min_parallel_table_scan_size = 0', 'cpu_tuple_cost = 1');
+	'parallel_tuple_cost = 0', 'min_parallel_table_scan_size = 0', 'cpu_tuple_cost = 1'
+);
 
 SKIP:
 {
@@ -259,7 +303,8 @@ SKIP:
 	$session->served(
 		'compiled expressions', "SELECT i.*, i.ctid FROM $keys JOIN item i ON id = g AND slot > 2",
 		script => 1,
-		setup => 'SET LOCAL jit = on; SET LOCAL jit_above_cost = 0');
+		setup => 'SET LOCAL jit = on; SET LOCAL jit_above_cost = 0'
+	);
 }
 
 is($session->pinned, 0, 'no frame stays pinned');

@@ -25,17 +25,28 @@ sub replay
 replay(
 	'CREATE EXTENSION pageinspect;
 	CREATE TABLE item (id int PRIMARY KEY, price int) WITH (fillfactor = 50);
-	INSERT INTO item SELECT id, 1 FROM generate_series(1, 100) id; VACUUM item');
+	INSERT INTO item SELECT id, 1 FROM generate_series(1, 100) id; VACUUM item'
+);
 $reader->served('on a standby', $join, rows => '100|100');
 is($reader->server_reads('item', $join), 0, 'with rows from copies');
 
 for my $case (
 	[ 'an update', 'UPDATE item SET price = 2', 100, 200 ],
 	[ 'its VACUUM', 'VACUUM item', 100, 200 ],
-	[ 'splits', 'INSERT INTO item SELECT id, 1 FROM generate_series(101, 3000) id; VACUUM item', 3000, 3100 ],
+	[
+		'splits', 'INSERT INTO item SELECT id, 1 FROM generate_series(101, 3000) id; VACUUM item',
+		3000, 3100
+	],
 	[ 'a delete', 'DELETE FROM item WHERE id > 50', 50, 100 ],
 	[ 'page deletion and truncation', 'VACUUM item', 50, 100 ],
-	[ 'TRUNCATE', 'TRUNCATE item; INSERT INTO item SELECT id, 3 FROM generate_series(1, 60) id; VACUUM FREEZE item', 60, 180 ])
+	[
+		'TRUNCATE',
+		'TRUNCATE item; INSERT INTO item SELECT id, 3 FROM generate_series(1, 60) id;
+			VACUUM FREEZE item',
+		60,
+		180
+	]
+  )
 {
 	my ($name, $change, $count, $sum) = @$case;
 
@@ -56,7 +67,8 @@ patch_relation($primary, 'note', 10, pack 'S', 4);
 $writer = LookupTest->new($primary);
 replay('SELECT FROM note FOR SHARE');
 $reader->warm($notes);
-is($reader->server_reads('note', $notes), 0, 'a new snapshot reads the all-visible page from a copy');
+is($reader->server_reads('note', $notes),
+	0, 'a new snapshot reads the all-visible page from a copy');
 $old->answers('an old snapshot does not trust the flag', "$notes; COMMIT", '1');
 
 # The primary kills entries of rows that a snapshot here still sees, and a full-page image
@@ -67,13 +79,18 @@ is($reader->sql(q{SELECT count(*) FROM bt_page_items('item_pkey', 1) WHERE dead}
 	20, 'entries are marked dead on the standby');
 $reader->served('a new snapshot', $join, rows => '41|1120');
 $old->answers('an old snapshot ignores the marks', $join, '60|180');
-$old->sql('DECLARE c NO SCROLL CURSOR FOR
-	SELECT id + price FROM generate_series(1, 99) g JOIN item ON id = g; MOVE 30 c');
+$old->sql(
+	'DECLARE c NO SCROLL CURSOR FOR
+	SELECT id + price FROM generate_series(1, 99) g JOIN item ON id = g; MOVE 30 c'
+);
 
 $standby->promote;
 $standby->poll_query_until('postgres', 'SELECT NOT pg_is_in_recovery()') or die 'no promotion';
-$reader->answers('a session writes after promotion',
-	"UPDATE item SET price = 0 WHERE id = 35; $join", '41|1117');
+$reader->answers(
+	'a session writes after promotion',
+	"UPDATE item SET price = 0 WHERE id = 35; $join",
+	'41|1117'
+);
 $old->answers('a transaction begun in recovery still ignores the marks', $join, '60|180');
 $old->answers('and its cursor goes on', 'FETCH ALL c; COMMIT', join "\n", 34 .. 63);
 $reader->sql('VACUUM item');
