@@ -205,14 +205,14 @@ $session->warm(total(0, 1));
 $session->served('after that', total(0, 1), rows => '1|51');
 
 create_table('SELECT 5, g FROM ' . series(1, 40));
-$session->sql('DELETE FROM t WHERE v <= 20');
+$session->sql('DELETE FROM t WHERE v BETWEEN 2 AND 20');
 interrupted(
 	'entries move along a leaf while a scan has some to kill',
 	'SELECT v FROM t WHERE k = 5',
 	'INSERT INTO t SELECT 1, 1 FROM ' . series(1, 30),
-	21 .. 40
+	1, 21 .. 40
 );
-$session->served('no live entry was killed', total(1, 5), rows => '50|640');
+$session->served('no live entry was killed', total(1, 5), rows => '51|641');
 is($session->sql(q{SELECT bt_index_check('t_k', true)}), '', 'amcheck agrees');
 
 # Keys
