@@ -234,6 +234,18 @@ $session->served(
 	rows => "7\n7\n7"
 );
 
+SKIP:
+{
+	skip 'this server has no ICU', 1
+	  unless $session->sql(q{SELECT count(*) FROM pg_collation WHERE collprovider = 'i'});
+	$session->sql(
+		q{CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+		CREATE TABLE word AS SELECT unnest('{a,B,b,c}'::text[]) COLLATE caseless AS k;
+		CREATE INDEX ON word (k)});
+	$session->served("the index's collation says what is equal",
+		q{SELECT k FROM word WHERE k = 'b'}, rows => "B\nb");
+}
+
 is($session->pinned, 0, 'no frame stays pinned');
 pool_is_sound($node);
 $_->quit for $session, $other;

@@ -87,8 +87,8 @@ sub create_tables
 	} 0 .. pick(0, 0, 1, 2);
 	my $table = {
 		columns => \@columns,
-		rows => pick(0, 3, 150, 1500, 1500, 3000, 3000),
-		partial => one_in(6) ? 'amount <> 4' : 'true'
+		rows => one_in(12) ? pick(0, 3) : pick(150, 1500, 3000),
+		partial => one_in(6) ? 'amount % 10 <> 4' : 'true'
 	};
 
 	$_->{indexed} = one_in(8) ? "coalesce(t.$_->{name}, NULL)" : "t.$_->{name}" for @columns;
@@ -194,9 +194,9 @@ my %writes = (
 
 sub fill_in
 {
-	my ($table, $template) = @_;
+	my ($table, $template, $last) = @_;
 	my @all = @{ $table->{columns} };
-	my @leading = @all[ 0 .. pick($#all, int rand @all) ];
+	my @leading = @all[ 0 .. $last // pick($#all, int rand @all) ];
 	my $first = int rand(121 - $table->{probes});
 	my $equal = sub {
 		my $key = $session->sql("SELECT format('%L', $_->{name}) FROM p WHERE id = $first + 1");
@@ -238,7 +238,7 @@ for my $round (1 .. $rounds)
 		my $shape = $step == 0 ? 'left join' : $next_shape->();
 
 		$session->sql($next_change->()->($table) . '; ' . pick(@upkeep)) if $step % 2;
-		my $sql = fill_in($table, $reads{$shape} // $writes{$shape});
+		my $sql = fill_in($table, $reads{$shape} // $writes{$shape}, $step == 0 ? 0 : undef);
 		my $result = $session->compare(
 			$sql,
 			writes => exists $writes{$shape},

@@ -16,11 +16,14 @@ $other->sql(
 	INSERT INTO item SELECT id, id % 10, 'Item ' || id FROM generate_series(1, 1000) id;
 	CREATE INDEX item_shelf ON item (shelf, id) INCLUDE (name);
 	CREATE TABLE filler WITH (fillfactor = 10) AS SELECT generate_series(1, 6000);
-	VACUUM ANALYZE item}
+	CREATE TABLE tie WITH (fillfactor = 10) AS
+		SELECT 1 AS k, text 'same' AS label, repeat(g::text, 500) FROM generate_series(1, 9) g;
+	CREATE INDEX tie_key ON tie (k, label);
+	VACUUM ANALYZE item, tie}
 );
 
 my $cache = q{SELECT buffers.drop_all(), buffers.prewarm('item'), buffers.prewarm('item_pkey'),
-	buffers.prewarm('item_shelf')};
+	buffers.prewarm('item_shelf'), buffers.prewarm('tie')};
 my $overwrite = q{SELECT buffers.drop_all(), buffers.prewarm('filler')};
 my $on_shelf = 'FROM item WHERE shelf = 3';
 my @names = map { 'Item ' . (10 * $_ + 3) } 0 .. 99;
@@ -61,13 +64,17 @@ for my $scan ('on', 'off')
 		],
 		[ 'the last row of DISTINCT', "SELECT DISTINCT ON (id) * $on_shelf ORDER BY id" ],
 		[ 'the first row of a group', "SELECT id, min(name) $on_shelf GROUP BY id ORDER BY id" ],
+		[
+			'the row that WITH TIES compares with',
+			'SELECT * FROM tie WHERE k = 1 ORDER BY label FETCH FIRST ROW WITH TIES'
+		],
 		[ 'a window', "SELECT lag(name) OVER (ORDER BY id) $on_shelf" ]
 	  )
 	{
 		my ($name, $query) = @$case;
 		my $expected = $session->sql(
 			"BEGIN; SET LOCAL enable_indexonlyscan = $scan; SET LOCAL buffers.lookups = off;
-			$query LIMIT 7; SET LOCAL buffers.lookups = on"
+			DECLARE stock CURSOR FOR $query; FETCH 7 stock; SET LOCAL buffers.lookups = on"
 		);
 		my $first = open_cursor($query);
 		my @rows =
