@@ -140,7 +140,7 @@ assign_share(Frame *frame, bool writable)
 Frame *
 clock_take_frame(bool writable, SweepEffort effort, bool *dirty)
 {
-	static Frame *offered; /* the last dirty victim: our caller has probably written it */
+	static Frame *offered; /* the last dirty victim: first choice once written */
 	uint64 in_use = 0;     /* frames in a row that offered no hope */
 	uint64 position = 0;
 
@@ -163,7 +163,7 @@ clock_take_frame(bool writable, SweepEffort effort, bool *dirty)
 			/* Others move the hand too, so before giving up go round once on our own. */
 			if (in_use >= pool.nframes)
 				position++;
-			else if (writable && offered != NULL)
+			else if (writable && offered != NULL && !(frame_state(offered) & STATE_DIRTY))
 				position = frame_number(offered) - 1;
 			else
 				position = pg_atomic_fetch_add_u64(

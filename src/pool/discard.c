@@ -133,7 +133,10 @@ pool_discard(const PoolKey *key, BlockNumber first_block)
 		{
 			if (seen->block < first_block)
 				continue;
-			while (!retire_into(&retired, seen->frame, seen->state) &&
+
+			/* The tag too: we may have slept for so long that the generation wrapped. */
+			while (frame_has_tag(seen->frame, key, seen->block) &&
+				   !retire_into(&retired, seen->frame, seen->state) &&
 				   state_same_page(seen->state, frame_state(seen->frame)))
 			{
 				release_retired(&retired);

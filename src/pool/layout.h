@@ -178,6 +178,18 @@ extern Pool pool;
 extern PoolBackend pool_backend;
 #pragma GCC visibility pop
 
+/*
+ * Orders an atomic exchange before the loads that follow it.  The server calls such an
+ * exchange a full barrier, but on ARM and POWER a later load can pass its store.
+ */
+static inline void
+fence_after_exchange(void)
+{
+#if !defined(__x86_64__) && !defined(__i386__)
+	pg_memory_barrier();
+#endif
+}
+
 static inline FrameNo
 frame_number(const Frame *frame)
 {

@@ -188,6 +188,7 @@ pool_pin_frame(Frame *frame, const PoolKey *key, BlockNumber block, PoolPin *pin
 
 		/* Publish, fence, recheck: pairs with the header lock and seats_pin(). */
 		pg_atomic_exchange_u32(&pool_backend.seat->slots[slot], frame_number(frame));
+		fence_after_exchange();
 		STOP_POINT("pin-published");
 		state = frame_state(frame);
 		pg_read_barrier();

@@ -59,14 +59,22 @@ pool_take_seat(void)
 }
 
 /*
- * Is the frame in any backend's slot?  Caller has changed the frame's state
- * with a full barrier, so that a pin published too late for us fails its recheck.
+ * Caller has changed a frame's state with an atomic exchange.  A pin that is published
+ * too late to be seen in these seats will see that change in its recheck.
  */
+static uint32
+seats_to_check(void)
+{
+	fence_after_exchange();
+	return pg_atomic_read_u32(&pool.shared->seats_used);
+}
+
+/* Is the frame in any backend's slot?  See seats_to_check(). */
 bool
 seats_pin(const Frame *frame)
 {
 	FrameNo no = frame_number(frame);
-	uint32 used = pg_atomic_read_u32(&pool.shared->seats_used);
+	uint32 used = seats_to_check();
 
 	for (uint32 i = 0; i < used; i++)
 		for (int slot = 0; slot < SEAT_SLOTS; slot++)
@@ -80,7 +88,7 @@ seats_pin(const Frame *frame)
 void
 seats_filter(SlotFilter *filter)
 {
-	uint32 used = pg_atomic_read_u32(&pool.shared->seats_used);
+	uint32 used = seats_to_check();
 
 	memset(filter, 0, sizeof(*filter));
 	for (uint32 i = 0; i < used; i++)
