@@ -16,7 +16,7 @@ files = $(sort $(patsubst $(top)%,%,$(wildcard $(addprefix $(top),$(1)))))
 EXTENSION = buffers
 MODULE_big = buffers
 DATA = $(call files,buffers--*.sql)
-HEADERS = $(call files,buffers.h)
+HEADERS = buffers.h
 REGRESS = $(basename $(notdir $(call files,sql/*.sql)))
 
 SOURCES = buffers.c $(filter-out src/testing/%,$(call files,src/*/*.c))

@@ -69,5 +69,5 @@ fetch_server() {
 	[[ -e $root/include/xlocale.h ]] || echo '#include <locale.h>' >"$root/include/xlocale.h"
 	server_make_vars=(CC=gcc "CFLAGS=-O2 -g -Wall -Wmissing-prototypes -Wpointer-arith \
 		-Wdeclaration-after-statement -Wvla -Wimplicit-fallthrough=3 -Wcast-function-type \
-		-Wshadow=compatible-local -Wformat-security -fno-strict-aliasing -fwrapv")
+		-Wshadow=compatible-local -Wformat-security \$(COPT)")
 }
