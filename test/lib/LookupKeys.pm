@@ -83,7 +83,7 @@ sub icu_kinds
 {
 	my ($session) = @_;
 
-	return unless $session->sql(q{SELECT count(*) FROM pg_collation WHERE collprovider = 'i'});
+	return unless $session->sql(q{SELECT count(*) FROM pg_collation WHERE collname = 'und-x-icu'});
 	$session->sql(
 		q{CREATE COLLATION caseless
 			(provider = icu, locale = 'und-u-ks-level2', deterministic = false)}

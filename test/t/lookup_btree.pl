@@ -237,7 +237,7 @@ $session->served(
 SKIP:
 {
 	skip 'this server has no ICU', 1
-	  unless $session->sql(q{SELECT count(*) FROM pg_collation WHERE collprovider = 'i'});
+	  unless $session->sql(q{SELECT count(*) FROM pg_collation WHERE collname = 'und-x-icu'});
 	$session->sql(
 		q{CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 		CREATE TABLE word AS SELECT unnest('{a,B,b,c}'::text[]) COLLATE caseless AS k;
