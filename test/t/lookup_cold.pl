@@ -66,7 +66,13 @@ for my $order (sort keys %keys)
 }
 
 is($session->sql('SELECT frames - used FROM buffers.summary'), 0, 'the pool is full');
-$session->warm(join_into('next_hot'));
+
+# Pages that share an admission counter are parted by chance, so the time this takes varies.
+for (1 .. 25)
+{
+	$session->warm(join_into('next_hot'));
+	last if cached('next_hot') >= 0.9;
+}
 cmp_ok(cached('next_hot'), '>=', 0.9, 'pages that turn hot get in');
 pool_is_sound($node);
 $session->quit;
