@@ -48,6 +48,7 @@ like($first->finish, qr/canceling statement/, 'a read can be cancelled');
 inject($s, 'read', 'nothing');
 is($second->finish, 0, 'and the waiter then gets the page');
 
+my $unread = 0;
 for my $case ([ fail => qr/Input\/output error/ ], [ full => qr/No space left/ ],
 	[ reenter => qr/from a page source's callback/ ])
 {
@@ -57,6 +58,10 @@ for my $case ([ fail => qr/Input\/output error/ ], [ full => qr/No space left/ ]
 	inject($s, 'write', $action);
 	like($s->run('SELECT faulty_flush(2)'), $error, "$action: flush reports the write's error");
 	like($s->run($evict), qr{$error.*writing block 0 of relation 0/0/2}s, "$action: so does eviction");
+
+	# The clock may have to go round once, past that page again, to age the others.
+	my $refused = grep { $s->run('SELECT faulty_get(14, ' . $unread++ . ')') ne '0' } 1 .. 10;
+	cmp_ok($refused, '<=', 2, "$action: later misses take other frames");
 	is(dirty_pages($s), 1, "$action: the page stays dirty");
 	inject($s, 'write', 'nothing');
 	$s->must('SELECT faulty_flush(2)');
