@@ -40,13 +40,18 @@ enter_with_pin(BuffersPin handle)
 		.frame = handle.frame, .record = handle.record, .serial = handle.serial};
 
 	client_enter();
-	if (unlikely(!pool_pin_is_held(pin)))
+
+	/* The usual pin is in a slot, and is checked without a call. */
+	if (likely(pin.record < SEAT_SLOTS && pin.serial % 2 == 1 &&
+			   pool_backend.slot_records[pin.record].serial == pin.serial))
+		return pin;
+	if (!pool_pin_is_held(pin))
 		report_misuse("the pin is not held");
 	return pin;
 }
 
 /* Our lock on a frame, or NULL. */
-static inline PageLock *
+static pg_attribute_always_inline PageLock *
 lock_on(Frame *frame)
 {
 	for (int i = nlocks - 1; i >= 0; i--)
@@ -55,7 +60,7 @@ lock_on(Frame *frame)
 	return NULL;
 }
 
-static inline PageLock *
+static pg_attribute_always_inline PageLock *
 required_lock_on(Frame *frame)
 {
 	PageLock *lock = lock_on(frame);
@@ -75,7 +80,7 @@ page_any_locked(void)
 	return nlocks > 0;
 }
 
-static inline void
+static pg_attribute_always_inline void
 take_lock(PoolPin pin, LWLockMode mode)
 {
 	if (nlocks > 0 && page_any_locked())
