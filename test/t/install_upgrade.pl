@@ -15,6 +15,11 @@ my $step = 'from ' . $old->pg_version->major . ' to ' . $new->pg_version->major;
 load_items($old);
 $old->safe_psql('postgres', 'CREATE VIEW served AS SELECT lookups FROM buffers.stats');
 join_is_served($old, 'before the upgrade');
+
+# Debian's 15.20 gives every column an option, pg_attver, that 18 refuses to restore.  It does
+# so without buffers too.  Neither this test nor the extension sets any column option.
+$old->safe_psql('postgres',
+	q{UPDATE pg_attribute SET attoptions = NULL WHERE attoptions::text ~ '^.pg_attver=\d+.$'});
 $old->stop;
 
 # pg_upgrade writes to its working directory.
@@ -31,6 +36,7 @@ command_ok(
 		'--new-port=' . $new->port
 	],
 	"pg_upgrade $step");
+diag(substr slurp_file($_), -1500) for glob $new->data_dir . '/pg_upgrade_output.d/*/log/*.log';
 
 $new->start;
 $new->safe_psql('postgres', 'ANALYZE item');
