@@ -1,0 +1,90 @@
+# shellcheck shell=bash
+# What bench/run and bench/demo share: the benchmark build, its clusters, and their sizes.
+
+# shellcheck source=scripts/lib/harness.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../../scripts/lib/harness.sh"
+shopt -s inherit_errexit
+
+# shellcheck source=bench/lib/measure.sh
+source "$checkout/bench/lib/measure.sh"
+# shellcheck source=bench/lib/results.sh
+source "$checkout/bench/lib/results.sh"
+# shellcheck source=bench/lib/workloads.sh
+source "$checkout/bench/lib/workloads.sh"
+
+quick=false
+if [[ ${BENCH_QUICK:-0} != 0 ]]; then quick=true; fi
+
+# sized FULL QUICK: prints the one that applies.
+sized() {
+	if $quick; then echo "$2"; else echo "$1"; fi
+}
+
+# install_bench_build [VARIABLE=VALUE...]: the release library, with bench/c linked in.
+# shellcheck disable=SC2120
+install_bench_build() {
+	install_buffers "EXTRA_SOURCES=$(cd "$checkout" && echo bench/c/*.c)" "$@"
+}
+
+# start_bench_cluster NAME [SETTING=VALUE...]: start_cluster, plus the schema "bench".
+# Neither the disk nor background work may hide a difference between two sides.
+start_bench_cluster() {
+	local created=true
+
+	if [[ -d $run_dir/$1 ]]; then created=false; fi
+	start_cluster "$1" fsync=off autovacuum=off checkpoint_timeout=1h max_wal_size=8GB \
+		bgwriter_lru_maxpages=0 jit=off max_parallel_workers_per_gather=0 \
+		client_min_messages=warning "${@:2}"
+	if $created; then sql <"$checkout/bench/lib/schema.sql"; fi
+}
+
+remove_clusters() {
+	stop_all_clusters
+	find "$run_dir" -mindepth 1 -delete
+}
+
+# sql [STATEMENT...]: runs them, or else standard input, and prints bare results.
+sql() {
+	psql --quiet --no-align --tuples-only --field-separator=, --set=ON_ERROR_STOP=1 \
+		"${@/#/--command=}"
+}
+
+# counter COLUMN: its value in buffers.stats.
+counter() {
+	sql "SELECT $1 FROM buffers.stats"
+}
+
+# memory_mb FIELD: a field of /proc/meminfo.
+memory_mb() {
+	awk -v field="$1:" '$1 == field { print int($2 / 1024) }' /proc/meminfo
+}
+
+# machine_holds MEGABYTES: is that much memory available, with a tenth to spare?
+machine_holds() {
+	local megabytes limit
+
+	megabytes=$(memory_mb MemAvailable)
+	limit=$(grep -sxE '[0-9]+' /sys/fs/cgroup/memory.max || true)
+	if [[ -n $limit ]] && ((limit >> 20 < megabytes)); then megabytes=$((limit >> 20)); fi
+	(($1 * 11 / 10 <= megabytes))
+}
+
+# size_name MEGABYTES: as a setting spells it.
+size_name() {
+	if (($1 % 1024 == 0)); then echo "$(($1 / 1024))GB"; else echo "$1MB"; fi
+}
+
+# client_counts COUNT...: these, the number of cores, and the powers of two below that.
+client_counts() {
+	local count
+
+	{
+		printf '%s\n' "$@" "$(nproc)"
+		for ((count = 1; count < $(nproc); count *= 2)); do echo "$count"; done
+	} | sort --numeric-sort --unique
+}
+
+# clients_name COUNT
+clients_name() {
+	if (($1 == 1)); then echo "1 client"; else echo "$1 clients"; fi
+}
