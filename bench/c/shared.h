@@ -24,6 +24,7 @@ typedef struct BenchShared
 	Barrier barrier;
 	int clients;
 	TimestampTz starts;
+	bool index_is_off; /* see index_switch.c */
 
 	slock_t spinlock pg_attribute_aligned(PG_CACHE_LINE_SIZE);
 	GuardedHeader under_spinlock;

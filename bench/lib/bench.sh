@@ -20,10 +20,11 @@ sized() {
 	if $quick; then echo "$2"; else echo "$1"; fi
 }
 
-# install_bench_build [VARIABLE=VALUE...]: the release library, with bench/c linked in.
-# shellcheck disable=SC2120
+bench_sources='bench/c/access.c bench/c/discard.c bench/c/shared.c'
+
+# The release library, with the benchmark's functions linked in.
 install_bench_build() {
-	install_buffers "EXTRA_SOURCES=$(cd "$checkout" && echo bench/c/*.c)" "$@"
+	install_buffers "EXTRA_SOURCES=$bench_sources"
 }
 
 # start_bench_cluster NAME [SETTING=VALUE...]: start_cluster, plus the schema "bench".

@@ -70,3 +70,30 @@ drop_small_table() {
 	ask "$1" "SET buffers.fast_drop = $2;" 'CREATE TABLE small (n int);' 'INSERT INTO small VALUES (1);'
 	time_statement "$1" 'DROP TABLE small'
 }
+
+# check_fast_drop SESSION: the setting must decide which way a small table goes.
+check_fast_drop() {
+	ask "$1" 'SELECT buffers.reset_stats();'
+	drop_small_table "$1" on
+	drop_small_table "$1" off
+	ask "$1" 'SELECT fast_drops, full_scan_drops FROM buffers.stats;'
+	[[ $answer == 1,1 ]] ||
+		die "fast drops do not work in $scratch: set TMPDIR to a folder on a local file system"
+}
+
+# The ratio that "at most 5% slower" allows.
+no_loss=0.952
+
+# Sets $sizes to the megabytes of shared_buffers to try, and reports those left out.
+find_shared_buffers_sizes() {
+	local size
+
+	sizes=(128)
+	for size in 1024 $(sized '4096 16384' ''); do
+		if machine_holds "$size"; then
+			sizes+=("$size")
+		else
+			report_skipped "shared_buffers = $(size_name "$size")" 'not enough memory'
+		fi
+	done
+}
