@@ -143,7 +143,7 @@ mutex_pin(void *arg)
 }
 
 static double
-repeat(const char *access, Target *target, TimestampTz starts, TimestampTz ends)
+repeat_access(const char *access, Target *target, TimestampTz starts, TimestampTz ends)
 {
 	if (strcmp(access, "pool_read") == 0)
 		return timed_loop(pool_read, target, starts, ends);
@@ -180,8 +180,8 @@ bench_repeat_access(PG_FUNCTION_ARGS)
 	target.frame = pin.frame;
 	pool_unpin(pin);
 
-	rate = repeat(text_to_cstring(PG_GETARG_TEXT_PP(0)), &target,
-				  PG_GETARG_TIMESTAMPTZ(2), PG_GETARG_TIMESTAMPTZ(3));
+	rate = repeat_access(text_to_cstring(PG_GETARG_TEXT_PP(0)), &target,
+						 PG_GETARG_TIMESTAMPTZ(2), PG_GETARG_TIMESTAMPTZ(3));
 	table_close(table, NoLock);
 	PG_RETURN_FLOAT8(rate);
 }

@@ -47,6 +47,6 @@ for clients in 1 128; do
 done
 
 peak=$(for clients in "${counts[@]}"; do echo "$(median_of "slot_pin $clients") $clients"; done |
-	sort --general-numeric-sort | awk 'NR == 1 { print $2 }')
-compare "Pin and unpin with 128 clients, against its peak ($(clients_name "$peak"))" \
+	sort --general-numeric-sort | awk '$2 != 128 && !found++ { print $2 }')
+compare "Pin and unpin with 128 clients, against its best other count ($(clients_name "$peak"))" \
 	'slot_pin 128' "slot_pin $peak" 0.9

@@ -34,18 +34,18 @@ for size in "${sizes[@]}"; do sides+=("$size scan 10 0"); done
 alternate drop "$rounds" discard "${sides[@]}"
 for size in "${sizes[@]}"; do
 	add_point pool-drop 'index (just used)' "$size" "drop $size warm_index 100 0"
-	add_point pool-drop 'index (long unused)' "$size" "drop $size index 100 0"
+	add_point pool-drop 'index (any relation)' "$size" "drop $size index 100 0"
 	add_point pool-drop scan "$size" "drop $size scan 10 0"
 done
 draw_plot pool-drop 'Dropping a 10-page relation from a full pool' 'buffers.size in MB' microseconds '1e6 * t'
 ((sizes[-1] == large)) || return 0
 
 name=$(size_name "$large")
-compare "Drop 10 pages just used, $name pool against ${small}MB" \
+compare "Drop a 10-page relation just used, $name pool against ${small}MB" \
 	"drop $large warm_index 100 0" "drop $small warm_index 100 0" 0.667
-compare "Drop 10 pages long unused, $name pool against ${small}MB" \
+compare "Drop any 10-page relation, $name pool against ${small}MB" \
 	"drop $large index 100 0" "drop $small index 100 0" 0.667
-compare "Drop 10 pages long unused, $name pool, against a scan" \
+compare "Drop any 10-page relation, $name pool, against a scan" \
 	"drop $large index 100 0" "drop $large scan 10 0" 100
 
 say 'Truncating 1,000 relations'
