@@ -19,6 +19,14 @@ open_session() {
 	session_output[$1]=$output
 }
 
+# close_session NAME
+close_session() {
+	local input=${session_input[$1]} output=${session_output[$1]}
+
+	printf '%s\n' '\quit' >&"$input"
+	exec {input}>&- {output}<&-
+}
+
 # ask SESSION LINE...: sends the lines to psql, and leaves its last line of output in $answer.
 ask() {
 	local line

@@ -8,6 +8,6 @@ set logscale x 2
 set logscale y
 set grid
 set key below
-set offsets graph 0.03, graph 0.03, graph 0.05, graph 0.05
+set offsets graph 0.03, graph 0.03, 0, 0
 plot for [curve in curves] sprintf("< grep '^%s,' '%s'", curve, data) \
 	using 2:(y($3)):(y($4)):(y($5)):xticlabels(2) with yerrorlines linewidth 2 title curve

@@ -126,12 +126,12 @@ add_point() {
 	echo "$2,$3,$(cut -d ' ' -f 2-4 --output-delimiter=, <<<"$summary")" >>"$scratch/$1.points"
 }
 
-# draw_plot PLOT TITLE X_LABEL Y_LABEL Y: writes PLOT.csv and PLOT.svg.  Y is a gnuplot
+# draw_plot PLOT TITLE X_LABEL Y_LABEL Y: writes PLOT-plot.csv and PLOT.svg.  Y is a gnuplot
 # expression in the seconds t.
 draw_plot() {
 	local points=$scratch/$1.points
 
-	echo 'curve,x,median,lower_quartile,upper_quartile' | cat - "$points" >"$results/$1.csv"
+	echo 'curve,x,median,lower_quartile,upper_quartile' | cat - "$points" >"$results/$1-plot.csv"
 	gnuplot -e "data = '$points'" -e "title = '$2'; x_label = '$3'; y_label = '$4'; y(t) = $5" \
 		-e "curves = '$(awk -F, '!seen[$1]++ { printf "\"%s\" ", $1 }' "$points")'" \
 		"$checkout/bench/lib/plot.gp" >"$results/$1.svg"

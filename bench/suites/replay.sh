@@ -3,30 +3,43 @@
 
 tables=$(sized 1000 50)
 
-# await FUNCTION LSN: SQL for the seconds until the standby's FUNCTION reaches that position.
+# await FUNCTION: until that function of the standby reaches the primary's WAL position.
+# A query that waited there would hold a snapshot, and replay would wait for that.
 await() {
-	echo "SELECT bench.await('SELECT $1() >= ''$2''');"
+	local position
+
+	ask primary 'SELECT pg_current_wal_flush_lsn();'
+	position=$answer
+	while ask standby "SELECT $1() >= '$position';" && [[ $answer != t ]]; do sleep 0.002; done
+}
+
+# start_standby [SETTING=VALUE...]
+start_standby() {
+	start_bench_cluster standby max_standby_streaming_delay=-1 "$@"
+	open_session standby
 }
 
 # replay MEGABYTES SIDE: the standby restarts first, so that it knows no table's size.
 replay() {
-	local position
+	local began
 
-	ask primary "CALL bench.for_each($tables, 'CREATE TABLE t_%s AS SELECT 1');" 'CHECKPOINT;' \
-		'SELECT pg_current_wal_flush_lsn();'
-	sql "$(await pg_last_wal_replay_lsn "$answer")" >/dev/null
+	ask primary "CALL bench.for_each($tables, 'CREATE TABLE t_%s AS SELECT 1');" 'CHECKPOINT;'
+	await pg_last_wal_replay_lsn
+	close_session standby
 	stop_cluster standby
-	start_bench_cluster standby "shared_buffers=$1MB" "buffers.fast_drop=$2"
+	start_standby "shared_buffers=$1MB" "buffers.fast_drop=$2"
 
 	# The first scan of a process pays a page fault for each page of descriptors.
-	ask primary 'DROP TABLE t_1;' 'CREATE TABLE t_1 AS SELECT 1;' 'SELECT pg_current_wal_flush_lsn();'
-	sql "$(await pg_last_wal_replay_lsn "$answer")" 'SELECT pg_wal_replay_pause()' \
-		'SELECT buffers.reset_stats()' >/dev/null
+	ask primary 'DROP TABLE t_1;' 'CREATE TABLE t_1 AS SELECT 1;'
+	await pg_last_wal_replay_lsn
+	ask standby 'SELECT pg_wal_replay_pause(), buffers.reset_stats();'
+	ask primary "CALL bench.for_each($tables, 'DROP TABLE t_%s');"
+	await pg_last_wal_receive_lsn
 
-	ask primary "CALL bench.for_each($tables, 'DROP TABLE t_%s');" 'SELECT pg_current_wal_flush_lsn();'
-	position=$answer
-	answer=$(sql "$(await pg_last_wal_receive_lsn "$position")" \
-		"SELECT pg_wal_replay_resume(); $(await pg_last_wal_replay_lsn "$position")" | tail -n 1)
+	began=$EPOCHREALTIME
+	ask standby 'SELECT pg_wal_replay_resume();'
+	await pg_last_wal_replay_lsn
+	answer=$(calculate %g "$EPOCHREALTIME - $began")
 	[[ $(counter "fast_drops = $tables AND '$2' OR full_scan_drops = $tables AND NOT '$2'") == t ]] ||
 		die "the standby did not replay the drops with buffers.fast_drop $2"
 }
@@ -34,23 +47,10 @@ replay() {
 install_bench_build
 find_shared_buffers_sizes
 start_bench_cluster primary wal_keep_size=1GB
-sql <<'SQL'
--- The seconds until a query returns true.
-CREATE FUNCTION bench.await(query text) RETURNS float8 LANGUAGE plpgsql AS $$
-DECLARE
-	done boolean;
-BEGIN
-	LOOP
-		EXECUTE query INTO done;
-		EXIT WHEN done;
-		PERFORM pg_sleep(0.002);
-	END LOOP;
-	RETURN extract(epoch FROM clock_timestamp() - statement_timestamp());
-END $$;
-SQL
 open_session primary
 quietly as_server pg_basebackup --pgdata="$run_dir/standby" --write-recovery-conf --checkpoint=fast --no-sync
-start_bench_cluster standby
+rm "$run_dir"/standby/.s.PGSQL.*.lock # a copy of the primary's
+start_standby
 
 say "Replay of $tables drops"
 sides=()
