@@ -79,6 +79,7 @@ execute_join(PlanState *plan_state)
 {
 	NestLoopState *node = castNode(NestLoopState, plan_state);
 	ExprContext *context = plan_state->ps_ExprContext;
+	MemoryContext scratch = context->ecxt_per_tuple_memory;
 	LookupScan *inner = scan_of(innerPlanState(node));
 	JoinType type = node->js.jointype;
 
@@ -87,8 +88,8 @@ execute_join(PlanState *plan_state)
 		bool wanted;
 
 		CHECK_FOR_INTERRUPTS();
-		if (!context->ecxt_per_tuple_memory->isReset)
-			ResetExprContext(context);
+		if (!scratch->isReset || scratch->firstchild != NULL)
+			MemoryContextReset(scratch);
 		if (node->nl_NeedNewOuter)
 		{
 			TupleTableSlot *outer_row = ExecProcNode(outerPlanState(node));

@@ -252,6 +252,22 @@ my $merged = $session->answers(
 is($merged->{lookups} + $merged->{lookup_fallbacks}, $partitions, 'with one search each');
 is($other->pinned, 0, 'no frame stays pinned');
 
+# Appending to an array makes a memory context, and allocates nothing in its parent.
+$other->sql(
+	q{CREATE TABLE list AS SELECT id, ARRAY[id] AS ids FROM item;
+	CREATE UNIQUE INDEX ON list (id); VACUUM ANALYZE list}
+);
+$session->sql('BEGIN');
+my $joined = $session->measure(
+	q{DECLARE c NO SCROLL CURSOR FOR
+		SELECT n FROM generate_series(1, 1000) n LEFT JOIN list ON id = n
+		WHERE cardinality(ids || n) > 0;
+	MOVE 900 c;
+	SELECT count(*) FROM pg_backend_memory_contexts WHERE name = 'expanded array'}
+);
+is("$joined->{lookups} $joined->{rows}", '900 1', "a join frees each row's memory");
+$session->sql('COMMIT');
+
 $session->sql('BEGIN');
 open_cursor("SELECT name $on_shelf");
 $session->quit;
