@@ -91,8 +91,7 @@ visit_copy(PoolPin pin, bool kept)
 				   .kept = kept};
 }
 
-/* False if the caller "may_give_up" and the page is absent from a pool that is all
- * pinned. */
+/* False only if the caller "may_give_up", the page is absent and the pool all pinned. */
 static pg_attribute_always_inline bool
 visit_page(const BtreeCursor *cursor, BlockNumber block, bool may_give_up, Visit *visit)
 {
@@ -424,6 +423,6 @@ btree_step_right(BtreeCursor *cursor)
 	STOP_POINT("leaf-step-right");
 	cursor->nmatches = 0;
 	cursor->next_leaf = P_NONE;
-	visit_page(cursor, block, false, &visit);
-	descend(cursor, SHAPE_ANY, visit, block, false);
+	if (visit_page(cursor, block, false, &visit))
+		descend(cursor, SHAPE_ANY, visit, block, false);
 }

@@ -86,8 +86,7 @@ store_from_copy(HeapFetcher *fetcher, const ItemPointerData *tid)
 	slot->base.tts_tid = (ItemPointerData){.ip_blkid = tid->ip_blkid, .ip_posid = offset};
 	slot->base.tts_tableOid = tuple->t_tableOid;
 
-	/* A counted pin is not kept either: thousands of open scans must not fill the pool.
-	 */
+	/* Nor is a counted pin kept: thousands of open scans must not fill the pool. */
 	if (!fetcher->slot_may_point || unlikely(fetcher->pin.record >= SEAT_SLOTS))
 	{
 		MemoryContext caller = MemoryContextSwitchTo(slot->base.tts_mcxt);

@@ -18,6 +18,24 @@
 
 static shmem_startup_hook_type previous_startup_hook;
 
+/* The bit of an LWLock's state that shows an exclusive holder. */
+uint32 lwlock_exclusive_bit;
+
+/* No header names that bit, so take a lock of our own and see what changes. */
+static uint32
+find_exclusive_bit(void)
+{
+	LWLock lock;
+	uint32 held;
+
+	LWLockInitialize(&lock, LWTRANCHE_BUFFER_CONTENT);
+	if (!LWLockConditionalAcquire(&lock, LW_EXCLUSIVE))
+		return 0;
+	held = pg_atomic_read_u32(&lock.state);
+	LWLockRelease(&lock);
+	return held & ~pg_atomic_read_u32(&lock.state);
+}
+
 /* A fresh descriptor knows its own number, and has no block and no state. */
 static bool
 descriptor_looks_right(int i)
@@ -37,12 +55,13 @@ check_layout(void)
 
 	if (previous_startup_hook != NULL)
 		previous_startup_hook();
+	lwlock_exclusive_bit = find_exclusive_bit();
 	if (IsUnderPostmaster)
 		return;
 
 	for (int i = 0; same && i < Min(NBuffers, DESCRIPTORS_CHECKED); i++)
 		same = descriptor_looks_right(i);
-	if (!same)
+	if (!same || pg_popcount32(lwlock_exclusive_bit) != 1)
 		ereport(
 			FATAL, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg(

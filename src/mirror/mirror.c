@@ -32,7 +32,6 @@ copy_page(const Mirror *mirror, Buffer buffer, PoolPin pin)
 	PageSetLSN(page, BufferGetLSNAtomic(buffer));
 	memcpy(&words, page, SizeOfPageHeaderData);
 	*info = (CopyInfo){.lsn = words.lsn,
-
 					   .flags = PageIsAllVisible(page) ? COPY_ALL_VISIBLE : 0};
 	pg_atomic_write_u32(&info->hole, words.hole);
 	pg_atomic_write_u32(&info->buffer, (uint32) buffer);

@@ -48,6 +48,7 @@ extern uint64 mirror_discard(Oid tablespace, Oid database, Oid relnumber,
 extern uint64 mirror_discard_database(Oid database);
 
 /* layout_check.c */
+extern uint32 lwlock_exclusive_bit;
 extern void mirror_init(void);
 
 #pragma GCC visibility pop
@@ -122,7 +123,9 @@ server_buffer_has_tag(const volatile BufferDesc *desc, const PoolKey *key,
  * header was this page's.  The exception is a buffer that is replaced twice within
  * these few loads; docs/design.md says what else it takes for that to mislead.
  *
- * A writer who has not yet set the LSN has not committed either, so we come first.
+ * A page that a writer has locked counts as changed, though its LSN has yet to move.
+ * Page deletion notes the next transaction ID under that lock, and takes it that
+ * no later snapshot can follow the old link.
  */
 static pg_attribute_always_inline bool
 mirror_is_current(const PoolKey *key, PageWitness witness, bool all_visible)
@@ -135,7 +138,8 @@ mirror_is_current(const PoolKey *key, PageWitness witness, bool all_visible)
 		return false;
 	pg_read_barrier();
 	state = pg_atomic_read_u32(&desc->state);
-	if (unlikely((state & (BM_VALID | BM_LOCKED)) != BM_VALID))
+	if (unlikely((state & (BM_VALID | BM_LOCKED)) != BM_VALID ||
+				 (pg_atomic_read_u32(&desc->content_lock.state) & lwlock_exclusive_bit)))
 		return false;
 	STOP_POINT("validate-descriptor-read");
 	pg_read_barrier();

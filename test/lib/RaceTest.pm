@@ -82,14 +82,15 @@ sub advance
 	return $self->await("reaching $point", sub { -e $self->{stopped} });
 }
 
-# $session->sleeps: returns once it waits for another backend's read or write of a page.
+# $session->sleeps([$type]): returns once it waits under that type of event; by default, for
+# another backend's read or write of a page.
 sub sleeps
 {
-	my ($self) = @_;
+	my ($self, $type) = @_;
 	my $query = "SELECT wait_event_type FROM pg_stat_activity WHERE pid = $self->{pid}";
 
 	return $self->await('going to sleep',
-		sub { $self->{node}->safe_psql('postgres', $query) eq 'Extension' });
+		sub { $self->{node}->safe_psql('postgres', $query) eq ($type // 'Extension') });
 }
 
 # $session->finish: lets the statement end, and returns its output.

@@ -141,4 +141,23 @@ race 'a live entry takes the place of one that is about to be marked dead', %few
   change => "$vacuum; SELECT ctid = '(0,6)' FROM bt_page_items('t_k', 1) WHERE itemoffset = 5",
   answer => '';
 
+# Page deletion relies on this: a snapshot taken while it holds the left sibling's lock must
+# not see that sibling's old link, for the deleted page can be reused under that snapshot.
+subtest 'a writer has locked a leaf and not yet set its LSN' => sub {
+	my $writer = session($node);
+	my $query = 'SELECT v FROM t WHERE k = 5';
+
+	$main->must(
+		qq{CREATE FUNCTION lock_page(regclass, int) RETURNS void
+		   AS 'buffers', 'buffers_test_lock_page' LANGUAGE C;
+		   CREATE TABLE t (k, v) AS $few{rows}; CREATE INDEX t_k ON t (k); $vacuum; $prewarm});
+	$reader->must("$query; SELECT buffers.reset_stats()");
+
+	$writer->stop(q{SELECT lock_page('t_k', 1)}, 'server-page-locked');
+	$reader->start($query)->sleeps('LWLock');
+	$writer->finish;
+	is($reader->finish, 5, 'the lookup waits, and then answers');
+	is(counted($main, qw(lookups lookup_fallbacks refreshes)), '1|0|0', 'and the copy is kept');
+};
+
 done_testing;
