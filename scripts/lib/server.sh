@@ -11,12 +11,13 @@ find_debian_major() {
 
 # shellcheck disable=SC2120
 # install_server [MAJOR]: installs a private server and puts it first on PATH.  Without
-# MAJOR it is a copy of $PG_CONFIG's, or else of the system's.  A major that Debian lacks
-# comes from conda-forge.  Sets $pg_major, $pg_bindir, $server_root and $server_make_vars.
+# MAJOR it is a copy of $PG_CONFIG's, or else of the system's.  A major that Debian lacks,
+# or a release such as 18.1, comes from conda-forge.  Sets $pg_major, $pg_bindir, $server_root
+# and $server_make_vars.
 install_server() {
 	local major=${1:-} pg_config=${PG_CONFIG:-pg_config}
 
-	[[ $major =~ ^(1[5-8])?$ ]] || die "PostgreSQL \"$major\" is not one of 15, 16, 17 and 18"
+	[[ $major =~ ^(1[5-8](\.[0-9]+)?)?$ ]] || die "PostgreSQL \"$major\" is not one of 15, 16, 17 and 18"
 	need_packages gcc libc6-dev make rsync libkrb5-dev
 	find_debian_major
 	if [[ -z $major && -z ${PG_CONFIG:-} ]]; then major=$debian_major; fi

@@ -75,7 +75,16 @@ redo_storage(XLogReaderState *record)
 		const xl_smgr_truncate *truncation = (xl_smgr_truncate *) XLogRecGetData(record);
 
 		if (truncation->flags & SMGR_TRUNCATE_HEAP)
-			drop_discard_tail(STORAGE_OF_TRUNCATE_RECORD(truncation), truncation->blkno);
+		{
+			Storage storage = STORAGE_OF_TRUNCATE_RECORD(truncation);
+
+			/*
+			 * Older minor releases cache the requested size even if the file is shorter.
+			 * Replay would then make buffers past its end, where we would not look.
+			 */
+			STORAGE_OPEN(storage)->smgr_cached_nblocks[MAIN_FORKNUM] = InvalidBlockNumber;
+			drop_discard_tail(storage, truncation->blkno);
+		}
 	}
 }
 

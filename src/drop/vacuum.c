@@ -63,8 +63,11 @@ drop_discard_vacuumed_tails(void)
 
 	foreach (cell, relations)
 	{
-		Relation rel = relation_open(lfirst_oid(cell), NoLock);
+		Relation rel = try_relation_open(lfirst_oid(cell), NoLock);
 
+		/* SKIP_LOCKED keeps its lock on a table that turned out to be gone. */
+		if (rel == NULL)
+			continue;
 		if (RELKIND_HAS_TABLE_AM(rel->rd_rel->relkind) && RelationIsPermanent(rel))
 		{
 			BlockNumber blocks = RelationGetNumberOfBlocks(rel);

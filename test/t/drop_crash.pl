@@ -73,4 +73,20 @@ is( $node->safe_psql(
 	'amcheck finds nothing');
 is($node->psql('postgres', 'CHECKPOINT'), 0, 'a checkpoint succeeds');
 pool_is_sound($node);
+
+# Replay truncates a file that the DROP has emptied, changes a block that 15.15 and 18.1 then
+# believe to exist, and forgets all sizes when it drops the tablespace.
+$node->safe_psql(
+	'postgres', q{
+	SET synchronous_commit = on;
+	CREATE TABLE shortened AS SELECT generate_series(1, 20000) AS id;
+	DELETE FROM shortened WHERE id > 10000;
+	VACUUM (TRUNCATE false, FREEZE) shortened;
+	CHECKPOINT;
+	VACUUM shortened;
+	DELETE FROM shortened WHERE ctid = '(20,1)';
+	DROP TABLESPACE elsewhere;
+	DROP TABLE shortened});
+$node->stop('immediate');
+ok($node->start(fail_ok => 1), 'recovery passes a truncation, a change and a drop of one table');
 done_testing();
