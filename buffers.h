@@ -41,7 +41,9 @@ typedef struct BuffersRelation
 /*
  * A page source.  A callback fails by raising an error.  It can run in any process
  * that uses this API, connected to any database or to none, in a transaction or not.
- * So it must not read catalogs, run SQL, take heavyweight locks or call this API.
+ * So it must not read catalogs, run SQL, take heavyweight locks or call this API, nor
+ * wait for an LWLock that a caller of this API may hold.  It may register an exit
+ * callback with on_shmem_exit(), but not with before_shmem_exit().
  */
 typedef struct BuffersSource
 {

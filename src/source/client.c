@@ -10,6 +10,7 @@
 
 #include "miscadmin.h"
 #include "storage/ipc.h"
+#include "storage/proc.h"
 #include "storage/shmem.h"
 
 #include "source/internal.h"
@@ -23,6 +24,7 @@
 ClientState client_state = CLIENT_OUTSIDE;
 
 static pg_atomic_uint32 *clients;
+static bool will_leave;
 
 Size
 clients_memory_size(void)
@@ -67,28 +69,32 @@ try_to_join(void)
 	return false;
 }
 
+/* A later exit callback may join again. */
 static void
 leave(int code, Datum arg)
 {
 	if (client_state != CLIENT_OUTSIDE)
 		pg_atomic_fetch_sub_u32(clients, 1);
 	client_state = CLIENT_OUTSIDE;
+	will_leave = false;
 }
 
 /* Makes this process a client until it exits, or says why it cannot call the API. */
 void
 client_join(void)
 {
-	static bool will_leave;
-
 	if (client_state == CLIENT_IN_CALLBACK)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("cannot call the buffers C API from a page source's callback"));
 	if (source_count == 0)
 		source_report_unknown(0);
 
-	/* A WAL sender, for one, is stopped only after the writer, which would wait for it.
-	 */
+	if (MyProc == NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot call the buffers C API outside the life of a backend"),
+				errhint("Clean up in a before_shmem_exit() callback."));
+
+	/* A WAL sender, for one, stops only after the writer, which would wait for it. */
 	if (MyBackendType != B_BACKEND && MyBackendType != B_BG_WORKER &&
 		MyBackendType != B_AUTOVAC_WORKER)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),

@@ -12,6 +12,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "storage/ipc.h"
 #include "storage/shmem.h"
 #include "storage/spin.h"
 
@@ -100,15 +101,30 @@ place_of(Set *set, const PoolRelation *relation)
 	return unused;
 }
 
+/* Some releases let go of all LWLocks as an exit begins, and some only later. */
+static void
+abandon_sync(int code, Datum set_number)
+{
+	LWLock *lock = &sets[DatumGetUInt32(set_number)].sync_lock;
+
+	if (LWLockHeldByMe(lock))
+	{
+		/* The error has reset the count that releasing a lock takes one from. */
+		HOLD_INTERRUPTS();
+		LWLockRelease(lock);
+	}
+}
+
 /*
  * Runs the sync that a relation is owed, if any.  False if an earlier one failed.
- * Caller holds the sync lock, which an error releases.
+ * Caller holds the sync lock, which an error or an exit releases.
  *
  * The doubt is recorded first, so it stays however the callback is left.
  */
 static bool
 settle(Set *set, const PoolRelation *relation)
 {
+	const Datum set_number = UInt32GetDatum((uint32) (set - sets));
 	PoolTag tag = {.relation = *relation};
 	Entry *entry;
 	bool failed;
@@ -124,18 +140,11 @@ settle(Set *set, const PoolRelation *relation)
 	if (!owed)
 		return !failed;
 
-	PG_TRY();
+	PG_ENSURE_ERROR_CLEANUP(abandon_sync, set_number);
 	{
 		source_call(SOURCE_SYNC, &tag, NULL);
 	}
-	PG_CATCH();
-	{
-		/* The error has zeroed the count that releasing a lock takes one from. */
-		HOLD_INTERRUPTS();
-		LWLockRelease(&set->sync_lock);
-		PG_RE_THROW();
-	}
-	PG_END_TRY();
+	PG_END_ENSURE_ERROR_CLEANUP(abandon_sync, set_number);
 
 	SpinLockAcquire(&set->mutex);
 	entry->in_doubt = false;

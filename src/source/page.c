@@ -80,17 +80,21 @@ page_any_locked(void)
 	return nlocks > 0;
 }
 
+/* Leaves only real locks in the list, and room for one more. */
+static pg_attribute_always_inline void
+reserve_lock(void)
+{
+	if (unlikely(nlocks > 0) && page_any_locked() && nlocks == BUFFERS_MAX_LOCKS)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("cannot lock more than %d pages at once", BUFFERS_MAX_LOCKS));
+}
+
+/* Needs reserve_lock(). */
 static pg_attribute_always_inline void
 take_lock(PoolPin pin, LWLockMode mode)
 {
-	if (nlocks > 0 && page_any_locked())
-	{
-		if (lock_on(pin.frame) != NULL)
-			report_misuse("the page is already locked by this process");
-		if (nlocks == BUFFERS_MAX_LOCKS)
-			ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-					errmsg("cannot lock more than %d pages at once", BUFFERS_MAX_LOCKS));
-	}
+	if (unlikely(lock_on(pin.frame) != NULL))
+		report_misuse("the page is already locked by this process");
 	pool_lock(&pin.frame->content_lock, mode);
 	locks[nlocks++] = (PageLock){.pin = pin, .mode = mode};
 }
@@ -122,9 +126,12 @@ page_pin_zeroed(BuffersRelation relation, BlockNumber block)
 {
 	PoolKey key = client_enter_relation(relation);
 	PoolPin pin;
-	bool found = transfer_fetch(&key, block, &pin);
+	bool found;
 
-	/* Nobody else can lock a frame that is still to be filled, so then we do not wait. */
+	reserve_lock();
+	found = transfer_fetch(&key, block, &pin);
+
+	/* Nobody has locked a frame that is still to be filled, so then this cannot fail. */
 	take_lock(pin, LW_EXCLUSIVE);
 	memset(frame_page(pin.frame), 0, BLCKSZ);
 	pool_mark_dirty(pin.frame);
@@ -140,6 +147,7 @@ page_lock(BuffersPin handle, BuffersLockMode mode)
 
 	if (unlikely(mode != BUFFERS_LOCK_SHARED && mode != BUFFERS_LOCK_EXCLUSIVE))
 		report_misuse("the lock mode is neither shared nor exclusive");
+	reserve_lock();
 	take_lock(pin, mode == BUFFERS_LOCK_SHARED ? LW_SHARED : LW_EXCLUSIVE);
 	return frame_page(pin.frame);
 }

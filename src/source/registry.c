@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "storage/ipc.h"
 #include "utils/memutils.h"
 
 #include "source/internal.h"
@@ -89,12 +90,19 @@ describe_call(void *arg)
 				   relation->number, source_name(relation->source));
 }
 
+/* Also when a callback ends the process, whose abort and exit callbacks may call us. */
+static void
+leave_callback(int code, Datum state)
+{
+	client_state = (ClientState) DatumGetInt32(state);
+}
+
 /* Runs a callback.  A sync uses neither the tag's block nor "page". */
 void
 source_call(SourceCall call, const PoolTag *tag, char *page)
 {
 	const BuffersSource *source = &sources[tag->relation.source];
-	const ClientState state = client_state;
+	const Datum state = Int32GetDatum(client_state);
 	RunningCall running = {.call = call, .tag = tag};
 	ErrorContextCallback context = {
 		.previous = error_context_stack, .callback = describe_call, .arg = &running};
@@ -104,7 +112,7 @@ source_call(SourceCall call, const PoolTag *tag, char *page)
 								.number = tag->relation.number};
 
 	/* Leaving this block, either way, also restores error_context_stack. */
-	PG_TRY();
+	PG_ENSURE_ERROR_CLEANUP(leave_callback, state);
 	{
 		error_context_stack = &context;
 		client_state = CLIENT_IN_CALLBACK;
@@ -115,9 +123,6 @@ source_call(SourceCall call, const PoolTag *tag, char *page)
 		else
 			source->sync(relation);
 	}
-	PG_FINALLY();
-	{
-		client_state = state;
-	}
-	PG_END_TRY();
+	PG_END_ENSURE_ERROR_CLEANUP(leave_callback, state);
+	leave_callback(0, state);
 }

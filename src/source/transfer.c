@@ -3,25 +3,35 @@
  *		Moves pages between the pool and their sources.
  *
  * A failed transfer gives up its pin at once, which wakes the waiters.  Left to the
- * resource owner, that would come after abort callbacks that may wait for it.
+ * resource owner, that would come after abort and exit callbacks that may wait for it.
  */
 #include "postgres.h"
+
+#include "storage/ipc.h"
 
 #include "source/internal.h"
 
 /* The same as that of the pool's frames, and enough for direct I/O. */
 #define IMAGE_ALIGNMENT 4096
 
-/* Does the I/O that we began under "pin".  An error releases the pin. */
+static PoolPin in_transfer;
+
+static void
+abandon_transfer(int code, Datum arg)
+{
+	pool_unpin_if_held(&in_transfer);
+}
+
+/* Does the I/O that we began under "pin".  An error or an exit releases the pin. */
 static void
 transfer(SourceCall call, PoolPin pin, char *page)
 {
-	PG_TRY();
+	in_transfer = pin;
+	PG_ENSURE_ERROR_CLEANUP(abandon_transfer, 0);
 	{
 		source_call(call, &pin.frame->tag, page);
 
-		/* Before the page counts as clean, so that it is always owed a write or a sync.
-		 */
+		/* Before the page counts as clean: it is always owed a write or a sync. */
 		if (call == SOURCE_WRITE)
 		{
 			PoolKey key = pool_key(pin.frame->tag.relation);
@@ -29,12 +39,7 @@ transfer(SourceCall call, PoolPin pin, char *page)
 			ledger_note_write(&key);
 		}
 	}
-	PG_CATCH();
-	{
-		pool_unpin(pin);
-		PG_RE_THROW();
-	}
-	PG_END_TRY();
+	PG_END_ENSURE_ERROR_CLEANUP(abandon_transfer, 0);
 }
 
 /* Writes a page if it is dirty, and releases the pin.  "wait" is pool_begin_write()'s. */
@@ -82,8 +87,7 @@ transfer_read(PoolPin pin)
 	pool_finish_load(pin);
 }
 
-/* On return, all earlier changes to the page are written.  Caller holds no content lock.
- */
+/* On return, all earlier changes to the page are written.  Caller holds no page lock. */
 void
 transfer_write_if_dirty(const PoolKey *key, BlockNumber block)
 {

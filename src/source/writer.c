@@ -103,31 +103,47 @@ attempt(SourceCall call, const PoolTag *tag, MemoryContext scratch)
 	return succeeded;
 }
 
+typedef struct Failures
+{
+	uint32 unwritten; /* pages */
+	uint32 unsynced;  /* relations */
+} Failures;
+
 /* One failure must not cost the other pages. */
+static Failures
+write_and_sync_all(MemoryContext scratch)
+{
+	PoolScan *scan = pool_scan_begin();
+	FrameInfo info;
+	PoolTag tag = {0};
+	uint32 position = 0;
+	Failures failures = {0};
+
+	while (pool_scan_next(scan, &info))
+		if (info.dirty && !attempt(SOURCE_WRITE, &info.tag, scratch))
+			failures.unwritten++;
+	while (ledger_next(&position, &tag.relation))
+		if (!attempt(SOURCE_SYNC, &tag, scratch))
+			failures.unsynced++;
+	return failures;
+}
+
 static void
 save_everything(void)
 {
 	MemoryContext scratch = AllocSetContextCreate(
 		TopMemoryContext, "buffers shutdown writer", ALLOCSET_DEFAULT_SIZES);
-	PoolScan *scan = pool_scan_begin();
-	FrameInfo info;
-	PoolTag tag = {0};
-	uint32 position = 0;
-	uint32 unwritten = 0;
-	uint32 unsynced = 0;
+	Failures failures = write_and_sync_all(scratch);
 
-	while (pool_scan_next(scan, &info))
-		if (info.dirty && !attempt(SOURCE_WRITE, &info.tag, scratch))
-			unwritten++;
-	while (ledger_next(&position, &tag.relation))
-		if (!attempt(SOURCE_SYNC, &tag, scratch))
-			unsynced++;
+	/* A write may have failed only over another relation's sync, in a full ledger. */
+	if (failures.unwritten > 0)
+		failures = write_and_sync_all(scratch);
 
-	if (unwritten > 0 || unsynced > 0)
+	if (failures.unwritten > 0 || failures.unsynced > 0)
 		ereport(WARNING, errcode(ERRCODE_IO_ERROR),
 				errmsg("the buffers shutdown writer could not save every page"),
-				errdetail("Pages not written: %u. Relations not synced: %u.", unwritten,
-						  unsynced));
+				errdetail("Pages not written: %u. Relations not synced: %u.",
+						  failures.unwritten, failures.unsynced));
 	else
 		ereport(LOG, errmsg("the buffers shutdown writer saved every page"));
 }

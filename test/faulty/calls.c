@@ -4,7 +4,10 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
+#include "storage/ipc.h"
 #include "utils/builtins.h"
+#include "utils/memutils.h"
 
 #include "faulty.h"
 
@@ -79,13 +82,11 @@ take_other_step(const char *step, Cursor *at)
 		elog(ERROR, "faulty: unknown step \"%s\"", step);
 }
 
-PG_FUNCTION_INFO_V1(faulty_do);
-Datum
-faulty_do(PG_FUNCTION_ARGS)
+static int32
+take_steps(char *steps, uint32 relation, BlockNumber block)
 {
-	char *steps = text_to_cstring(PG_GETARG_TEXT_PP(0));
-	Cursor at = {.relation = {.source = faulty_source_id, .number = PG_GETARG_UINT32(1)},
-				 .block = PG_GETARG_UINT32(2),
+	Cursor at = {.relation = {.source = faulty_source_id, .number = relation},
+				 .block = block,
 				 .pin = &pins[0]};
 	char *rest;
 
@@ -93,5 +94,59 @@ faulty_do(PG_FUNCTION_ARGS)
 		 step = strtok_r(NULL, " ", &rest))
 		if (!take_page_step(step, &at))
 			take_other_step(step, &at);
-	PG_RETURN_INT32(at.counter);
+	return at.counter;
+}
+
+PG_FUNCTION_INFO_V1(faulty_do);
+Datum
+faulty_do(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_INT32(take_steps(text_to_cstring(PG_GETARG_TEXT_PP(0)), PG_GETARG_UINT32(1),
+							   PG_GETARG_UINT32(2)));
+}
+
+static char *later_steps;
+
+static void
+clean_up(int code, Datum relation)
+{
+	char *steps = later_steps;
+
+	later_steps = NULL;
+	if (steps == NULL)
+		return;
+	take_steps(steps, DatumGetUInt32(relation), 0);
+	elog(LOG, "faulty: cleaned up");
+}
+
+static void
+clean_up_at_abort(XactEvent event, void *arg)
+{
+	const uint32 *relation = arg;
+
+	if (event == XACT_EVENT_ABORT)
+		clean_up(0, UInt32GetDatum(*relation));
+}
+
+PG_FUNCTION_INFO_V1(faulty_do_later);
+Datum
+faulty_do_later(PG_FUNCTION_ARGS)
+{
+	static uint32 relation;
+	const char *moment = text_to_cstring(PG_GETARG_TEXT_PP(0));
+
+	later_steps =
+		MemoryContextStrdup(TopMemoryContext, text_to_cstring(PG_GETARG_TEXT_PP(1)));
+	relation = PG_GETARG_UINT32(2);
+	if (strcmp(moment, "abort") == 0)
+		RegisterXactCallback(clean_up_at_abort, &relation);
+	else if (strcmp(moment, "before_shmem_exit") == 0)
+		before_shmem_exit(clean_up, UInt32GetDatum(relation));
+	else if (strcmp(moment, "on_shmem_exit") == 0)
+		on_shmem_exit(clean_up, UInt32GetDatum(relation));
+	else if (strcmp(moment, "on_proc_exit") == 0)
+		on_proc_exit(clean_up, UInt32GetDatum(relation));
+	else
+		elog(ERROR, "faulty: unknown moment \"%s\"", moment);
+	PG_RETURN_VOID();
 }

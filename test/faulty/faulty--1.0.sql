@@ -31,6 +31,11 @@ CREATE FUNCTION faulty_unsynced(relation int) RETURNS boolean
 CREATE FUNCTION faulty_do(steps text, relation int DEFAULT 0, block int DEFAULT 0)
 	RETURNS int AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 
+-- Takes such steps once, at the next "abort" or in a before_shmem_exit, on_shmem_exit or
+-- on_proc_exit callback, and then logs "faulty: cleaned up".
+CREATE FUNCTION faulty_do_later(moment text, steps text, relation int)
+	RETURNS void AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+
 CREATE FUNCTION faulty_add(relation int, block int) RETURNS int
 	RETURN faulty_do('pin lock add dirty unlock unpin', relation, block);
 

@@ -57,6 +57,12 @@ is(join('', sort $log =~ /synced relation (\d+)/g), '013468', 'it carries on pas
 like($log, qr{No space left.*\n.*writing block 0 of relation 0/0/2}, 'logs each');
 like($log, qr/Pages not written: 2\. Relations not synced: 1\./, 'and sums them up');
 
+# So many relations are owed a sync that each write must first sync another, and half fail.
+$node->safe_psql(
+	'postgres', over(4100, 'count(faulty_add(n, 0))') . ';'
+	  . over(1900, q{count(faulty_inject('sync', 'fail', 2 * n))}));
+like(shutdown_log(), qr/Pages not written: 0\./, 'a page is not lost over the sync of another relation');
+
 # A client that cannot be interrupted dirties a page well after the shutdown has begun.
 my $late = session($node);
 $late->must('SELECT faulty_get(1, 0)');
