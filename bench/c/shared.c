@@ -32,8 +32,7 @@ init_shared(BenchShared *shared)
 	pthread_mutexattr_destroy(&attributes);
 }
 
-/* It is small enough for the spare room in the server's segment.  Caller holds no lock.
- */
+/* It fits the spare room in the server's segment.  Caller holds no lock. */
 BenchShared *
 bench_shared(void)
 {

@@ -143,9 +143,10 @@ clock_take_frame(bool writable, SweepEffort effort, bool *dirty)
 	static Frame *offered; /* the last dirty victim: first choice once written */
 	uint64 in_use = 0;     /* frames in a row that offered no hope */
 	uint64 position = 0;
+	const uint32 nframes = pool.nframes;
 
 	*dirty = false;
-	for (uint64 steps = 0; in_use < 2 * (uint64) pool.nframes; steps++)
+	for (uint64 steps = 0; in_use < 2 * (uint64) nframes; steps++)
 	{
 		bool within_share = writable && writable_share_is_full();
 		Frame *frame;
@@ -161,14 +162,14 @@ clock_take_frame(bool writable, SweepEffort effort, bool *dirty)
 			Verdict verdict;
 
 			/* Others move the hand too, so before giving up go round once on our own. */
-			if (in_use >= pool.nframes)
+			if (in_use >= nframes)
 				position++;
 			else if (writable && offered != NULL && !(frame_state(offered) & STATE_DIRTY))
 				position = frame_number(offered) - 1;
 			else
 				position = pg_atomic_fetch_add_u64(
 					within_share ? &pool.shared->writable_hand : &pool.shared->hand, 1);
-			frame = &pool.frames[position % pool.nframes + 1];
+			frame = &pool.frames[position % nframes + 1];
 
 			verdict = within_share && !(frame_state(frame) & STATE_WRITABLE)
 						  ? VERDICT_IN_USE
