@@ -51,6 +51,9 @@ extern void pool_finish_load(PoolPin pin);
 extern bool pool_begin_write(PoolPin *pin, bool wait, char *image);
 extern void pool_finish_write(PoolPin pin);
 
+/* lock.c */
+extern void pool_wait_for_lock(LWLock *lock, LWLockMode mode);
+
 /* clock.c */
 extern bool pool_has_free_frame(void);
 extern bool pool_seems_exhausted(void);
@@ -275,12 +278,12 @@ pool_mark_dirty(Frame *frame)
 	pg_atomic_fetch_or_u64(&frame->state, STATE_DIRTY | STATE_REDIRTIED);
 }
 
-/* Takes one of our LWLocks, and counts it if we had to sleep. */
+/* Takes one of our LWLocks. */
 static inline void
 pool_lock(LWLock *lock, LWLockMode mode)
 {
-	if (unlikely(!LWLockAcquire(lock, mode)))
-		pool_count(COUNTER_LOCK_WAITS, 1);
+	if (unlikely(!LWLockConditionalAcquire(lock, mode)))
+		pool_wait_for_lock(lock, mode);
 }
 
 #endif
