@@ -125,10 +125,15 @@ pool_discard(const PoolKey *key, BlockNumber first_block)
 	Retired retired;
 	int count;
 
+	__builtin_prefetch(
+		&pool.map_buckets[pool_page_hash(key, first_block) & pool.map_mask]);
 	retired.total = retired.count = 0;
 	while ((count = pool_walk_next(&walk, batch)) > 0)
 	{
 		STOP_POINT("discard-listed");
+		for (int i = 0; i < count; i++)
+			if (batch[i].block >= first_block)
+				map_prefetch(key, batch[i].block);
 		for (const FrameSighting *seen = batch; seen < batch + count; seen++)
 		{
 			if (seen->block < first_block)

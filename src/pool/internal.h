@@ -51,6 +51,7 @@ extern bool frame_claim(Frame *frame, FrameState state);
 /* map.c */
 extern Frame *map_ref(const PoolKey *key, BlockNumber block);
 extern bool map_insert(const PoolKey *key, Frame *frame);
+extern void map_prefetch(const PoolKey *key, BlockNumber block);
 extern void map_remove(const PoolKey *key, Frame *frame);
 extern bool map_contains(const PoolKey *key, const Frame *frame);
 extern List *map_verify(List *problems);

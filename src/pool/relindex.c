@@ -23,6 +23,9 @@
 
 #define GROUP_HEAD 0x80000000U
 
+/* Few chains are longer. */
+#define PREFETCH_DEPTH 8
+
 /* A relation's buckets are adjacent: one cache line shows that it has no frames. */
 static uint32
 bucket_of(const PoolKey *key, BlockNumber block)
@@ -138,6 +141,41 @@ relindex_remove(const PoolKey *key, Frame *frame)
 }
 
 /*
+ * Brings a relation's group heads into the processor's cache.  In a large pool each
+ * step along a chain is a cache miss, so this follows all the chains side by side.
+ * It takes no lock: at worst a chain changes, and we load the wrong lines.
+ */
+static void
+prefetch_groups(const PoolKey *key)
+{
+	pg_atomic_uint32 *links[INDEX_STRIPES];
+	int chains = INDEX_STRIPES;
+
+	for (int stripe = 0; stripe < chains; stripe++)
+		links[stripe] = &pool.index_buckets[bucket_of(key, (BlockNumber) stripe)];
+
+	for (int depth = 0; chains > 0 && depth < PREFETCH_DEPTH; depth++)
+	{
+		FrameNo heads[INDEX_STRIPES];
+		int found = 0;
+
+		for (int i = 0; i < chains; i++)
+		{
+			FrameNo no = pg_atomic_read_u32(links[i]);
+
+			__builtin_prefetch(&pool.frames[no]);
+			__builtin_prefetch(&pool.links[no]);
+			heads[found] = no;
+			found += no != NO_FRAME;
+		}
+		chains = 0;
+		for (int i = 0; i < found; i++)
+			if (!pool_same_relation(&pool.frames[heads[i]].tag.relation, &key->relation))
+				links[chains++] = &pool.links[heads[i]].next_group;
+	}
+}
+
+/*
  * The next frames of a relation; 0 at the end.  No lock is kept between calls.
  * Every frame that stays mapped during the whole walk is returned; a few are
  * returned twice if the frame where we meant to resume has gone.
@@ -147,6 +185,8 @@ pool_walk_next(PoolWalk *walk, FrameSighting batch[POOL_WALK_BATCH])
 {
 	int n = 0;
 
+	if (walk->stripe == 0)
+		prefetch_groups(walk->key);
 	for (; walk->stripe < INDEX_STRIPES; walk->stripe++)
 	{
 		uint32 bucket = bucket_of(walk->key, walk->stripe);
