@@ -27,9 +27,15 @@ typedef struct Visit
 	Page page;
 	uint8 flags;   /* COPY_* */
 	Buffer buffer; /* InvalidBuffer for a copy */
-	PoolPin pin;
-	bool kept; /* the pin is the cursor's, and outlasts the visit */
+	PoolPin pin;   /* has no frame for a server buffer */
+	bool kept;     /* the pin is the cursor's, and outlasts the visit */
 } Visit;
+
+static pg_attribute_always_inline bool
+is_copy(const Visit *visit)
+{
+	return visit->pin.frame != NULL;
+}
 
 void
 btree_open(BtreeCursor *cursor, Relation index, const ScanKeyData *keys, int nkeys,
@@ -117,7 +123,7 @@ visit_page(const BtreeCursor *cursor, BlockNumber block, bool may_give_up, Visit
 static pg_attribute_always_inline void
 leave_page(const BtreeCursor *cursor, const Visit *visit)
 {
-	if (unlikely(visit->buffer != InvalidBuffer))
+	if (unlikely(!is_copy(visit)))
 		_bt_relbuf(cursor->mirror.relation, visit->buffer);
 	else if (!visit->kept)
 		pool_unpin(visit->pin);
@@ -149,7 +155,7 @@ visit_root_afresh(BtreeCursor *cursor, Visit *visit)
 			return SEARCH_POOL_FULL;
 		if (is_still_root(cursor, visit))
 		{
-			visit->kept = visit->buffer == InvalidBuffer && pool_has_slots_to_spare();
+			visit->kept = is_copy(visit) && pool_has_slots_to_spare();
 			if (visit->kept)
 				cursor->root_pin = visit->pin;
 			return SEARCH_DONE;
@@ -208,7 +214,7 @@ search_page(const SearchKey *key, KeyShape shape, const Visit *visit, bool leaf,
 	}
 
 	/* Try the guide's guess, then move away from it in doubling steps. */
-	if (visit->buffer == InvalidBuffer && visit->pin.frame->copy.items_per_key > 0 &&
+	if (is_copy(visit) && visit->pin.frame->copy.items_per_key > 0 &&
 		(shape != SHAPE_ANY || key->columns[0].kind == KEY_INTEGER))
 	{
 		int guess = low + guide_guess(&visit->pin.frame->copy, key->columns[0].integer,
@@ -311,7 +317,7 @@ read_leaf(BtreeCursor *cursor, KeyShape shape, const Visit *visit, BlockNumber b
 		key_compare_pivot(key, shape, item_at(page, P_HIKEY)) >= 0)
 		cursor->next_leaf = BTPageGetOpaque(page)->btpo_next;
 
-	if (likely(visit->buffer == InvalidBuffer))
+	if (likely(is_copy(visit)))
 		cursor->leaf = mirror_witness(visit->pin.frame, block);
 	else
 		cursor->leaf = (PageWitness){.version = server_page_version(visit->buffer),

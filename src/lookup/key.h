@@ -60,8 +60,7 @@ varlena_is_plain(const char *value)
 	return !VARATT_IS_COMPRESSED(value) && !VARATT_IS_EXTERNAL(value);
 }
 
-/* Takes the scan keys' current arguments.  False if one is null, and so matches nothing.
- */
+/* Takes the scan keys' current arguments.  False if one is null: it matches nothing. */
 static pg_attribute_always_inline bool
 key_load(SearchKey *key, KeyShape shape)
 {

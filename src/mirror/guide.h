@@ -32,8 +32,7 @@ guide_read_integer(const void *value, int width)
 	return *(const int16 *) value;
 }
 
-/* Starts to load an item's tuple, without waiting for the line pointer that says where it
- * is. */
+/* Starts to load an item's tuple, without waiting for its line pointer. */
 static pg_attribute_always_inline void
 guide_prefetch(const CopyInfo *info, const char *page, int offset)
 {

@@ -21,8 +21,7 @@
 #define ADMIT_MISSES 8
 #define COUNT_MASK (ADMIT_MISSES - 1)
 
-/* Changes by chance, once in 16 to 32 misses per frame, so that no shared count is kept.
- */
+/* Changes by chance, once in 16 to 32 misses per frame: that needs no shared count. */
 static uint32
 current_deal(void)
 {

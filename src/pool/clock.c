@@ -146,7 +146,7 @@ clock_take_frame(bool writable, SweepEffort effort, bool *dirty)
 	const uint32 nframes = pool.nframes;
 
 	*dirty = false;
-	for (uint64 steps = 0; in_use < 2 * (uint64) nframes; steps++)
+	for (uint64 steps = 0; in_use / 2 < nframes; steps++)
 	{
 		bool within_share = writable && writable_share_is_full();
 		Frame *frame;
