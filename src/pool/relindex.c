@@ -26,11 +26,16 @@
 /* Few chains are longer. */
 #define PREFETCH_DEPTH 8
 
-/* A relation's buckets are adjacent: one cache line shows that it has no frames. */
+/*
+ * A relation's buckets are adjacent: one cache line shows that it has no frames.  Block
+ * 0 goes to any of them, or small relations would crowd into the first few.
+ */
 static uint32
 bucket_of(const PoolKey *key, BlockNumber block)
 {
-	return (key->hash * INDEX_STRIPES + block % INDEX_STRIPES) & pool.index_mask;
+	uint32 stripe = (block + (key->hash >> 28)) % INDEX_STRIPES;
+
+	return (key->hash * INDEX_STRIPES + stripe) & pool.index_mask;
 }
 
 static LWLock *
