@@ -14,6 +14,8 @@
 #include "nodes/execnodes.h"
 #include "port/atomics.h"
 #include "storage/buf_internals.h"
+#include "storage/proc.h"
+#include "storage/smgr.h"
 #include "utils/pg_locale.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -24,18 +26,12 @@
 #error "buffers needs a processor with 64-bit atomic operations"
 #endif
 
-/* The three numbers that name a relation's files. */
+/* The three numbers that name a buffer's relation. */
 #if PG_VERSION_NUM >= 160000
-#define RELATION_TABLESPACE(rel) ((rel)->rd_locator.spcOid)
-#define RELATION_DATABASE(rel) ((rel)->rd_locator.dbOid)
-#define RELATION_NUMBER(rel) ((rel)->rd_locator.relNumber)
 #define BUFFER_TAG_TABLESPACE(tag) ((tag).spcOid)
 #define BUFFER_TAG_DATABASE(tag) ((tag).dbOid)
 #define BUFFER_TAG_NUMBER(tag) ((tag).relNumber)
 #else
-#define RELATION_TABLESPACE(rel) ((rel)->rd_node.spcNode)
-#define RELATION_DATABASE(rel) ((rel)->rd_node.dbNode)
-#define RELATION_NUMBER(rel) ((rel)->rd_node.relNode)
 #define BUFFER_TAG_TABLESPACE(tag) ((tag).rnode.spcNode)
 #define BUFFER_TAG_DATABASE(tag) ((tag).rnode.dbNode)
 #define BUFFER_TAG_NUMBER(tag) ((tag).rnode.relNode)
@@ -114,5 +110,81 @@ compat_collation_is_c(Oid collation)
 
 /* Only 18 lets an extension add an option to EXPLAIN. */
 #define COMPAT_HAS_EXPLAIN_OPTIONS (PG_VERSION_NUM >= 180000)
+
+#if PG_VERSION_NUM < 150001
+#define InitMaterializedSRF SetSingleFuncCall
+#define MAT_SRF_USE_EXPECTED_DESC SRF_SINGLE_USE_EXPECTED
+#endif
+
+#if PG_VERSION_NUM >= 160000
+
+/* The tablespace, database and number that name a relation's files. */
+typedef RelFileLocator Storage;
+
+#define STORAGE_TABLESPACE(storage) ((storage).spcOid)
+#define STORAGE_DATABASE(storage) ((storage).dbOid)
+#define STORAGE_NUMBER(storage) ((storage).relNumber)
+#define STORAGE_OF_RELATION(rel) ((rel)->rd_locator)
+#define STORAGE_OF_PARSED_RECORD(parsed) ((parsed).xlocators)
+#define STORAGE_OF_TRUNCATE_RECORD(record) ((record)->rlocator)
+#define STORAGE_REPLACED_IN_SUBXACT(rel) ((rel)->rd_newRelfilelocatorSubid)
+#define STORAGE_BUFFER_TAG(tag, storage, fork, block)                                    \
+	InitBufferTag(&(tag), &(storage), fork, block)
+
+/* The lock after "previous" (NULL for the first) in one list of a PGPROC. */
+static inline PROCLOCK *
+next_proclock(dlist_head *list, PROCLOCK *previous)
+{
+	dlist_node *node = previous ? &previous->procLink : &list->head;
+
+	if (dlist_is_empty(list) || !dlist_has_next(list, node))
+		return NULL;
+	return dlist_container(PROCLOCK, procLink, node->next);
+}
+
+#else
+
+typedef RelFileNode Storage;
+
+#define STORAGE_TABLESPACE(storage) ((storage).spcNode)
+#define STORAGE_DATABASE(storage) ((storage).dbNode)
+#define STORAGE_NUMBER(storage) ((storage).relNode)
+#define STORAGE_OF_RELATION(rel) ((rel)->rd_node)
+#define STORAGE_OF_PARSED_RECORD(parsed) ((parsed).xnodes)
+#define STORAGE_OF_TRUNCATE_RECORD(record) ((record)->rnode)
+#define STORAGE_REPLACED_IN_SUBXACT(rel) ((rel)->rd_newRelfilenodeSubid)
+#define STORAGE_BUFFER_TAG(tag, storage, fork, block)                                    \
+	INIT_BUFFERTAG(tag, storage, fork, block)
+
+static inline PROCLOCK *
+next_proclock(SHM_QUEUE *list, PROCLOCK *previous)
+{
+	return (PROCLOCK *) SHMQueueNext(list, previous ? &previous->procLink : list,
+									 offsetof(PROCLOCK, procLink));
+}
+
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define STORAGE_OPEN(storage) smgropen(storage, INVALID_PROC_NUMBER)
+#else
+#define STORAGE_OPEN(storage) smgropen(storage, InvalidBackendId)
+#endif
+
+/* Write the path of a fork's first segment into MAXPGPATH bytes. */
+static inline void
+storage_path(Storage storage, ForkNumber fork, char *path)
+{
+#if PG_VERSION_NUM >= 180000
+	RelPathStr name = relpathperm(storage, fork);
+
+	strlcpy(path, name.str, MAXPGPATH);
+#else
+	char *name = relpathperm(storage, fork);
+
+	strlcpy(path, name, MAXPGPATH);
+	pfree(name);
+#endif
+}
 
 #endif

@@ -11,7 +11,7 @@
 #include "portability/instr_time.h"
 #include "utils/builtins.h"
 
-#include "mirror/mirror.h"
+#include "pool/pool.h"
 
 /* Set by bench_fill_pool(), for the same session. */
 static uint32 relation_count;
@@ -20,11 +20,17 @@ static BlockNumber relation_pages;
 PG_FUNCTION_INFO_V1(bench_fill_pool);
 PG_FUNCTION_INFO_V1(bench_time_discard);
 
+static PoolKey
+numbered_key(uint32 number)
+{
+	return pool_key((PoolRelation){.source = POOL_SOURCE_COPIES, .number = number});
+}
+
 /* Consecutive numbers give relations that lie far apart in the pool. */
 static PoolKey
 relation_key(uint64 number)
 {
-	return mirror_key(InvalidOid, InvalidOid, (Oid) (number * 1000003 % relation_count));
+	return numbered_key((uint32) (number * 1000003 % relation_count));
 }
 
 static void
@@ -55,7 +61,7 @@ bench_fill_pool(PG_FUNCTION_ARGS)
 	for (BlockNumber block = 0; block < relation_pages; block++)
 		for (Oid number = 0; number < relation_count; number++)
 		{
-			PoolKey key = mirror_key(InvalidOid, InvalidOid, number);
+			PoolKey key = numbered_key(number);
 
 			load_page(&key, block);
 		}

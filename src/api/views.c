@@ -7,11 +7,12 @@
  */
 #include "postgres.h"
 
+#include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
-#include "compat/api.h"
+#include "compat.h"
 #include "pool/pool.h"
 #include "source/source.h"
 

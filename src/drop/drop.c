@@ -53,8 +53,7 @@ void
 drop_discard_tail(Storage storage, BlockNumber first_block)
 {
 	pool_attach();
-	mirror_discard(STORAGE_TABLESPACE(storage), STORAGE_DATABASE(storage),
-				   STORAGE_NUMBER(storage), first_block);
+	mirror_discard(storage, first_block);
 }
 
 void

@@ -5,7 +5,7 @@
 #ifndef BUFFERS_DROP_INTERNAL_H
 #define BUFFERS_DROP_INTERNAL_H
 
-#include "compat/drop.h"
+#include "compat.h"
 
 #pragma GCC visibility push(hidden)
 

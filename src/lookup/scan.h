@@ -45,8 +45,7 @@ typedef struct LookupScan
 	ExecProcNodeMtd stock_function;
 	MemoryContextCallback on_end;
 
-	/* A B-tree scan has no ORDER BY keys.  The node's empty array is here, to lead back
-	 * to us. */
+	/* A B-tree scan has no ORDER BY keys.  The node's empty array leads back to us. */
 	ScanKeyData no_order_keys[FLEXIBLE_ARRAY_MEMBER];
 } LookupScan;
 

@@ -196,9 +196,9 @@ mirror_outdate(const Mirror *mirror, BlockNumber block)
 
 /* Drops a relation's copies from "first_block" on.  Safe after a commit record. */
 uint64
-mirror_discard(Oid tablespace, Oid database, Oid relnumber, BlockNumber first_block)
+mirror_discard(Storage storage, BlockNumber first_block)
 {
-	PoolKey key = mirror_key(tablespace, database, relnumber);
+	PoolKey key = mirror_key(storage);
 
 	return pool_discard(&key, first_block);
 }

@@ -43,8 +43,7 @@ extern bool mirror_fetch(const Mirror *mirror, BlockNumber block, PoolPin *pin);
 extern void mirror_offer(const Mirror *mirror, Buffer buffer, bool locked,
 						 MirrorProbe probe);
 extern void mirror_outdate(const Mirror *mirror, BlockNumber block);
-extern uint64 mirror_discard(Oid tablespace, Oid database, Oid relnumber,
-							 BlockNumber first_block);
+extern uint64 mirror_discard(Storage storage, BlockNumber first_block);
 extern uint64 mirror_discard_database(Oid database);
 
 /* layout_check.c */
@@ -54,21 +53,19 @@ extern void mirror_init(void);
 #pragma GCC visibility pop
 
 static inline PoolKey
-mirror_key(Oid tablespace, Oid database, Oid relnumber)
+mirror_key(Storage storage)
 {
 	return pool_key((PoolRelation){.source = POOL_SOURCE_COPIES,
-								   .tablespace = tablespace,
-								   .database = database,
-								   .number = relnumber});
+								   .tablespace = STORAGE_TABLESPACE(storage),
+								   .database = STORAGE_DATABASE(storage),
+								   .number = STORAGE_NUMBER(storage)});
 }
 
 /* Caller holds a lock on the relation for as long as it uses the result. */
 static inline Mirror
 mirror_open(Relation relation)
 {
-	return (Mirror){.key = mirror_key(RELATION_TABLESPACE(relation),
-									  RELATION_DATABASE(relation),
-									  RELATION_NUMBER(relation)),
+	return (Mirror){.key = mirror_key(STORAGE_OF_RELATION(relation)),
 					.relation = relation};
 }
 
