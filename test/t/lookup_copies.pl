@@ -11,7 +11,8 @@ my $node = start_lookup_node(
 	shared_buffers => '2MB',
 	wal_level => 'minimal',
 	max_wal_senders => 0,
-	wal_skip_threshold => 0
+	wal_skip_threshold => 0,
+	allow_in_place_tablespaces => 'on'
 );
 
 # With checksums, setting the all-visible bit would move the LSN as well.
@@ -124,6 +125,22 @@ $session->sql('BEGIN; REINDEX INDEX item_pkey');
 is($session->measure($join)->{lookups}, 0, 'an index that skips WAL runs the stock code');
 $session->sql('COMMIT');
 
+$session->sql(q{CREATE TABLESPACE elsewhere LOCATION ''});
+$session->sql('BEGIN; ALTER TABLE item SET TABLESPACE elsewhere');
+is($session->measure($join)->{lookups}, 0, 'so does a table that skips it while its index does not');
+$session->sql('COMMIT');
+
+create_items();
+$session->sql('VACUUM item');
+$session->warm($join);
+$session->sql(
+	'BEGIN; DECLARE c NO SCROLL CURSOR FOR
+		SELECT price FROM generate_series(1, 3) g JOIN item ON id = g; FETCH c');
+is($session->measure('FETCH c')->{misses}, 0, 'a scan keeps its copy of the root');
+$node->safe_psql('postgres', 'INSERT INTO item SELECT 101, 1');
+is($session->measure('FETCH c')->{misses}, 2, 'until that changes, like the heap page');
+$session->sql('COMMIT');
+
 # The visibility map changes with no new LSN, so it is never copied.
 my $keys_only = 'SELECT count(id) FROM generate_series(1, 200) g JOIN item ON id = g';
 create_items();
@@ -141,14 +158,30 @@ $session->sql(
 	'ALTER TABLE item SET UNLOGGED; UPDATE item SET price = 8; ALTER TABLE item SET LOGGED');
 $session->answers('a table that was unlogged for a while', $join, '1|8');
 
+# The first row's last bytes lie where line pointer 2042 would, and look like one that leads to
+# that row.  The second row's line pointer redirects to a heap-only tuple, at number 3.
+$session->sql(
+	'CREATE TABLE stray (id int PRIMARY KEY, bytes int);
+	INSERT INTO stray VALUES (1, 8160 | (1 << 15) | (32 << 17)), (2, 0);
+	UPDATE stray SET bytes = 1 WHERE id = 2; VACUUM stray'
+);
+
 # An index from before PostgreSQL 12, as pg_upgrade keeps it, has version 3 in its metapage.
 create_items();
 pool_is_sound($node);
 $session->quit;
+patch_relation($node, 'stray_pkey', 8192 + 8160 + 4, pack 'S', 2042);
+patch_relation($node, 'stray_pkey', 8192 + 8144 + 4, pack 'S', 3);
 patch_relation($node, 'item_pkey', 28, pack 'L', 3);
 $session = LookupTest->new($node);
 is($session->sql(q{SELECT version FROM bt_metap('item_pkey')}), 3, 'the index has the old format');
 $session->not_served('an index of that format', $join, rows => '100|100');
+
+is($session->sql(q{SELECT string_agg(ctid::text, '') FROM bt_page_items('stray_pkey', 1)}),
+	'(0,2042)(0,3)', 'two index entries are astray');
+$session->sql(q{SELECT buffers.prewarm('stray')});
+$session->answers('an offset past the last finds no row', 'SELECT * FROM stray WHERE id = 1', '');
+$session->answers('nor does a heap-only tuple', 'SELECT * FROM stray WHERE id = 2', '');
 $session->quit;
 
 done_testing();

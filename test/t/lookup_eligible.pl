@@ -136,6 +136,15 @@ $session->served(
 	setup => 'SET TRANSACTION ISOLATION LEVEL REPEATABLE READ'
 );
 
+$session->sql(
+	q{CREATE FUNCTION count_versions(text) RETURNS bigint
+		AS 'buffers', 'buffers_test_count_versions' LANGUAGE C;
+	CREATE TABLE edited (id int PRIMARY KEY, n int);
+	INSERT INTO edited VALUES (1, 1); UPDATE edited SET n = 2}
+);
+my $versions = $session->measure(q{SELECT count_versions('SELECT n FROM edited WHERE id = 1')});
+is("$versions->{rows} $versions->{lookups}", '2 0', 'a snapshot that is not MVCC gets each version');
+
 SKIP:
 {
 	skip 'EXPLAIN takes options of extensions from PostgreSQL 18 on', 3 if $major < 18;
