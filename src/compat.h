@@ -7,6 +7,8 @@
 
 #if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
 #error "buffers supports PostgreSQL 15 to 18 only"
+#elif PG_VERSION_NUM < 150008 || (PG_VERSION_NUM >= 160000 && PG_VERSION_NUM < 160004)
+#error "buffers needs at least release 15.8 or 16.4 of this major version"
 #endif
 
 #include "access/genam.h"
@@ -110,11 +112,6 @@ compat_collation_is_c(Oid collation)
 
 /* Only 18 lets an extension add an option to EXPLAIN. */
 #define COMPAT_HAS_EXPLAIN_OPTIONS (PG_VERSION_NUM >= 180000)
-
-#if PG_VERSION_NUM < 150001
-#define InitMaterializedSRF SetSingleFuncCall
-#define MAT_SRF_USE_EXPECTED_DESC SRF_SINGLE_USE_EXPECTED
-#endif
 
 #if PG_VERSION_NUM >= 160000
 

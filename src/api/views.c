@@ -12,7 +12,6 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
-#include "compat.h"
 #include "pool/pool.h"
 #include "source/source.h"
 

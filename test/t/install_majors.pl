@@ -1,4 +1,4 @@
-# The library refuses to compile for a major version that it was not checked against.
+# The library refuses to compile for a server version that it was not checked against.
 use strict;
 use warnings;
 
@@ -22,12 +22,13 @@ sub preprocess
 }
 
 is_deeply([ preprocess('') ], [ 1, '' ], 'this server is accepted');
-for my $version (140099, 190000)
+my %refused = (140099 => '15.*18', 150007 => '15\.8', 160003 => '16\.4', 190000 => '15.*18');
+for my $version (sort keys %refused)
 {
 	my ($ok, $messages) = preprocess("#undef PG_VERSION_NUM\n#define PG_VERSION_NUM $version");
 
 	ok(!$ok, "version $version is refused");
-	like($messages, qr/error: #error .*15.*18/, 'with the versions that are supported');
+	like($messages, qr/error: #error .*$refused{$version}/, 'with the versions that are supported');
 }
 
 done_testing();
