@@ -40,7 +40,7 @@ compare 'pgbench on random pages of a table ten times the pool, against keeping 
 
 say 'Misses alone'
 open_session main
-alternate miss "$(sized 61 5)" miss on off
+alternate miss "$(sized 201 5)" miss on off
 compare 'One miss that finds the page in shared_buffers, against keeping no index' 'miss on' 'miss off'
 ratio=$(summary_of_ratios 'miss on' 'miss off' | cut -d ' ' -f 2)
 report "The index's share of that miss" "$(calculate %f "100 * (1 - $ratio)")" %
