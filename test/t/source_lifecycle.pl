@@ -90,9 +90,12 @@ $node->safe_psql('postgres', 'SELECT faulty_add(2, 0)');
 like(shutdown_log(), qr/synced relation 2, whose first counter is 1/, 'it is back after a crash');
 
 $node->safe_psql('postgres', 'SELECT faulty_add(3, 0)');
-my ($writer) = grep { slurp_file("/proc/$_/cmdline") =~ /buffers shutdown writer/ }
+
+# The backend of that query may exit between the listing and the read.
+my ($writer) = grep { (eval { slurp_file("/proc/$_/cmdline") } // '') =~ /buffers shutdown writer/ }
   map { split ' ', slurp_file("/proc/$_/task/$_/children") }
-  slurp_file($node->data_dir . '/postmaster.pid') =~ /^(\d+)/;
+  slurp_file($node->data_dir . '/postmaster.pid') =~ /^(\d+)/
+  or die 'found no shutdown writer';
 $offset = -s $node->logfile;
 kill 'TERM', $writer;
 $node->wait_for_log(qr/saved every page/, $offset);
