@@ -24,6 +24,7 @@ my $primary = start_lookup_node(
 $primary->safe_psql(
 	'postgres', q{
 	CREATE EXTENSION amcheck;
+	CREATE EXTENSION pg_walinspect;
 	CREATE SEQUENCE edition;
 	CREATE TABLE entry (account int, edition int8, n int, amount int, memo text, touched int)
 		WITH (vacuum_truncate = off, vacuum_index_cleanup = on, fillfactor = 80);
@@ -52,6 +53,7 @@ $primary->safe_psql(
 	SELECT rewrite(a) FROM generate_series(1, 60) a;
 	VACUUM ANALYZE entry}
 );
+$primary->safe_psql('postgres', q{SELECT pg_create_physical_replication_slot('keep_wal', true)});
 my $standby = start_standby($primary, 'standby');
 
 my %scripts = (
@@ -96,12 +98,14 @@ for my $run (start_clients($primary, 4, qw(audit@10 rewrite@4 abort@1 touch@2 va
 	pool_is_sound($node);
 }
 
-# Without recycling, every 15 entries ever written would have taken a new leaf.
-is(
+cmp_ok(
 	$primary->safe_psql(
-		'postgres', q{SELECT pg_relation_size('entry_key') / 8192 < last_value FROM edition}
+		'postgres', q{
+		SELECT coalesce(sum(count), 0)
+		FROM pg_replication_slots, pg_get_wal_stats(restart_lsn, pg_current_wal_flush_lsn(), true)
+		WHERE slot_name = 'keep_wal' AND "resource_manager/record_type" = 'Btree/REUSE_PAGE'}
 	),
-	't',
+	'>', 0,
 	'index pages were deleted and recycled'
 );
 is(
