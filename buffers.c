@@ -9,8 +9,8 @@
 #include "utils/guc.h"
 
 #include "drop/drop.h"
-#include "lookup/lookup.h"
-#include "mirror/mirror.h"
+#include "executor/lookups.h"
+#include "page/page.h"
 #include "pool/pool.h"
 #include "source/source.h"
 #include "testing/hooks.h"
@@ -30,7 +30,7 @@ _PG_init(void)
 		return;
 
 	pool_init();
-	mirror_init();
+	pages_init();
 	source_init();
 	lookup_init();
 	drop_init();

@@ -8,7 +8,7 @@
 #include "fmgr.h"
 #include "utils/builtins.h"
 
-#include "mirror/mirror.h"
+#include "page/page.h"
 #include "shared.h"
 #include "timed_loop.h"
 
@@ -17,7 +17,7 @@
 
 typedef struct Target
 {
-	Mirror mirror;
+	Pages pages;
 	BlockNumber block;
 	BlockNumber nblocks;
 	Frame *frame; /* where the block's copy was at the start */
@@ -31,7 +31,7 @@ fetch_copy(const Target *target)
 {
 	PoolPin pin;
 
-	if (!mirror_fetch(&target->mirror, target->block, &pin))
+	if (!copy_fetch(&target->pages, target->block, &pin))
 		elog(ERROR, "block %u cannot be copied", target->block);
 	return pin;
 }
@@ -43,7 +43,7 @@ pool_read(void *arg)
 	Target *target = arg;
 	PoolPin pin;
 
-	if (mirror_probe(&target->mirror, target->block, &pin) != MIRROR_HIT)
+	if (copy_probe(&target->pages, target->block, &pin) != COPY_CURRENT)
 		pin = fetch_copy(target);
 	pool_unpin(pin);
 }
@@ -52,7 +52,7 @@ static pg_attribute_always_inline void
 server_read(void *arg)
 {
 	Target *target = arg;
-	Buffer buffer = ReadBuffer(target->mirror.relation, target->block);
+	Buffer buffer = ReadBuffer(target->pages.relation, target->block);
 
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
 	UnlockReleaseBuffer(buffer);
@@ -63,7 +63,7 @@ static pg_attribute_always_inline void
 server_write(void *arg)
 {
 	Target *target = arg;
-	Buffer buffer = ReadBuffer(target->mirror.relation, target->block);
+	Buffer buffer = ReadBuffer(target->pages.relation, target->block);
 
 	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
 	MarkBufferDirty(buffer);
@@ -86,7 +86,7 @@ slot_pin(void *arg)
 	Target *target = arg;
 	PoolPin pin;
 
-	if (!pool_pin_frame(target->frame, &target->mirror.key, target->block, &pin))
+	if (!pool_pin_frame(target->frame, &target->pages.key, target->block, &pin))
 		elog(ERROR, "the hot page has left its frame");
 	pool_unpin(pin);
 }
@@ -98,7 +98,7 @@ counted_pin(void *arg)
 	Target *target = arg;
 	PoolPin pin;
 
-	if (!pool_pin_counted(target->frame, &target->mirror.key, target->block, &pin))
+	if (!pool_pin_counted(target->frame, &target->pages.key, target->block, &pin))
 		elog(ERROR, "the hot page has left its frame");
 	pool_unpin(pin);
 }
@@ -169,7 +169,7 @@ Datum
 bench_repeat_access(PG_FUNCTION_ARGS)
 {
 	Relation table = table_open(PG_GETARG_OID(1), AccessShareLock);
-	Target target = {.mirror = mirror_open(table),
+	Target target = {.pages = pages_open(table),
 					 .nblocks = RelationGetNumberOfBlocks(table),
 					 .shared = bench_shared()};
 	PoolPin pin;

@@ -23,7 +23,7 @@ PG_FUNCTION_INFO_V1(bench_time_discard);
 static PoolKey
 numbered_key(uint32 number)
 {
-	return pool_key((PoolRelation){.source = POOL_SOURCE_COPIES, .number = number});
+	return pool_key((PoolRelation){.source = POOL_SOURCE_READ_ONLY, .number = number});
 }
 
 /* Consecutive numbers give relations that lie far apart in the pool. */

@@ -9,7 +9,7 @@
 
 #include "drop/drop.h"
 #include "drop/internal.h"
-#include "mirror/mirror.h"
+#include "page/page.h"
 #include "pool/pool.h"
 
 static bool fast_drop = true;
@@ -53,7 +53,7 @@ void
 drop_discard_tail(Storage storage, BlockNumber first_block)
 {
 	pool_attach();
-	mirror_discard(storage, first_block);
+	copy_discard(storage, first_block);
 }
 
 void
@@ -67,5 +67,5 @@ void
 drop_discard_database(Oid database)
 {
 	pool_attach();
-	mirror_discard_database(database);
+	copy_discard_database(database);
 }

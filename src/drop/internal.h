@@ -5,7 +5,7 @@
 #ifndef BUFFERS_DROP_INTERNAL_H
 #define BUFFERS_DROP_INTERNAL_H
 
-#include "compat.h"
+#include "compat/storage.h"
 
 #pragma GCC visibility push(hidden)
 

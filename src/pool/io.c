@@ -9,7 +9,7 @@
 
 #include "storage/s_lock.h"
 
-#include "compat.h"
+#include "compat/platform.h"
 #include "pool/internal.h"
 
 /* About the time that copying a page takes. */

@@ -12,15 +12,14 @@
 #include "storage/lwlock.h"
 #include "utils/resowner.h"
 
-#include "mirror/copy_info.h"
 #include "pool/state.h"
 
 /* Frames are numbered from 1, so that zeroed memory names none. */
 typedef uint32 FrameNo;
 #define NO_FRAME 0
 
-/* Source 0 holds read-only copies of server pages.  All others are writable. */
-#define POOL_SOURCE_COPIES 0
+/* Source 0 holds pages that never change in the pool.  All others are writable. */
+#define POOL_SOURCE_READ_ONLY 0
 
 /* The last three numbers mean what the source wants them to. */
 typedef struct PoolRelation
@@ -58,7 +57,7 @@ typedef struct pg_attribute_aligned(FRAME_BYTES) Frame
 
 	union
 	{
-		CopyInfo copy;       /* POOL_SOURCE_COPIES */
+		uint64 payload[4];   /* POOL_SOURCE_READ_ONLY: its loader's, and opaque to us */
 		LWLock content_lock; /* writable sources; needs a pin */
 	};
 }
@@ -88,6 +87,13 @@ typedef enum PoolCounter
 	COUNTER_LOCK_WAITS,
 	COUNTER_FAST_DROPS,
 	COUNTER_FULL_SCAN_DROPS,
+
+	/* Why a miss had no copy.  They add up to COUNTER_MISSES. */
+	COUNTER_MISS_NOT_HOT,         /* the page has yet to earn one */
+	COUNTER_MISS_CHANGED,         /* its copy was outdated */
+	COUNTER_MISS_NOT_ALL_VISIBLE, /* a table page that VACUUM has yet to mark */
+	COUNTER_MISS_NO_LSN,          /* a page that was never written to WAL */
+	COUNTER_MISS_NO_ROOM,         /* it has earned one, and no frame was free */
 	POOL_COUNTERS
 } PoolCounter;
 

@@ -21,7 +21,7 @@ begin_load(Frame *frame, const PoolKey *key, BlockNumber block, PoolPin *pin)
 	/* Unpinned readers of the tag must first see that the old page has gone. */
 	pg_write_barrier();
 	frame->tag = (PoolTag){.relation = key->relation, .block = block};
-	if (key->relation.source != POOL_SOURCE_COPIES)
+	if (key->relation.source != POOL_SOURCE_READ_ONLY)
 		LWLockInitialize(&frame->content_lock, pool.shared->content_tranche);
 
 	relindex_insert(key, frame);
@@ -85,7 +85,7 @@ report_no_frame(bool writable)
 PoolFetch
 pool_fetch(const PoolKey *key, BlockNumber block, PoolPin *pin)
 {
-	bool writable = key->relation.source != POOL_SOURCE_COPIES;
+	bool writable = key->relation.source != POOL_SOURCE_READ_ONLY;
 
 	/* Goes round again only when another backend has just mapped the page. */
 	while (!pool_pin_if_cached(key, block, pin))
@@ -118,7 +118,7 @@ pool_try_begin_load(const PoolKey *key, BlockNumber block, PoolPin *pin)
 	Frame *frame;
 	bool dirty;
 
-	BUFFERS_ASSERT(key->relation.source == POOL_SOURCE_COPIES);
+	BUFFERS_ASSERT(key->relation.source == POOL_SOURCE_READ_ONLY);
 	if (pool_backend.io_record != 0 || pool_find(key, block) != NULL)
 		return false;
 	pin_reserve();

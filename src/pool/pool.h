@@ -108,7 +108,11 @@ extern PoolScan *pool_scan_begin(void);
 extern bool pool_scan_next(PoolScan *scan, FrameInfo *info);
 
 /* verify.c */
-extern List *pool_verify(void);
+
+/* What is wrong with a valid, pinned, read-only page and its payload, or NULL. */
+typedef const char *(*PoolPageCheck)(Frame *frame);
+
+extern List *pool_verify(PoolPageCheck check);
 
 #pragma GCC visibility pop
 

@@ -84,7 +84,7 @@ bytes_needed(void)
 	return lay_out(&layout, NULL);
 }
 
-/* compat.h insists on native atomics, which need no more than zeroing. */
+/* compat/platform.h insists on native atomics, which need no more than zeroing. */
 static void
 initialize(void)
 {

@@ -38,18 +38,18 @@ state_problem(FrameState state)
 
 /* What is wrong with a mapped frame, or NULL.  Caller holds a ref. */
 static const char *
-page_problem(Frame *frame)
+page_problem(Frame *frame, PoolPageCheck check)
 {
 	PoolKey key = pool_key(frame->tag.relation);
 	FrameState state = frame_state(frame);
-	bool is_copy = key.relation.source == POOL_SOURCE_COPIES;
+	bool read_only = key.relation.source == POOL_SOURCE_READ_ONLY;
+	const char *problem;
 
 	pg_read_barrier();
-	if (is_copy == ((state & STATE_WRITABLE) != 0))
+	if (read_only == ((state & STATE_WRITABLE) != 0))
 		return "is in the wrong share of the pool";
-	if (is_copy && (state & STATE_VALID) &&
-		memcmp(frame_page(frame), &frame->copy.lsn, sizeof(frame->copy.lsn)) != 0)
-		return "holds a copy whose LSN has changed";
+	if (read_only && (state & STATE_VALID) && (problem = check(frame)) != NULL)
+		return problem;
 	if (!map_contains(&key, frame))
 		return "is not the frame that the mapping gives for its page";
 	if (!relindex_contains(&key, frame))
@@ -58,7 +58,7 @@ page_problem(Frame *frame)
 }
 
 static List *
-verify_frames(List *problems)
+verify_frames(List *problems, PoolPageCheck check)
 {
 	for (FrameNo no = 1; no <= pool.nframes; no++)
 	{
@@ -68,7 +68,7 @@ verify_frames(List *problems)
 		CHECK_FOR_INTERRUPTS();
 		if (problem == NULL && frame_ref_if_mapped(frame))
 		{
-			problem = page_problem(frame);
+			problem = page_problem(frame, check);
 
 			/* A page that was dropped while we looked is rightly missing. */
 			if (!(frame_state(frame) & STATE_MAPPED))
@@ -105,12 +105,12 @@ verify_seats(List *problems)
 
 /* One string per broken invariant. */
 List *
-pool_verify(void)
+pool_verify(PoolPageCheck check)
 {
 	List *problems = relindex_verify(map_verify(NIL));
 
 	/* Looking frames up would never end in a chain that loops. */
 	if (problems == NIL)
-		problems = verify_frames(problems);
+		problems = verify_frames(problems, check);
 	return verify_seats(clock_verify(problems));
 }

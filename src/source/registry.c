@@ -15,7 +15,7 @@
 uint32 source_count;
 
 static BuffersSource sources[1 + BUFFERS_MAX_SOURCES] = {
-	[POOL_SOURCE_COPIES] = {.name = "postgres"},
+	[POOL_SOURCE_READ_ONLY] = {.name = "postgres"},
 };
 
 const char *

@@ -1,0 +1,270 @@
+/*
+ * views.c
+ *		The SQL functions that report on the whole pool.
+ *
+ * Rows go to a tuplestore, which keeps within work_mem.  The order of each row's
+ * values is that of the function's columns in the install script.
+ */
+#include "postgres.h"
+
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "page/page.h"
+#include "pool/pool.h"
+#include "source/source.h"
+
+#define MAX_COLUMNS 16
+
+PG_FUNCTION_INFO_V1(buffers_sql_pages);
+PG_FUNCTION_INFO_V1(buffers_sql_relations);
+PG_FUNCTION_INFO_V1(buffers_sql_summary);
+PG_FUNCTION_INFO_V1(buffers_sql_usage_counts);
+PG_FUNCTION_INFO_V1(buffers_sql_stats);
+PG_FUNCTION_INFO_V1(buffers_sql_reset_stats);
+PG_FUNCTION_INFO_V1(buffers_sql_verify);
+
+/* A function's result, and the row that is being put together. */
+typedef struct Rows
+{
+	ReturnSetInfo *result;
+	int ncolumns;
+	Datum values[MAX_COLUMNS];
+	uint32 named_source;
+	text *name; /* of that source, or NULL */
+} Rows;
+
+static Rows
+begin_rows(FunctionCallInfo fcinfo)
+{
+	pool_attach();
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
+	return (Rows){.result = castNode(ReturnSetInfo, fcinfo->resultinfo)};
+}
+
+static void
+add_value(Rows *rows, Datum value)
+{
+	BUFFERS_ASSERT(rows->ncolumns < MAX_COLUMNS);
+	rows->values[rows->ncolumns++] = value;
+}
+
+static void
+add_count(Rows *rows, uint64 count)
+{
+	add_value(rows, Int64GetDatum((int64) count));
+}
+
+/* The columns source, database, tablespace, relfilenode and in_catalog. */
+static void
+add_relation(Rows *rows, const PoolRelation *relation)
+{
+	if (rows->name == NULL || rows->named_source != relation->source)
+	{
+		if (rows->name != NULL)
+			pfree(rows->name);
+		rows->name = cstring_to_text(source_name(relation->source));
+		rows->named_source = relation->source;
+	}
+	add_value(rows, PointerGetDatum(rows->name));
+	add_value(rows, ObjectIdGetDatum(relation->database));
+	add_value(rows, ObjectIdGetDatum(relation->tablespace));
+	add_value(rows, ObjectIdGetDatum(relation->number));
+	add_value(rows, BoolGetDatum(relation->source == POOL_SOURCE_READ_ONLY &&
+								 (relation->database == MyDatabaseId ||
+								  relation->database == InvalidOid)));
+}
+
+static void
+end_row(Rows *rows)
+{
+	bool nulls[MAX_COLUMNS] = {0};
+
+	if (rows->ncolumns != rows->result->setDesc->natts)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the buffers library does not match the extension's definition"),
+				errhint("Run ALTER EXTENSION buffers UPDATE."));
+	tuplestore_putvalues(rows->result->setResult, rows->result->setDesc, rows->values,
+						 nulls);
+	rows->ncolumns = 0;
+}
+
+Datum
+buffers_sql_pages(PG_FUNCTION_ARGS)
+{
+	Rows rows = begin_rows(fcinfo);
+	PoolScan *scan = pool_scan_begin();
+	FrameInfo info;
+
+	while (pool_scan_next(scan, &info))
+	{
+		if (!info.used)
+			continue;
+		add_value(&rows, Int32GetDatum((int32) info.frame));
+		add_relation(&rows, &info.tag.relation);
+		add_count(&rows, info.tag.block);
+		add_value(&rows, Int32GetDatum(info.usage));
+		add_value(&rows, Int64GetDatum(info.pins));
+		add_value(&rows, BoolGetDatum(info.dirty));
+		end_row(&rows);
+	}
+	PG_RETURN_VOID();
+}
+
+/*
+ * The index reports a relation's groups close together, so a small cache of sums
+ * makes most relations one row.  The view adds up the rows of the others.
+ */
+#define SUM_CACHE_BITS 8
+
+typedef struct RelationSum
+{
+	PoolRelation relation;
+	uint64 pages; /* 0 in an unused entry */
+} RelationSum;
+
+typedef struct SumCache
+{
+	Rows rows;
+	RelationSum sums[1 << SUM_CACHE_BITS];
+} SumCache;
+
+static void
+flush_sum(Rows *rows, RelationSum *sum)
+{
+	if (sum->pages == 0)
+		return;
+	add_relation(rows, &sum->relation);
+	add_count(rows, sum->pages);
+	end_row(rows);
+	sum->pages = 0;
+}
+
+static void
+add_group(const PoolRelation *relation, uint32 pages, void *arg)
+{
+	SumCache *cache = arg;
+
+	/* Neighbours in the index share the low bits of their hashes. */
+	RelationSum *sum = &cache->sums[pool_key(*relation).hash >> (32 - SUM_CACHE_BITS)];
+
+	if (!pool_same_relation(&sum->relation, relation))
+		flush_sum(&cache->rows, sum);
+	sum->relation = *relation;
+	sum->pages += pages;
+}
+
+Datum
+buffers_sql_relations(PG_FUNCTION_ARGS)
+{
+	SumCache cache = {.rows = begin_rows(fcinfo)};
+
+	pool_visit_groups(add_group, &cache);
+	for (Size i = 0; i < lengthof(cache.sums); i++)
+		flush_sum(&cache.rows, &cache.sums[i]);
+	PG_RETURN_VOID();
+}
+
+typedef struct Tally
+{
+	uint64 used;
+	uint64 pinned;
+	uint64 dirty;
+} Tally;
+
+static void
+tally_frame(Tally *tally, const FrameInfo *info)
+{
+	tally->used += info->used;
+	tally->pinned += info->pins > 0;
+	tally->dirty += info->dirty;
+}
+
+static void
+add_tally(Rows *rows, const Tally *tally)
+{
+	add_count(rows, tally->used);
+	add_count(rows, tally->pinned);
+	add_count(rows, tally->dirty);
+}
+
+Datum
+buffers_sql_summary(PG_FUNCTION_ARGS)
+{
+	Rows rows = begin_rows(fcinfo);
+	PoolScan *scan = pool_scan_begin();
+	Tally tally = {0};
+	FrameInfo info;
+
+	while (pool_scan_next(scan, &info))
+		tally_frame(&tally, &info);
+	add_count(&rows, pool.nframes);
+	add_tally(&rows, &tally);
+	add_count(&rows, pool.metadata_bytes);
+	end_row(&rows);
+	PG_RETURN_VOID();
+}
+
+Datum
+buffers_sql_usage_counts(PG_FUNCTION_ARGS)
+{
+	Rows rows = begin_rows(fcinfo);
+	PoolScan *scan = pool_scan_begin();
+	Tally tallies[POOL_MAX_USAGE + 1] = {0};
+	FrameInfo info;
+
+	while (pool_scan_next(scan, &info))
+		if (info.used)
+			tally_frame(&tallies[Min(info.usage, POOL_MAX_USAGE)], &info);
+	for (int usage = 0; usage <= POOL_MAX_USAGE; usage++)
+	{
+		add_value(&rows, Int32GetDatum(usage));
+		add_tally(&rows, &tallies[usage]);
+		end_row(&rows);
+	}
+	PG_RETURN_VOID();
+}
+
+Datum
+buffers_sql_stats(PG_FUNCTION_ARGS)
+{
+	static const PoolCounter columns[] = {
+		COUNTER_HITS,       COUNTER_MISSES,          COUNTER_REFRESHES,
+		COUNTER_EVICTIONS,  COUNTER_DROPPED_PAGES,   COUNTER_PIN_RETRIES,
+		COUNTER_LOCK_WAITS, COUNTER_LOOKUPS,         COUNTER_LOOKUP_FALLBACKS,
+		COUNTER_FAST_DROPS, COUNTER_FULL_SCAN_DROPS, COUNTER_WRITES};
+	Rows rows = begin_rows(fcinfo);
+	uint64 totals[POOL_COUNTERS];
+	TimestampTz reset_time = pool_read_counters(totals);
+
+	for (Size i = 0; i < lengthof(columns); i++)
+		add_count(&rows, totals[columns[i]]);
+	add_value(&rows, TimestampTzGetDatum(reset_time));
+	end_row(&rows);
+	PG_RETURN_VOID();
+}
+
+Datum
+buffers_sql_reset_stats(PG_FUNCTION_ARGS)
+{
+	pool_attach();
+	pool_reset_counters();
+	PG_RETURN_VOID();
+}
+
+Datum
+buffers_sql_verify(PG_FUNCTION_ARGS)
+{
+	Rows rows = begin_rows(fcinfo);
+	List *problems = pool_verify(copy_problem);
+	ListCell *cell;
+
+	foreach (cell, problems)
+	{
+		add_value(&rows, CStringGetTextDatum(lfirst(cell)));
+		end_row(&rows);
+	}
+	PG_RETURN_VOID();
+}
