@@ -19,6 +19,10 @@
 #error "buffers needs a processor with 64-bit atomic operations"
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h" /* part of postgres.h before */
+#endif
+
 /* Before 17, every extension waits under the one event "Extension". */
 static inline uint32
 compat_wait_event(const char *name)
