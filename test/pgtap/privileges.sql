@@ -1,6 +1,6 @@
 -- Who may do what.
 \ir setup.psql
-SELECT plan(25);
+SELECT plan(31);
 
 CREATE ROLE stranger;
 CREATE ROLE reader;
@@ -50,6 +50,11 @@ FROM (VALUES
     ('drop_all()', '{granted, granted_reader}'),
     ('reset_stats()', '{granted, granted_reader}'),
     ('verify()', '{granted, granted_reader}')) AS rules (query, roles);
+
+CREATE ROLE statistician IN ROLE pg_read_all_stats;
+SELECT ok(may('statistician', view), 'pg_read_all_stats reads ' || view)
+FROM unnest('{pages, relations, summary, usage_counts, stats}'::text[]) AS view;
+SELECT ok(NOT may('statistician', 'reset_stats()'), '... and changes nothing');
 
 SELECT is(allowed(format('prewarm(%s)', reltoastrelid)), '{owner}',
     'a TOAST table is for the owner')
