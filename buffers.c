@@ -13,6 +13,7 @@
 #include "page/page.h"
 #include "pool/pool.h"
 #include "source/source.h"
+#include "survey/survey.h"
 #include "testing/hooks.h"
 
 PG_MODULE_MAGIC;
@@ -32,6 +33,7 @@ _PG_init(void)
 	pool_init();
 	pages_init();
 	source_init();
+	survey_init();
 	lookup_init();
 	drop_init();
 	testing_init();

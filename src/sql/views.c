@@ -1,94 +1,35 @@
 /*
  * views.c
- *		The SQL functions that report on the whole pool.
- *
- * Rows go to a tuplestore, which keeps within work_mem.  The order of each row's
- * values is that of the function's columns in the install script.
+ *		The SQL functions that report on what the pool holds.
  */
 #include "postgres.h"
 
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/timestamp.h"
 
 #include "page/page.h"
 #include "pool/pool.h"
 #include "source/source.h"
-
-#define MAX_COLUMNS 16
+#include "sql/rows.h"
 
 PG_FUNCTION_INFO_V1(buffers_sql_pages);
 PG_FUNCTION_INFO_V1(buffers_sql_relations);
 PG_FUNCTION_INFO_V1(buffers_sql_summary);
 PG_FUNCTION_INFO_V1(buffers_sql_usage_counts);
-PG_FUNCTION_INFO_V1(buffers_sql_stats);
-PG_FUNCTION_INFO_V1(buffers_sql_reset_stats);
 PG_FUNCTION_INFO_V1(buffers_sql_verify);
-
-/* A function's result, and the row that is being put together. */
-typedef struct Rows
-{
-	ReturnSetInfo *result;
-	int ncolumns;
-	Datum values[MAX_COLUMNS];
-	uint32 named_source;
-	text *name; /* of that source, or NULL */
-} Rows;
-
-static Rows
-begin_rows(FunctionCallInfo fcinfo)
-{
-	pool_attach();
-	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
-	return (Rows){.result = castNode(ReturnSetInfo, fcinfo->resultinfo)};
-}
-
-static void
-add_value(Rows *rows, Datum value)
-{
-	BUFFERS_ASSERT(rows->ncolumns < MAX_COLUMNS);
-	rows->values[rows->ncolumns++] = value;
-}
-
-static void
-add_count(Rows *rows, uint64 count)
-{
-	add_value(rows, Int64GetDatum((int64) count));
-}
 
 /* The columns source, database, tablespace, relfilenode and in_catalog. */
 static void
 add_relation(Rows *rows, const PoolRelation *relation)
 {
-	if (rows->name == NULL || rows->named_source != relation->source)
-	{
-		if (rows->name != NULL)
-			pfree(rows->name);
-		rows->name = cstring_to_text(source_name(relation->source));
-		rows->named_source = relation->source;
-	}
-	add_value(rows, PointerGetDatum(rows->name));
+	add_text(rows, source_name(relation->source));
 	add_value(rows, ObjectIdGetDatum(relation->database));
 	add_value(rows, ObjectIdGetDatum(relation->tablespace));
 	add_value(rows, ObjectIdGetDatum(relation->number));
 	add_value(rows, BoolGetDatum(relation->source == POOL_SOURCE_READ_ONLY &&
 								 (relation->database == MyDatabaseId ||
 								  relation->database == InvalidOid)));
-}
-
-static void
-end_row(Rows *rows)
-{
-	bool nulls[MAX_COLUMNS] = {0};
-
-	if (rows->ncolumns != rows->result->setDesc->natts)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the buffers library does not match the extension's definition"),
-				errhint("Run ALTER EXTENSION buffers UPDATE."));
-	tuplestore_putvalues(rows->result->setResult, rows->result->setDesc, rows->values,
-						 nulls);
-	rows->ncolumns = 0;
 }
 
 Datum
@@ -228,33 +169,6 @@ buffers_sql_usage_counts(PG_FUNCTION_ARGS)
 }
 
 Datum
-buffers_sql_stats(PG_FUNCTION_ARGS)
-{
-	static const PoolCounter columns[] = {
-		COUNTER_HITS,       COUNTER_MISSES,          COUNTER_REFRESHES,
-		COUNTER_EVICTIONS,  COUNTER_DROPPED_PAGES,   COUNTER_PIN_RETRIES,
-		COUNTER_LOCK_WAITS, COUNTER_LOOKUPS,         COUNTER_LOOKUP_FALLBACKS,
-		COUNTER_FAST_DROPS, COUNTER_FULL_SCAN_DROPS, COUNTER_WRITES};
-	Rows rows = begin_rows(fcinfo);
-	uint64 totals[POOL_COUNTERS];
-	TimestampTz reset_time = pool_read_counters(totals);
-
-	for (Size i = 0; i < lengthof(columns); i++)
-		add_count(&rows, totals[columns[i]]);
-	add_value(&rows, TimestampTzGetDatum(reset_time));
-	end_row(&rows);
-	PG_RETURN_VOID();
-}
-
-Datum
-buffers_sql_reset_stats(PG_FUNCTION_ARGS)
-{
-	pool_attach();
-	pool_reset_counters();
-	PG_RETURN_VOID();
-}
-
-Datum
 buffers_sql_verify(PG_FUNCTION_ARGS)
 {
 	Rows rows = begin_rows(fcinfo);
@@ -263,7 +177,7 @@ buffers_sql_verify(PG_FUNCTION_ARGS)
 
 	foreach (cell, problems)
 	{
-		add_value(&rows, CStringGetTextDatum(lfirst(cell)));
+		add_text(&rows, lfirst(cell));
 		end_row(&rows);
 	}
 	PG_RETURN_VOID();
