@@ -9,6 +9,10 @@ shopt -s inherit_errexit
 source "$checkout/bench/lib/measure.sh"
 # shellcheck source=bench/lib/results.sh
 source "$checkout/bench/lib/results.sh"
+# shellcheck source=bench/lib/switching.sh
+source "$checkout/bench/lib/switching.sh"
+# shellcheck source=bench/lib/checks.sh
+source "$checkout/bench/lib/checks.sh"
 # shellcheck source=bench/lib/workloads.sh
 source "$checkout/bench/lib/workloads.sh"
 
@@ -20,23 +24,32 @@ sized() {
 	if $quick; then echo "$2"; else echo "$1"; fi
 }
 
+# The size of the data in bench/workloads.
+# shellcheck disable=SC2034
+scale=$(sized 10 1)
+
 bench_sources='bench/c/access.c bench/c/discard.c bench/c/shared.c'
 
-# The release library, with the benchmark's functions linked in.
+# The release library, with the benchmark's functions linked in and the setting buffers.parts.
 install_bench_build() {
-	install_buffers "EXTRA_SOURCES=$bench_sources"
+	install_buffers "EXTRA_SOURCES=$bench_sources" COPT=-DBUFFERS_BENCH
 }
 
-# start_bench_cluster NAME [SETTING=VALUE...]: start_cluster, plus the schema "bench".
-# Neither the disk nor background work may hide a difference between two sides.
-start_bench_cluster() {
+# start_default_cluster NAME [SETTING=VALUE...]: start_cluster, plus the schema "bench".  The
+# planner has its defaults.  Neither the disk nor background work may hide a difference between
+# two sides.
+start_default_cluster() {
 	local created=true
 
 	if [[ -d $run_dir/$1 ]]; then created=false; fi
 	start_cluster "$1" fsync=off autovacuum=off checkpoint_timeout=1h max_wal_size=8GB \
-		bgwriter_lru_maxpages=0 jit=off max_parallel_workers_per_gather=0 \
-		client_min_messages=warning "${@:2}"
+		bgwriter_lru_maxpages=0 client_min_messages=warning "${@:2}"
 	if $created; then sql <"$checkout/bench/lib/schema.sql"; fi
+}
+
+# start_bench_cluster NAME [SETTING=VALUE...]: the same, without JIT and parallel query.
+start_bench_cluster() {
+	start_default_cluster "$1" jit=off max_parallel_workers_per_gather=0 "${@:2}"
 }
 
 remove_clusters() {

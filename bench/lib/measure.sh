@@ -27,12 +27,17 @@ close_session() {
 	exec {input}>&- {output}<&-
 }
 
-# ask SESSION LINE...: sends the lines to psql, and leaves its last line of output in $answer.
+# tell SESSION LINE...: sends the lines to psql, and does not wait.
+tell() {
+	printf '%s\n' "${@:2}" >&"${session_input[$1]}"
+}
+
+# ask SESSION [LINE...]: sends the lines to psql, and leaves its last line of output in $answer.
 ask() {
 	local line
 
 	answer=
-	printf '%s\n' "${@:2}" '\echo END' >&"${session_input[$1]}"
+	tell "$@" '\echo END'
 	while read -r line <&"${session_output[$1]}"; do
 		[[ $line != END ]] || return 0
 		answer=$line
@@ -48,8 +53,8 @@ time_statement() {
 }
 
 # alternate NAME ROUNDS FUNCTION SIDE...: in each round, calls FUNCTION with the words of each
-# side.  It leaves a sample of the series "NAME SIDE" in $answer.  Round 0, if $first_round
-# allows it, warms up and is not kept.
+# side.  It can read $round, and leaves a sample of the series "NAME SIDE" in $answer.  Round 0,
+# if $first_round allows it, warms up and is not kept.
 alternate() {
 	local name=$1 rounds=$2 function=$3 sides=("${@:4}") round turn side words
 

@@ -1,10 +1,12 @@
 # shellcheck shell=bash disable=SC2154
 # From samples to tables and plots.  Part of bench.sh.
 
-# begin_results PREFIX: from here on, results go to PREFIX.md, PREFIX.csv and PREFIX-samples.csv.
+# begin_results PREFIX: from here on, results go to PREFIX.md, PREFIX.csv, PREFIX-samples.csv
+# and PREFIX-plans.md.
 begin_results() {
 	table=$1
 	samples=$1-samples.csv
+	: >"$table-plans.md"
 	echo 'series,round,value' >"$samples"
 	echo 'work,unit,ours,baseline,ratio,lower_quartile,upper_quartile,rounds,target,verdict' \
 		>"$table.csv"
@@ -48,6 +50,11 @@ summary_of_ratios() {
 		$1 == baseline { their[$2] = $3 }
 		END { for (round in our) if (round in their) print their[round] / our[round] }' \
 		"$samples" | summarize || die "\"$1\" and \"$2\" have no round in common"
+}
+
+# median_ratio OURS BASELINE
+median_ratio() {
+	summary_of_ratios "$1" "$2" | cut -d ' ' -f 2
 }
 
 # calculate FORMAT EXPRESSION
@@ -112,6 +119,12 @@ report() {
 report_skipped() {
 	echo "\"$1\",,,,,,,,,\"skipped: $2\"" >>"$table.csv"
 	add_row "$1" '' '' '' '' '' '' "skipped: $2"
+}
+
+# report_failed WORK REASON: bench/run fails in the end.
+report_failed() {
+	echo "\"$1\",,,,,,,,,\"FAILED: $2\"" >>"$table.csv"
+	add_row "$1" '' '' '' '' '' '' "FAILED: $2"
 }
 
 add_row() {

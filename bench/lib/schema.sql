@@ -68,3 +68,23 @@ BEGIN
 		COMMIT;
 	END LOOP;
 END $$;
+
+-- Repeats a query, each time in a transaction of its own, so that it holds back no pruning.
+-- Gives its rate, and that of other sessions' writing transactions, per second.
+CREATE PROCEDURE bench.read_for(query text, length interval, OUT reads float8, OUT writes float8)
+	LANGUAGE plpgsql AS $$
+DECLARE
+	began timestamptz := clock_timestamp();
+	first_xid bigint := txid_snapshot_xmax(txid_current_snapshot());
+	queries int := 0;
+	seconds float8;
+BEGIN
+	WHILE clock_timestamp() < began + length LOOP
+		EXECUTE query;
+		COMMIT;
+		queries := queries + 1;
+	END LOOP;
+	seconds := extract(epoch FROM clock_timestamp() - began);
+	reads := queries / seconds;
+	writes := (txid_snapshot_xmax(txid_current_snapshot()) - first_xid) / seconds;
+END $$;

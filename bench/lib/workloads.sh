@@ -8,6 +8,20 @@ nested_loops=(enable_hashjoin=off enable_mergejoin=off enable_memoize=off enable
 small_pool=16MB
 tenfold_scale=13
 
+workloads=$checkout/bench/workloads
+
+# load_workload NAME: its tables at $scale, in shared_buffers as far as they fit.
+load_workload() {
+	say "Loading $1"
+	sql "\\set scale $scale" "\\i '$workloads/$1/schema.sql'" >/dev/null
+	warm_tables
+}
+
+warm_tables() {
+	sql 'CREATE EXTENSION IF NOT EXISTS pg_prewarm' "SELECT pg_prewarm(oid) FROM pg_class
+		WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'i')" >/dev/null
+}
+
 # load_pgbench SCALE
 load_pgbench() {
 	quietly pgbench --initialize --quiet --scale="$1"

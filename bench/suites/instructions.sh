@@ -1,17 +1,17 @@
 # shellcheck shell=bash disable=SC2154
-# What the library costs a query that it cannot serve, in instructions counted by callgrind.
+# What the library costs a query with no index scan, in instructions counted by callgrind.
 
 repeats=$(sized 2000 200)
 declare -A options=([on]=buffers.lookups=on [off]=buffers.lookups=off [stock]=shared_preload_libraries=)
-declare -A queries=([constant]='SELECT 1' [scan]='EXECUTE scan' [range]='EXECUTE range')
+declare -A queries=([constant]='SELECT 1' [scan]='EXECUTE scan' [join]='EXECUTE joined')
 declare -A titles=([constant]='SELECT 1' [scan]='Prepared scan of a 10-row table'
-	[range]='Prepared index range scan of 10 rows')
+	[join]='Prepared hash join of two 10-row tables')
 
 # count_instructions SIDE QUERY REPEATS: those of a whole single-user server.
 count_instructions() {
 	{
 		echo 'PREPARE scan AS SELECT sum(n) FROM tiny'
-		echo 'PREPARE range AS SELECT sum(n) FROM indexed WHERE key BETWEEN 1 AND 10'
+		echo 'PREPARE joined AS SELECT sum(n) FROM tiny JOIN tiny other USING (n)'
 		printf '%s\n' "${queries[@]}"
 		awk -v query="$2" -v n="$3" 'BEGIN { while (n-- > 0) print query }'
 	} >"$scratch/input"
@@ -22,9 +22,7 @@ count_instructions() {
 
 install_bench_build
 start_bench_cluster main shared_buffers=16MB buffers.size=16MB
-sql 'CREATE TABLE tiny AS SELECT generate_series(1, 10) n' \
-	'CREATE TABLE indexed AS SELECT n AS key, n FROM generate_series(1, 10000) n' \
-	'CREATE INDEX ON indexed (key)' 'VACUUM (FREEZE, ANALYZE)'
+sql 'CREATE TABLE tiny AS SELECT generate_series(1, 10) n' 'VACUUM (FREEZE, ANALYZE)'
 stop_cluster main
 
 # The first start rebuilds the catalog cache's files.
@@ -37,7 +35,7 @@ for side in on off stock; do
 		echo "$query $side,1,$(((total - overhead) / repeats))" >>"$samples"
 	done
 done
-for query in constant scan range; do
+for query in constant scan join; do
 	compare "${titles[$query]}, lookups on against off" "$query on" "$query off" 0.99 instructions
 	compare "${titles[$query]}, against no library" "$query on" "$query stock" 0.99 instructions
 done

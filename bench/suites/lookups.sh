@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Nested loops with buffers.lookups on and off, and what a run of cold keys does to hot pages.
+# Forced nested loops with buffers.lookups on and off, and what a run of cold keys does to hot pages.
 
 rounds=$(sized 11 3)
 
@@ -14,9 +14,30 @@ small_join() {
 	take_turns "$rounds"
 	for clients in "${@:5}"; do
 		if ((clients <= 2)); then target=$4; else target=; fi
-		compare "100,000 lookups into 1,000 rows, $2, $(clients_name "$clients")" \
+		compare "100,000 lookups into 1,000 rows, $2, $(clients_name "$clients"), plan forced" \
 			"$name $clients on" "$name $clients off" "$target"
 	done
+}
+
+# run_join SESSION
+run_join() {
+	time_statement "$1" "$query"
+}
+
+# against_planner NAME ROWS: the served loop, against the stock server with the planner's defaults.
+against_planner() {
+	local query defaults options
+
+	query=$(join_query "$1")
+	defaults=("${nested_loops[@]/=off/=on}" jit=on max_parallel_workers_per_gather=2 buffers.lookups=off)
+	options=$(printf -- '-c %s ' "${defaults[@]}")
+	PGOPTIONS=$options open_session planner
+	open_session forced
+	PGOPTIONS=$options check_query "Join into $2 rows, not forced" "$query"
+	alternate "$1" "$rounds" run_join forced planner
+	compare "The forced, served loop into $2 rows, against the planner's own join" "$1 forced" "$1 planner"
+	close_session forced
+	close_session planner
 }
 
 hot_pages() {
@@ -45,7 +66,8 @@ small_join integer 'integer key' n 2.5 "${counts[@]}"
 for clients in "${counts[@]}"; do
 	for side in on off; do add_point join-clients "lookups $side" "$clients" "integer $clients $side"; done
 done
-draw_plot join-clients 'Nested loop into 1,000 rows' clients 'million lookups per second' '0.1 / t'
+draw_plot join-clients 'Forced nested loop into 1,000 rows' clients 'million lookups per second' '0.1 / t'
+against_planner integer 1,000
 
 text_key="('item-' || left(md5(n::text), 11))"
 small_join bytewise 'text key, collation C' "$text_key COLLATE \"C\"" 1.4 1 2
@@ -62,7 +84,9 @@ create_join large 1000000 500000 n
 check_join large
 add_join_turns large 1 0
 take_turns "$rounds"
-compare '500,000 lookups into 1,000,000 rows, integer key, 1 client' 'large 1 on' 'large 1 off' 1.5
+compare '500,000 lookups into 1,000,000 rows, integer key, 1 client, plan forced' \
+	'large 1 on' 'large 1 off' 1.5
+against_planner large 1,000,000
 
 say 'Hot pages during a run of cold keys'
 stop_cluster main

@@ -13,9 +13,9 @@ on_against_off() {
 	local before
 
 	say "$2"
-	before=$(counter 'lookups + lookup_fallbacks')
+	before=$(counter lookups)
 	alternate_pgbench "$1" "$rounds" "${@:4}"
-	(($(counter 'lookups + lookup_fallbacks') > before)) || die "no lookup reached the pool: $2"
+	(($(counter lookups) > before)) || die "no scan was served: $2"
 	compare "$2" "$1 on" "$1 off" "$3"
 }
 

@@ -9,6 +9,7 @@ declare -A queries=(
 	[summary ours]='SELECT * FROM buffers.summary'
 	[summary baseline]='SELECT count(*), count(relfilenode), count(*) FILTER (WHERE pinning_backends > 0),
 		count(*) FILTER (WHERE isdirty) FROM pg_buffercache'
+	[summary function]='SELECT * FROM pg_buffercache_summary()'
 	[relations ours]='SELECT * FROM buffers.relations'
 	[relations baseline]='SELECT reldatabase, reltablespace, relfilenode,
 		pg_filenode_relation(reltablespace, relfilenode), count(*)
@@ -62,3 +63,11 @@ for view in summary relations; do
 	kilobytes=$(memory_of "${queries[$view ours]}")
 	report "Memory for buffers.$view, with work_mem = 4MB" "$kilobytes" kB '<= 4096'
 done
+
+work="buffers.summary of a full $name pool, against pg_buffercache_summary()"
+if ((pg_major >= 16)); then
+	alternate short "$(sized 9 2)" run_query 'summary ours' 'summary function'
+	compare "$work" 'short summary ours' 'short summary function'
+else
+	report_skipped "$work" 'PostgreSQL 15 lacks it'
+fi
