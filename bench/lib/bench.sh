@@ -32,7 +32,7 @@ bench_sources='bench/c/access.c bench/c/discard.c bench/c/shared.c'
 
 # The release library, with the benchmark's functions linked in and the setting buffers.parts.
 install_bench_build() {
-	install_buffers "EXTRA_SOURCES=$bench_sources" COPT=-DBUFFERS_BENCH
+	install_buffers "EXTRA_SOURCES=$bench_sources" BENCH=1
 }
 
 # start_default_cluster NAME [SETTING=VALUE...]: start_cluster, plus the schema "bench".  The

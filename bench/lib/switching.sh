@@ -45,7 +45,7 @@ switching_script() {
 		\\if false
 	SCRIPT
 	for number in "${!sides[@]}"; do
-		echo "\\elif :draw % ${#sides[@]} = $number"
+		printf '%s\n' "\\elif :draw % ${#sides[@]} = $number"
 		switch_to "${sides[number]}"
 	done
 	printf '%s\n' '\endif' '\else' "$(<"$1")" '\endif'
