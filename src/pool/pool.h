@@ -162,6 +162,23 @@ pool_find(const PoolKey *key, BlockNumber block)
 	return NULL;
 }
 
+/* Starts to load what pool_find() reads first. */
+static pg_attribute_always_inline void
+pool_prefetch_bucket(const PoolKey *key, BlockNumber block)
+{
+	__builtin_prefetch(&pool.map_buckets[pool_page_hash(key, block) & pool.map_mask]);
+}
+
+/* And what it reads next. */
+static pg_attribute_always_inline void
+pool_prefetch_frame(const PoolKey *key, BlockNumber block)
+{
+	FrameNo first =
+		pg_atomic_read_u32(&pool.map_buckets[pool_page_hash(key, block) & pool.map_mask]);
+
+	__builtin_prefetch(&pool.frames[first]);
+}
+
 /*
  * Empties a slot.  With no full barrier here, we can miss that the frame has just
  * been retired while the dropper still sees the slot; the clock then frees it.
@@ -251,6 +268,13 @@ pool_unpin_if_held(PoolPin *pin)
 	if (pin->frame != NULL && pool_pin_is_held(*pin))
 		pool_unpin(*pin);
 	pin->frame = NULL;
+}
+
+/* Is it a slot pin, of which a backend has only a few? */
+static inline bool
+pool_pin_is_light(PoolPin pin)
+{
+	return pin.record < SEAT_SLOTS;
 }
 
 /* May this backend keep a pin that only saves it time?  Slots fill from the lowest. */
