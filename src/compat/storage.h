@@ -1,7 +1,6 @@
 /*
  * storage.h
- *		How the names of a relation's files and buffers differ between PostgreSQL 15
- *and 18.
+ *		How the names of a relation's files and buffers differ between majors.
  */
 #ifndef BUFFERS_COMPAT_STORAGE_H
 #define BUFFERS_COMPAT_STORAGE_H
@@ -35,20 +34,8 @@ typedef RelFileLocator Storage;
 #define STORAGE_OF_RELATION(rel) ((rel)->rd_locator)
 #define STORAGE_OF_PARSED_RECORD(parsed) ((parsed).xlocators)
 #define STORAGE_OF_TRUNCATE_RECORD(record) ((record)->rlocator)
-#define STORAGE_REPLACED_IN_SUBXACT(rel) ((rel)->rd_newRelfilelocatorSubid)
 #define STORAGE_BUFFER_TAG(tag, storage, fork, block)                                    \
 	InitBufferTag(&(tag), &(storage), fork, block)
-
-/* The lock after "previous" (NULL for the first) in one list of a PGPROC. */
-static inline PROCLOCK *
-next_proclock(dlist_head *list, PROCLOCK *previous)
-{
-	dlist_node *node = previous ? &previous->procLink : &list->head;
-
-	if (dlist_is_empty(list) || !dlist_has_next(list, node))
-		return NULL;
-	return dlist_container(PROCLOCK, procLink, node->next);
-}
 
 #else
 
@@ -60,16 +47,8 @@ typedef RelFileNode Storage;
 #define STORAGE_OF_RELATION(rel) ((rel)->rd_node)
 #define STORAGE_OF_PARSED_RECORD(parsed) ((parsed).xnodes)
 #define STORAGE_OF_TRUNCATE_RECORD(record) ((record)->rnode)
-#define STORAGE_REPLACED_IN_SUBXACT(rel) ((rel)->rd_newRelfilenodeSubid)
 #define STORAGE_BUFFER_TAG(tag, storage, fork, block)                                    \
 	INIT_BUFFERTAG(tag, storage, fork, block)
-
-static inline PROCLOCK *
-next_proclock(SHM_QUEUE *list, PROCLOCK *previous)
-{
-	return (PROCLOCK *) SHMQueueNext(list, previous ? &previous->procLink : list,
-									 offsetof(PROCLOCK, procLink));
-}
 
 #endif
 

@@ -1,7 +1,7 @@
 /*
  * drop.c
- *		The buffers.fast_drop setting, and the steps that a transaction and its
- *		replay have in common.
+ *		The buffers.fast_drop setting, and the steps that drops, truncations and
+ *		their replay have in common.
  */
 #include "postgres.h"
 
@@ -12,19 +12,28 @@
 #include "page/page.h"
 #include "pool/pool.h"
 
-static bool fast_drop = true;
+bool drop_fast = true;
 
 void
 drop_init(void)
 {
 	DefineCustomBoolVariable(
-		"buffers.fast_drop", "Drops small relations without scanning shared_buffers.",
-		"WAL replay follows the value in the server's configuration.", &fast_drop, true,
+		"buffers.fast_drop",
+		"Drops and truncates relations without scanning shared_buffers.",
+		"WAL replay follows the value in the server's configuration.", &drop_fast, true,
 		PGC_SUSET, 0, NULL, NULL, NULL);
 
 	drop_hook_transactions();
 	drop_hook_replay();
 	drop_hook_utility();
+	drop_hook_heap();
+}
+
+void
+drop_count(bool probed, int relations)
+{
+	pool_attach();
+	pool_count(probed ? COUNTER_FAST_DROPS : COUNTER_FULL_SCAN_DROPS, relations);
 }
 
 /*
@@ -36,11 +45,9 @@ drop_init(void)
 bool
 drop_prepare_removal(const Storage *doomed, int count)
 {
-	Removal removal = fast_drop ? drop_cache_sizes(doomed, count) : REMOVAL_UNCHANGED;
+	Removal removal = drop_fast ? drop_cache_sizes(doomed, count) : REMOVAL_UNCHANGED;
 
-	pool_attach();
-	pool_count(removal == REMOVAL_PROBE ? COUNTER_FAST_DROPS : COUNTER_FULL_SCAN_DROPS,
-			   count);
+	drop_count(removal == REMOVAL_PROBE, count);
 	return removal != REMOVAL_UNCHANGED;
 }
 

@@ -11,8 +11,10 @@
 
 #include "access/xact.h"
 #include "access/xlog_internal.h"
+#include "access/xlogutils.h"
 #include "catalog/storage_xlog.h"
 #include "commands/dbcommands_xlog.h"
+#include "miscadmin.h"
 
 #include "drop/internal.h"
 
@@ -66,26 +68,59 @@ redo_transaction(XLogReaderState *record)
 	}
 }
 
+/* The blocks of the forks that a truncation can shorten.  Replay caches each size. */
+static int64
+blocks_of(Storage storage)
+{
+	SMgrRelation smgr = STORAGE_OPEN(storage);
+	int64 blocks = 0;
+
+	BUFFERS_ASSERT(InRecovery);
+	for (ForkNumber fork = MAIN_FORKNUM; fork <= VISIBILITYMAP_FORKNUM; fork++)
+	{
+		if (smgrexists(smgr, fork))
+			blocks += smgrnblocks(smgr, fork);
+	}
+	return blocks;
+}
+
+/*
+ * With the sizes cached, the server looks the lost blocks up.  Newer minor
+ * releases cache them by themselves.
+ */
+static void
+redo_truncation(XLogReaderState *record, Storage storage, BlockNumber first_block)
+{
+	int64 blocks_before = drop_fast ? blocks_of(storage) : 0;
+	BlockNumber main_before = smgrnblocks_cached(STORAGE_OPEN(storage), MAIN_FORKNUM);
+
+	next_storage_redo(record);
+
+	/*
+	 * Older minor releases cache the requested size even if the file is shorter.
+	 * Replay would then make buffers past its end, where we would not look.
+	 */
+	STORAGE_OPEN(storage)->smgr_cached_nblocks[MAIN_FORKNUM] = InvalidBlockNumber;
+
+	/* The server scans if the file was shorter already, or missing. */
+	drop_count(drop_fast && BlockNumberIsValid(main_before) &&
+				   first_block <= main_before &&
+				   blocks_before - blocks_of(storage) < DROP_SCAN_THRESHOLD,
+			   1);
+	drop_discard_tail(storage, first_block);
+}
+
 static void
 redo_storage(XLogReaderState *record)
 {
-	next_storage_redo(record);
-	if ((XLogRecGetInfo(record) & ~XLR_INFO_MASK) == XLOG_SMGR_TRUNCATE)
-	{
-		const xl_smgr_truncate *truncation = (xl_smgr_truncate *) XLogRecGetData(record);
+	const xl_smgr_truncate *truncation = (xl_smgr_truncate *) XLogRecGetData(record);
 
-		if (truncation->flags & SMGR_TRUNCATE_HEAP)
-		{
-			Storage storage = STORAGE_OF_TRUNCATE_RECORD(truncation);
-
-			/*
-			 * Older minor releases cache the requested size even if the file is shorter.
-			 * Replay would then make buffers past its end, where we would not look.
-			 */
-			STORAGE_OPEN(storage)->smgr_cached_nblocks[MAIN_FORKNUM] = InvalidBlockNumber;
-			drop_discard_tail(storage, truncation->blkno);
-		}
-	}
+	if ((XLogRecGetInfo(record) & ~XLR_INFO_MASK) == XLOG_SMGR_TRUNCATE &&
+		(truncation->flags & SMGR_TRUNCATE_HEAP))
+		redo_truncation(record, STORAGE_OF_TRUNCATE_RECORD(truncation),
+						truncation->blkno);
+	else
+		next_storage_redo(record);
 }
 
 /* Moving a database to another tablespace ends in a drop record too. */

@@ -8,9 +8,9 @@
  * that is too small leaves a buffer behind, and a dirty one fails every later
  * checkpoint.
  *
- * All of this runs after the commit record, where an ERROR is a PANIC.  Hence
- * no file is opened, and nothing can fail except the allocation of a path or an
- * SMgrRelation, which the server is about to make anyway.
+ * A removal is measured after the commit record, where an ERROR is a PANIC.
+ * Hence no file is opened, and nothing can fail except the allocation of a path
+ * or an SMgrRelation, which the server is about to make anyway.
  */
 #include "postgres.h"
 
@@ -19,17 +19,15 @@
 #include <sys/vfs.h>
 #endif
 
+#include "access/xact.h"
 #include "access/xlogutils.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
 
 #include "drop/internal.h"
 
-/*
- * The server scans for this many blocks or more.  Staying below one segment
- * besides means that a fork's first file tells its size.
- */
-#define BLOCK_LIMIT Min(NBuffers / 32, RELSEG_SIZE)
+/* Below one segment, a fork's first file tells its size. */
+#define BLOCK_LIMIT Min(DROP_SCAN_THRESHOLD, RELSEG_SIZE)
 
 /*
  * The system calls grow with the number of relations, while one scan serves
@@ -76,6 +74,16 @@ on_local_file_system(Storage storage)
 	return false;
 }
 
+/*
+ * Do the sizes of this relation's files bound its buffers?  With
+ * zero_damaged_pages, reading past the end yields a valid buffer.
+ */
+bool
+drop_sizes_are_exact(Storage storage)
+{
+	return !zero_damaged_pages && on_local_file_system(storage);
+}
+
 static bool
 in_same_directory(Storage a, Storage b)
 {
@@ -84,8 +92,8 @@ in_same_directory(Storage a, Storage b)
 }
 
 /* Does shared_buffers hold this block?  The caller holds no mapping lock. */
-static bool
-has_buffer(Storage storage, ForkNumber fork, BlockNumber block)
+bool
+drop_has_buffer(Storage storage, ForkNumber fork, BlockNumber block)
 {
 	BufferTag tag;
 	uint32 hash;
@@ -93,6 +101,7 @@ has_buffer(Storage storage, ForkNumber fork, BlockNumber block)
 
 	STORAGE_BUFFER_TAG(tag, storage, fork, block);
 	hash = BufTableHashCode(&tag);
+	BUFFERS_ASSERT(!LWLockHeldByMe(BufMappingPartitionLock(hash)));
 	LWLockAcquire(BufMappingPartitionLock(hash), LW_SHARED);
 	found = BufTableLookup(&tag, hash) >= 0;
 	LWLockRelease(BufMappingPartitionLock(hash));
@@ -138,7 +147,7 @@ measure_relation(Storage storage, ForkSizes *sizes, int64 *total)
 		sizes->blocks[fork] = (BlockNumber) blocks;
 
 		/* A failed extension, or a file that has lost its end. */
-		if (has_buffer(storage, fork, sizes->blocks[fork]))
+		if (drop_has_buffer(storage, fork, sizes->blocks[fork]))
 			return REMOVAL_SCAN;
 	}
 
@@ -163,7 +172,7 @@ measure_relations(const Storage *doomed, int count, ForkSizes *sizes)
 		Removal removal;
 
 		if ((i == 0 || !in_same_directory(doomed[i], doomed[i - 1])) &&
-			!on_local_file_system(doomed[i]))
+			!drop_sizes_are_exact(doomed[i]))
 			return REMOVAL_UNCHANGED;
 
 		removal = measure_relation(doomed[i], &sizes[i], &total);
@@ -189,8 +198,10 @@ drop_cache_sizes(const Storage *doomed, int count)
 	ForkSizes *sizes;
 	Removal removal;
 
-	/* With zero_damaged_pages, reading past the end yields a valid buffer. */
-	if (count > RELATION_LIMIT || zero_damaged_pages)
+	BUFFERS_ASSERT(InRecovery ? AmStartupProcess() || !IsUnderPostmaster
+							  : InterruptHoldoffCount > 0 && !IsTransactionState());
+
+	if (count > RELATION_LIMIT)
 		return REMOVAL_UNCHANGED;
 
 	sizes = palloc_extended(count * sizeof(ForkSizes), MCXT_ALLOC_NO_OOM);

@@ -12,6 +12,7 @@
 #include "access/xact.h"
 #include "access/xlogutils.h"
 #include "catalog/storage.h"
+#include "miscadmin.h"
 #include "utils/resowner.h"
 
 #include "drop/internal.h"
@@ -43,6 +44,8 @@ stop_posing_as_recovery(void)
 static void
 remove_by_cached_sizes(bool is_commit)
 {
+	BUFFERS_ASSERT(InterruptHoldoffCount > 0 && !InRecovery);
+
 	PG_TRY();
 	{
 		InRecovery = posing_as_recovery = true;
@@ -67,6 +70,7 @@ remove_pending_relations(bool is_commit)
 	int count = smgrGetPendingDeletes(is_commit, &doomed);
 	bool sizes_cached;
 
+	BUFFERS_ASSERT(InterruptHoldoffCount > 0);
 	if (count == 0)
 		return;
 
@@ -123,11 +127,6 @@ on_transaction_event(XactEvent event, void *arg)
 		case XACT_EVENT_ABORT:
 			stop_posing_as_recovery();
 			ending_owner = TopTransactionResourceOwner;
-			break;
-		case XACT_EVENT_PRE_COMMIT:
-			/* Only this process changes the flag. */
-			if (MyProc->statusFlags & PROC_IN_VACUUM)
-				drop_discard_vacuumed_tails();
 			break;
 		case XACT_EVENT_PRE_PREPARE:
 			discard_before_prepare(true);

@@ -1,18 +1,18 @@
 /*
  * utility.c
- *		Clearing the pool after commands that destroy pages at once, instead of
- *		at the end of the transaction: DROP DATABASE, moving a database to another
- *		tablespace, and TRUNCATE of a table whose files are new.
+ *		Watching the commands that destroy pages at once, instead of at the end of
+ *		the transaction: DROP DATABASE, moving a database to another tablespace,
+ *		and TRUNCATE of a table whose files are new.
  */
 #include "postgres.h"
 
 #include "access/relation.h"
-#include "access/xact.h"
 #include "catalog/objectaccess.h"
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "tcop/utility.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "drop/internal.h"
@@ -21,55 +21,12 @@ static ProcessUtility_hook_type next_process_utility;
 static object_access_hook_type next_object_access;
 
 /* Is on_object_access() in the chain of hooks? */
-static bool watching_truncates;
+static bool hooked;
 
-/* The caller holds AccessExclusiveLock on the table, which covers its indexes. */
-static void
-discard_with_indexes(Relation table)
-{
-	List *indexes = RelationGetIndexList(table);
-	ListCell *cell;
-
-	drop_discard_tail(STORAGE_OF_RELATION(table), 0);
-	foreach (cell, indexes)
-	{
-		Relation index = relation_open(lfirst_oid(cell), AccessShareLock);
-
-		drop_discard_tail(STORAGE_OF_RELATION(index), 0);
-		relation_close(index, AccessShareLock);
-	}
-	list_free(indexes);
-}
-
-/*
- * TRUNCATE empties a table in place if this subtransaction made its files.  Then
- * it is locked already; any other table may not be yet, and cannot be opened.
- */
-static void
-discard_if_truncated_in_place(Oid relid)
-{
-	SubTransactionId subxact = GetCurrentSubTransactionId();
-	Relation table;
-
-	if (!CheckRelationOidLockedByMe(relid, AccessExclusiveLock, false))
-		return;
-
-	table = relation_open(relid, NoLock);
-	if (table->rd_rel->relkind == RELKIND_RELATION && RelationIsPermanent(table) &&
-		(table->rd_createSubid == subxact ||
-		 STORAGE_REPLACED_IN_SUBXACT(table) == subxact))
-	{
-		discard_with_indexes(table);
-		if (OidIsValid(table->rd_rel->reltoastrelid))
-		{
-			Relation toast = relation_open(table->rd_rel->reltoastrelid, AccessShareLock);
-
-			discard_with_indexes(toast);
-			relation_close(toast, AccessShareLock);
-		}
-	}
-	relation_close(table, NoLock);
-}
+/* Is a TRUNCATE running?  Those in its triggers count as part of it. */
+static bool in_truncate;
+static List *reached; /* its tables, until they are examined for triggers */
+static bool after_trigger_seen;
 
 /* Hears of each table that a TRUNCATE reaches, through CASCADE or inheritance too. */
 static void
@@ -77,8 +34,13 @@ on_object_access(ObjectAccessType access, Oid class, Oid object, int sub_id, voi
 {
 	if (next_object_access)
 		next_object_access(access, class, object, sub_id, arg);
-	if (access == OAT_TRUNCATE)
-		discard_if_truncated_in_place(object);
+	if (access == OAT_TRUNCATE && in_truncate)
+	{
+		MemoryContext context = MemoryContextSwitchTo(TopMemoryContext);
+
+		reached = lappend_oid(reached, object);
+		MemoryContextSwitchTo(context);
+	}
 }
 
 /*
@@ -86,21 +48,60 @@ on_object_access(ObjectAccessType access, Oid class, Oid object, int sub_id, voi
  * the search path cache.  So ours is there only while a TRUNCATE runs.
  */
 static void
-start_watching_truncates(void)
+begin_truncate(void)
 {
+	in_truncate = true;
+	if (hooked)
+		return;
 	next_object_access = object_access_hook;
 	object_access_hook = on_object_access;
-	watching_truncates = true;
+	hooked = true;
 }
 
 static void
-stop_watching_truncates(void)
+end_truncate(void)
 {
+	in_truncate = after_trigger_seen = false;
+	list_free(reached);
+	reached = NIL;
+
 	/* If a trigger has loaded a library that chained onto ours, ours must stay. */
 	if (object_access_hook != on_object_access)
 		return;
 	object_access_hook = next_object_access;
-	watching_truncates = false;
+	hooked = false;
+}
+
+/* A TRUNCATE has locked all its tables by now.  Any other may be gone. */
+static bool
+has_after_trigger(Oid relid)
+{
+	Relation table;
+	bool found;
+
+	if (!CheckRelationOidLockedByMe(relid, AccessExclusiveLock, false))
+		return false;
+	table = try_relation_open(relid, NoLock);
+	if (table == NULL)
+		return false;
+	found = table->trigdesc != NULL && table->trigdesc->trig_truncate_after_statement;
+	relation_close(table, NoLock);
+	return found;
+}
+
+/*
+ * Is a TRUNCATE statement emptying its tables, and will it fire no trigger after
+ * that?  Logical replication truncates without a statement.
+ */
+bool
+drop_truncate_ends_quietly(void)
+{
+	while (reached != NIL && !after_trigger_seen)
+	{
+		after_trigger_seen = has_after_trigger(llast_oid(reached));
+		reached = list_delete_last(reached);
+	}
+	return in_truncate && !after_trigger_seen;
 }
 
 /*
@@ -136,9 +137,9 @@ on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
 {
 	Oid database = database_losing_files(plan->utilityStmt);
 
-	if (IsA(plan->utilityStmt, TruncateStmt) && !watching_truncates)
+	if (IsA(plan->utilityStmt, TruncateStmt) && !in_truncate)
 	{
-		start_watching_truncates();
+		begin_truncate();
 		PG_TRY();
 		{
 			next_process_utility(plan, query, read_only_tree, context, params,
@@ -146,7 +147,7 @@ on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
 		}
 		PG_FINALLY();
 		{
-			stop_watching_truncates();
+			end_truncate();
 		}
 		PG_END_TRY();
 	}

@@ -9,7 +9,8 @@ use Exporter 'import';
 use Test::More;
 
 our @EXPORT = qw(start_drop_node drop_counts counts_since file_of buffers_of pages_of
-  cached_relations left_no_trace truncate_file await_replay);
+  cached_relations left_no_trace truncate_file await_replay restart_with
+  truncates_fast);
 
 # A node that probes for fewer than 256 blocks in at most 16 relations.  Its tablespace is
 # "elsewhere".
@@ -43,6 +44,28 @@ sub start_drop_node
 			WHERE oid >= 16384 AND relpersistence = 'p' AND relkind IN ('r', 'i', 'm', 't')
 		$$});
 	return $node;
+}
+
+# Restarts the node with one of the libraries under test/ in LD_PRELOAD.
+sub restart_with
+{
+	my ($node, $library) = @_;
+	my $folder = $node->safe_psql('postgres', "SELECT setting FROM pg_config WHERE name = 'PKGLIBDIR'");
+
+	$node->stop;
+	local $ENV{LD_PRELOAD} = join ' ', $ENV{LD_PRELOAD} // (), "$folder/$library.so";
+	$node->start;
+	return;
+}
+
+# Is the node's release recent enough for truncation without the scan?
+sub truncates_fast
+{
+	my ($node) = @_;
+	my $version = $node->safe_psql('postgres', 'SHOW server_version_num');
+	my %first_minor = (15 => 11, 16 => 7, 17 => 3);
+
+	return $version % 10000 >= ($first_minor{ int($version / 10000) } // 0);
 }
 
 # Waits until the standby has replayed all WAL so far.  Committing a message flushes that of

@@ -72,21 +72,16 @@ drops('a missing file', 'DROP TABLE t', $relfilenode, $scanned, 0);
 symlink "${path}_vm", "${path}_vm" or die "could not make a loop of links: $!";
 drops('a fork that cannot be measured', 'DROP TABLE t', $relfilenode, $scanned, 0);
 
-($path, $relfilenode) = table_with_stray_buffer();
-$node->safe_psql('postgres', 'DELETE FROM t; VACUUM t');
-is( $node->safe_psql(
-		'postgres',
-		"SELECT count(*) FROM pg_buffercache WHERE relfilenode = $relfilenode AND relforknumber = 0"),
-	0,
-	'truncation by VACUUM still scans');
-$node->safe_psql('postgres', 'DROP TABLE t');
-
 # The counters must agree with the server about where probing ends.
-for my $case ([ 255, $fast ], [ 256, $scanned ])
+for my $case ([ 255, $fast, 1 ], [ 256, $scanned, 0 ])
 {
+	my ($blocks, @outcome) = @$case;
+
 	($path, $relfilenode) = table_with_one_buffer();
-	truncate_file($path, $case->[0]);
-	drops("$case->[0] blocks", 'DROP TABLE t', $relfilenode, $case->[1], 0);
+	truncate_file($path, 300);
+	$node->safe_psql('postgres', "SELECT pg_prewarm('t', 'buffer', 'main', 299, 299)");
+	truncate_file($path, $blocks);
+	drops("$blocks blocks", 'DROP TABLE t', $relfilenode, @outcome);
 }
 
 # The first segment is a sparse file.
@@ -97,14 +92,14 @@ $node->safe_psql('postgres', "SELECT pg_prewarm('t', 'buffer', 'main', 131073, 1
 drops('several segments', 'DROP TABLE t', $relfilenode, $scanned, 0);
 ok(-z $path && !-e "$path.1", 'and all of them are gone');
 
-for my $case ([ 16, '16 fast, 0 scanned' ], [ 17, '0 fast, 17 scanned' ])
+for my $case ([ 16, '16 fast, 0 scanned', 1 ], [ 17, '0 fast, 17 scanned', 0 ])
 {
 	my @others = map { "t$_" } 2 .. $case->[0];
 
-	($path, $relfilenode) = table_with_one_buffer();
+	($path, $relfilenode) = table_with_stray_buffer();
 	$node->safe_psql('postgres', join ';', map { "CREATE TABLE $_ ()" } @others);
 	drops("$case->[0] relations", 'DROP TABLE ' . join(', ', 't', @others),
-		$relfilenode, $case->[1], 0);
+		$relfilenode, @$case[ 1, 2 ]);
 }
 
 # Opening a file after the commit record would be a PANIC here.  The first drop opens the WAL.
@@ -120,12 +115,7 @@ $session->quit;
 is(counts_since($node, $before), '2 fast, 0 scanned', 'a drop needs no file descriptor');
 ok(buffers_of($node, $relfilenode) == 0 && -z $path && !-e "${path}_vm", 'and is complete');
 
-my $library = $node->safe_psql('postgres', "SELECT setting FROM pg_config WHERE name = 'PKGLIBDIR'");
-$node->stop;
-{
-	local $ENV{LD_PRELOAD} = join ' ', $ENV{LD_PRELOAD} // (), "$library/netfs.so";
-	$node->start;
-}
+restart_with($node, 'netfs');
 ($path, $relfilenode) = table_with_stray_buffer('TABLESPACE elsewhere');
 drops('a network file system', 'DROP TABLE t', $relfilenode, $scanned, 0);
 
@@ -136,8 +126,7 @@ for my $order ('t, u', 'u, t')
 	drops("network and local ($order)", "DROP TABLE $order", $relfilenode, '0 fast, 2 scanned', 0);
 }
 
-($path, $relfilenode) = table_with_one_buffer();
-drops('a local file system beside it', 'DROP TABLE t', $relfilenode, $fast, 0);
+($path, $relfilenode) = table_with_stray_buffer();
+drops('a local file system beside it', 'DROP TABLE t', $relfilenode, $fast, 1);
 
-is($node->psql('postgres', 'CHECKPOINT'), 0, 'a checkpoint succeeds');
 done_testing();

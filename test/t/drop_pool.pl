@@ -4,7 +4,6 @@ use warnings;
 
 use BuffersTest;
 use DropTest;
-use RaceTest;
 use Test::More;
 
 my $primary = start_drop_node('primary', 'buffers.fast_drop' => 'off');
@@ -72,18 +71,6 @@ ok( $primary->poll_query_until(
 	'autovacuum clears the tail too');
 run('ALTER SYSTEM RESET autovacuum; DROP TABLE t, p');
 $primary->reload;
-
-# The first table's index holds the command back until the second is gone.
-run(q{
-	CREATE FUNCTION gate(n int) RETURNS int IMMUTABLE LANGUAGE sql
-		AS 'SELECT n FROM pg_advisory_xact_lock_shared(1)';
-	CREATE TABLE gated AS SELECT 1 AS n; CREATE INDEX ON gated (gate(n)); CREATE TABLE gone ()});
-my ($gate, $vacuum) = map { session($primary) } 1 .. 2;
-$gate->must('SELECT pg_advisory_lock(1)');
-$vacuum->start('VACUUM (SKIP_LOCKED, ANALYZE) gated, gone')->sleeps('Lock');
-$gate->must('DROP TABLE gone; SELECT pg_advisory_unlock(1)');
-like($vacuum->finish, qr/^.*WARNING: .* no longer exists$/, 'VACUUM skips a table that was dropped');
-run('DROP TABLE gated');
 
 # These files are new in the transaction, so TRUNCATE empties them in place.
 my $session = $primary->background_psql('postgres');

@@ -1,0 +1,161 @@
+/*
+ * truncate.c
+ *		Shortening a relation without scanning shared_buffers.
+ *
+ * These are the steps of the server's RelationTruncate(), in its order and with
+ * its WAL.  The difference is that InRecovery is set for the one call that drops
+ * the buffers and cuts the files, so that it believes the sizes just measured.
+ * Set any earlier, it would keep the maps' last pages out of the WAL, where they
+ * guard against torn writes.
+ */
+#include "postgres.h"
+
+#include "access/xloginsert.h"
+#include "access/xlogutils.h"
+#include "catalog/storage.h"
+#include "catalog/storage_xlog.h"
+#include "miscadmin.h"
+#include "storage/freespace.h"
+#include "storage/lmgr.h"
+
+#include "compat/vacuum.h"
+#include "drop/internal.h"
+
+/*
+ * A checkpoint must not complete between the loss of dirty buffers and that of
+ * their blocks, nor start between the record and the request to sync the files.
+ */
+#define CHECKPOINT_DELAYS (DELAY_CHKPT_START | DELAY_CHKPT_COMPLETE)
+
+/* The forks to shorten. */
+typedef struct Cut
+{
+	int count;
+	ForkNumber forks[MAX_FORKNUM];
+	BlockNumber from[MAX_FORKNUM];
+	BlockNumber to[MAX_FORKNUM];
+} Cut;
+
+/* Returns whether there was anything to cut. */
+static bool
+add_fork(Cut *cut, ForkNumber fork, BlockNumber blocks)
+{
+	if (!BlockNumberIsValid(blocks))
+		return false;
+	cut->forks[cut->count] = fork;
+	cut->to[cut->count++] = blocks;
+	return true;
+}
+
+/*
+ * Measure the forks, which opens their segments and caches their sizes.  An
+ * interrupt could undo both, so none is processed from here to the cut.  Returns
+ * whether looking up the lost blocks is cheap, and sure to find every buffer.
+ */
+static bool
+measure_forks(Relation rel, Cut *cut)
+{
+	int64 lost = 0;
+	bool sure = true;
+
+	for (int i = 0; i < cut->count; i++)
+	{
+		cut->from[i] = smgrnblocks(RelationGetSmgr(rel), cut->forks[i]);
+		lost += (int64) cut->from[i] - cut->to[i];
+
+		/* A failed extension, or a file that has lost its end. */
+		if (cut->from[i] < cut->to[i] ||
+			drop_has_buffer(STORAGE_OF_RELATION(rel), cut->forks[i], cut->from[i]))
+			sure = false;
+	}
+	return sure && lost < DROP_SCAN_THRESHOLD;
+}
+
+/* The record must be on disk before any file is shorter. */
+static void
+log_truncation(Relation rel, BlockNumber blocks)
+{
+	xl_smgr_truncate record = {.blkno = blocks, .flags = SMGR_TRUNCATE_ALL};
+
+	BUFFERS_ASSERT(CritSectionCount > 0);
+	STORAGE_OF_TRUNCATE_RECORD(&record) = STORAGE_OF_RELATION(rel);
+	XLogBeginInsert();
+	XLogRegisterData((char *) &record, sizeof(record));
+	XLogFlush(XLogInsert(RM_SMGR_ID, XLOG_SMGR_TRUNCATE | XLR_SPECIAL_REL_UPDATE));
+}
+
+/* Any error here is a PANIC, so there is no way out with InRecovery set. */
+static void
+cut_forks(Relation rel, Cut *cut, bool probe)
+{
+	BUFFERS_ASSERT(!InRecovery && (MyProc->delayChkptFlags & CHECKPOINT_DELAYS) == 0);
+
+	MyProc->delayChkptFlags |= CHECKPOINT_DELAYS;
+	START_CRIT_SECTION();
+	if (RelationNeedsWAL(rel))
+		log_truncation(rel, cut->to[0]);
+	STOP_POINT("truncate-logged");
+
+	InRecovery = probe;
+	compat_critical_truncate(RelationGetSmgr(rel), cut->forks, cut->count, cut->from,
+							 cut->to);
+	InRecovery = false;
+
+	STOP_POINT("truncate-cut");
+	END_CRIT_SECTION();
+	MyProc->delayChkptFlags &= ~CHECKPOINT_DELAYS;
+}
+
+/* May drop_truncate() shorten this relation, or is that the server's job? */
+bool
+drop_can_truncate(Relation rel)
+{
+	return drop_fast && COMPAT_HAS_CRITICAL_TRUNCATE && !RelationUsesLocalBuffers(rel) &&
+		   drop_sizes_are_exact(STORAGE_OF_RELATION(rel));
+}
+
+/*
+ * Shorten a relation to this many blocks.  The caller holds AccessExclusiveLock on
+ * it and no pin in it, and has asked drop_can_truncate().
+ */
+void
+drop_truncate(Relation rel, BlockNumber blocks)
+{
+	SMgrRelation smgr = RelationGetSmgr(rel);
+	Cut cut = {0};
+	bool free_space_cut;
+	bool probe;
+
+	BUFFERS_ASSERT(CheckRelationLockedByMe(rel, AccessExclusiveLock, false));
+	BUFFERS_ASSERT(COMPAT_HAS_CRITICAL_TRUNCATE && !RelationUsesLocalBuffers(rel));
+
+	smgr->smgr_targblock = InvalidBlockNumber;
+	for (ForkNumber fork = MAIN_FORKNUM; fork <= MAX_FORKNUM; fork++)
+		smgr->smgr_cached_nblocks[fork] = InvalidBlockNumber;
+
+	/* Each map clears the end of its last page, and knows if it has no file. */
+	add_fork(&cut, MAIN_FORKNUM, blocks);
+	free_space_cut =
+		add_fork(&cut, FSM_FORKNUM, FreeSpaceMapPrepareTruncateRel(rel, blocks));
+	add_fork(&cut, VISIBILITYMAP_FORKNUM, visibilitymap_prepare_truncate(rel, blocks));
+	RelationPreTruncate(rel);
+	STOP_POINT("truncate-prepared");
+
+	probe = measure_forks(rel, &cut);
+	cut_forks(rel, &cut, probe);
+
+	/* The upper levels of the map still promise the lost pages' space. */
+	if (free_space_cut)
+		FreeSpaceMapVacuumRange(rel, blocks, InvalidBlockNumber);
+	drop_note_truncation(rel, blocks, probe);
+}
+
+/* Count a truncation, ours or the server's, and clear the pool of the lost pages. */
+void
+drop_note_truncation(Relation rel, BlockNumber blocks, bool probed)
+{
+	if (RelationUsesLocalBuffers(rel))
+		return;
+	drop_count(probed, 1);
+	drop_discard_tail(STORAGE_OF_RELATION(rel), blocks);
+}

@@ -1,0 +1,194 @@
+# VACUUM truncates when the server would, with the same result, and without the scan.
+use strict;
+use warnings;
+
+use BuffersTest;
+use DropTest;
+use PostgreSQL::Test::Utils;
+use RaceTest;
+use Test::More;
+use TruncateTest;
+
+my $node = start_truncate_node('primary', autovacuum_freeze_max_age => 100000);
+my $standby = start_standby($node, 'standby', shared_preload_libraries => '');
+my $session = session($node);
+my $major = $session->must('SHOW server_version_num') / 10000;
+my ($fast, $scanned, $neither) = ('1 fast, 0 scanned', '0 fast, 1 scanned', '0 fast, 0 scanned');
+
+# All that $vacuum leaves of the relation that the query $target names, after $setup.
+sub outcome
+{
+	my ($setting, $setup, $vacuum, $target) = @_;
+
+	$session->must("DROP TABLE IF EXISTS t, p CASCADE; SET buffers.fast_drop = $setting; $setup");
+	my $relation = $session->must("SELECT ($target)::regclass");
+	my $relfilenode = $session->must("SELECT pg_relation_filenode('$relation')");
+	my $before = drop_counts($node);
+	my $lsn = $session->must('SELECT pg_current_wal_insert_lsn()');
+	my @messages = grep { /pages:|tuples:|truncat|vacuuming|failsafe/ } split /\n/,
+	  $session->must($vacuum);
+
+	return {
+		counts => counts_since($node, $before),
+		blocks => $session->must("SELECT pg_relation_size('$relation') / 8192"),
+		same => {
+			messages => [ map { s/^.*?(INFO|WARNING):/$1/r =~ s/pg_toast_\d+//r } @messages ],
+			wal => wal_of($node, $lsn, $relfilenode),
+			state => $session->must(
+				qq{
+				SELECT pg_relation_size(oid, 'fsm'), pg_relation_size(oid, 'vm'), relpages,
+					reltuples, relallvisible, to_json(pg_class) -> 'relallfrozen', relhasindex,
+					pg_visibility_map_summary(oid), ARRAY(SELECT avail FROM pg_freespace(oid))
+				FROM pg_class WHERE oid = '$relation'::regclass})
+		}
+	};
+}
+
+# VACUUM must leave this many blocks, and do all as it does with the setting off.
+sub vacuums
+{
+	my ($name, $setup, $vacuum, $blocks, $counts, $target) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	my ($off, $on) = map { outcome($_, $setup, $vacuum, $target // "'t'") } qw(off on);
+
+	is("$on->{blocks} and $off->{blocks} blocks, $on->{counts}",
+		"$blocks and $blocks blocks, $counts", "$name: $blocks blocks, $counts");
+	is_deeply($on->{same}, $off->{same}, "$name: as the server does it");
+	return $on->{same};
+}
+
+my $verbose = 'VACUUM (VERBOSE) t';
+my $half = "CALL sparse('t', 40, 20)";
+my $long = q{(SELECT string_agg(md5(g::text), '') FROM generate_series(1, 999) g)};
+my $toasted = "CREATE TABLE t AS SELECT $long; DELETE FROM t";
+my $toast = "SELECT reltoastrelid FROM pg_class WHERE relname = 't'";
+
+my $seen = vacuums('a table', $half, $verbose, 20, $fast);
+like("@{ $seen->{messages} }", qr/truncated 40 to 20 pages.*pages: 20 removed, 20 remain/,
+	'the messages give the true sizes');
+like($seen->{wal}, qr/FPI\|fork fsm\|\nFPI\|fork vm\|\nTRUNCATE\|\|to 20 blocks flags 7/,
+	'the last page of each map is logged before the truncation');
+unlike(slurp_file($node->logfile), qr/INFO:/, 'and VERBOSE writes nothing to the log');
+is($session->must('SHOW log_min_messages'), 'warning', 'nor changes what does');
+
+vacuums('an emptied table', "CALL sparse('t', 40, 0)", $verbose, 0, $fast);
+vacuums('an unlogged table', "CALL sparse('t', 40, 20, 'UNLOGGED')", $verbose, 20, $fast);
+vacuums('a temporary table', "CALL sparse('t', 40, 20, 'TEMP')", $verbose, 20, $neither);
+vacuums('a TOAST table', $toasted, $verbose, 0, '2 fast, 0 scanned', $toast);
+vacuums(
+	'a partition', "$half; CREATE TABLE p (LIKE t) PARTITION BY RANGE (id);
+	ALTER TABLE p ATTACH PARTITION t DEFAULT", 'VACUUM (VERBOSE) p', 20, $fast);
+vacuums(
+	'a materialized view', "$half; CREATE MATERIALIZED VIEW v AS SELECT id FROM t;
+	CREATE UNIQUE INDEX ON v (id); TRUNCATE t; REFRESH MATERIALIZED VIEW CONCURRENTLY v",
+	'VACUUM (VERBOSE) v', 0, $fast, "'v'");
+vacuums('no progress report', $half, "SET track_activities = off; $verbose; RESET track_activities",
+	20, $fast);
+
+vacuums('a sixteenth of the table', "CALL sparse('t', 64, 60)", $verbose, 60, $fast);
+vacuums('less than that', "CALL sparse('t', 64, 61)", $verbose, 64, $neither);
+vacuums(
+	'less than that, after pages that VACUUM skips',
+	"CALL sparse('t', 64, 64); VACUUM (FREEZE) t; DELETE FROM t WHERE id = 64",
+	$verbose, 63, $fast);
+vacuums('dead items', $half, 'VACUUM (VERBOSE, INDEX_CLEANUP off) t', 40, $neither);
+vacuums(
+	'dead items before empty pages',
+	"CALL sparse('t', 40, 30); VACUUM (TRUNCATE false) t; DELETE FROM t WHERE id > 20",
+	'VACUUM (VERBOSE, INDEX_CLEANUP off) t', 30, $fast);
+
+vacuums('TRUNCATE false', $half, 'VACUUM (VERBOSE, TRUNCATE false) t', 40, $neither);
+my $declined = "$half; ALTER TABLE t SET (vacuum_truncate = off)";
+vacuums('vacuum_truncate', $declined, $verbose, 40, $neither);
+vacuums('TRUNCATE true over it', $declined, 'VACUUM (VERBOSE, TRUNCATE true) t', 20, $fast);
+vacuums('toast.vacuum_truncate', "$toasted; ALTER TABLE t SET (toast.vacuum_truncate = off)",
+	$verbose, 5, $fast, $toast);
+vacuums('the setting vacuum_truncate',
+	$half, "SET vacuum_truncate = off; $verbose; RESET vacuum_truncate", 40, $neither)
+  if $major >= 18;
+
+$seen = vacuums(
+	'the failsafe', "$half; ALTER TABLE t DROP CONSTRAINT t_pkey;
+	UPDATE pg_class SET relfrozenxid = '4294000000' WHERE relname = 't'",
+	"SET vacuum_failsafe_age = 0; $verbose; RESET vacuum_failsafe_age", 40, $neither);
+like("@{ $seen->{messages} }", qr/as a failsafe/, 'which was in force');
+
+# An index's function takes the exclusive lock and scans the table, in the midst of VACUUM.
+vacuums(
+	'a scan under the exclusive lock', qq{$half;
+	CREATE OR REPLACE FUNCTION intrude() RETURNS void LANGUAGE plpgsql AS \$\$ BEGIN
+		IF current_query() LIKE 'VACUUM%' THEN LOCK public.t; PERFORM FROM public.t; END IF;
+	END \$\$;
+	CREATE OR REPLACE FUNCTION key(int) RETURNS int IMMUTABLE LANGUAGE plpgsql
+		AS 'BEGIN PERFORM public.intrude(); RETURN \$1; END';
+	CREATE INDEX b ON t USING brin (key(id)) WITH (pages_per_range = 4);
+	SELECT brin_desummarize_range('b', 0)},
+	'VACUUM (VERBOSE, TRUNCATE false) t', 40, $neither);
+
+# A buffer past the end of the file outlives a truncation unless the server scans.
+sub searches
+{
+	my ($name, $setup, $gap, $expected) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+
+	$session->must("DROP TABLE t; $setup");
+	my ($stray, $before) = (plant_stray_buffer($node, 't', $gap), drop_counts($node));
+	$session->must('VACUUM t; RESET ALL');
+	is(counts_since($node, $before) . ', ' . $stray->(), $expected, "$name: $expected");
+	return;
+}
+
+searches('the fast path', $half, 2, "$fast, left");
+searches('fast_drop off', "$half; SET buffers.fast_drop = off", 2, "$scanned, gone");
+searches('zero_damaged_pages', "$half; SET zero_damaged_pages = on", 2, "$scanned, gone");
+searches('a buffer just past the end', $half, 0, "$scanned, gone");
+searches('a tail of 255 blocks', "CALL sparse('t', 256, 1)", 2, "$fast, left");
+searches('a tail of 256 blocks', "CALL sparse('t', 257, 1)", 2, "$scanned, gone");
+
+# Were InRecovery left set, this session would go on believing the size that it saw first.
+$session->must("DROP TABLE t; $half; VACUUM t; SELECT count(filler) FROM t");
+$node->safe_psql('postgres', 'INSERT INTO t SELECT generate_series(21, 50)');
+is($session->must('SELECT count(filler) FROM t'), 50, 'after a truncation the session sees growth');
+
+$session->must('DELETE FROM t WHERE id > 30; SELECT warm()');
+my $before = drop_counts($node);
+$node->command_ok([ 'vacuumdb', '--table=t', 'postgres' ], 'vacuumdb');
+is(counts_since($node, $before), $fast, 'takes the fast path');
+is(pages_of($node, "relation = 't'::regclass"), 30, 'and clears the tail from the pool');
+
+$session->must(qq{CALL sparse('odd\n0 %s', 40, 20)});
+like($session->must(qq{VACUUM (VERBOSE) "odd\n0 %s"}), qr/^0 %s": .*\npages: 20 removed, 20 remain/m,
+	'a name is not mistaken for the figures');
+
+$session->must(
+	q{DELETE FROM t WHERE id > 10;
+	ALTER TABLE t SET (autovacuum_enabled = on, autovacuum_vacuum_threshold = 0,
+		log_autovacuum_min_duration = 0)});
+$session->must('SELECT pg_stat_force_next_flush()');
+my $stray = plant_stray_buffer($node, 't', 2);
+configure($node, autovacuum => 'on', autovacuum_naptime => 1);
+$node->reload;
+$node->wait_for_log(qr/LOG:  automatic vacuum of table "postgres.public.t".*\n\s*pages: 20 removed, 10 remain/);
+is($session->must("SELECT relpages, reltuples FROM pg_class WHERE relname = 't'"),
+	'10|10', 'autovacuum truncates, and logs and stores the true size');
+is($stray->(), 'left', 'without the scan');
+
+await_replay($node, $standby);
+is(blocks_of($standby, 't'), 10, 'a standby without the library has replayed it all');
+is(damage_in($_, 't'), '', 'nothing is damaged on the ' . $_->name) for $node, $standby;
+
+configure($node, autovacuum => 'off');
+restart_with($node, 'netfs');
+$session = session($node);
+searches('a network file system', "SET default_tablespace = elsewhere; $half", 2, "$scanned, gone");
+
+if ($major < 17)
+{
+	configure($node, old_snapshot_threshold => 60);
+	$node->restart;
+	$session = session($node);
+	vacuums('old_snapshot_threshold', $half, $verbose, 40, $neither);
+}
+
+pool_is_sound($node);
+done_testing();
