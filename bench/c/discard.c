@@ -11,7 +11,7 @@
 #include "portability/instr_time.h"
 #include "utils/builtins.h"
 
-#include "pool/pool.h"
+#include "pool/internal.h"
 
 /* Set by bench_fill_pool(), for the same session. */
 static uint32 relation_count;

@@ -4,13 +4,13 @@
  *
  * Copying a page costs as much as about ten hits save, and it evicts another.  So
  * a page must be missed ADMIT_MISSES times, unchanged, before any other page that
- * shares its cell is missed.  There is a cell per frame: a working set near the
+ * shares its admission count is missed.  There is one per frame: a working set near the
  * pool's size gets in, and one many times larger hardly ever does.
  *
- * Two hot pages in one cell would keep each other out for ever, so the pages are dealt
- * to the cells anew now and then.
+ * Two hot pages with one count would keep each other out for ever, so the pages are dealt
+ * to the counts anew now and then.
  *
- * Cells are read and written without a lock.  A race miscounts one miss.
+ * The counts are read and written without a lock.  A race miscounts one miss.
  */
 #include "postgres.h"
 
@@ -37,17 +37,17 @@ bool
 pool_admits(const PoolKey *key, BlockNumber block, uint32 version)
 {
 	uint32 hash = murmurhash32(pool_page_hash(key, block) + current_deal());
-	volatile uint16 *cell = &pool.sketch[((uint64) hash * pool.nframes) >> 32];
+	volatile uint16 *count = &pool.admission_counts[((uint64) hash * pool.nframes) >> 32];
 	uint16 fingerprint = (uint16) (murmurhash32(hash ^ version) & ~(uint32) COUNT_MASK);
-	uint16 seen = *cell;
+	uint16 seen = *count;
 
 	if ((seen & ~COUNT_MASK) != fingerprint)
 		seen = fingerprint;
 	if ((seen & COUNT_MASK) == COUNT_MASK)
 	{
-		*cell = fingerprint;
+		*count = fingerprint;
 		return true;
 	}
-	*cell = seen + 1;
+	*count = seen + 1;
 	return false;
 }

@@ -87,7 +87,7 @@ judge(Frame *frame, bool may_write)
 	}
 	if ((state & STATE_DIRTY) && (state & STATE_VALID))
 	{
-		if (!may_write || seats_pin(frame))
+		if (!may_write || frame_in_slots(frame))
 			return VERDICT_IN_USE;
 		return pg_atomic_compare_exchange_u64(&frame->state, &state, state + STATE_PIN)
 				   ? VERDICT_DIRTY

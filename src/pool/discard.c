@@ -63,7 +63,7 @@ release_retired(Retired *retired)
 
 	if (retired->count == 0)
 		return;
-	seats_filter(&in_slots);
+	slots_summarize(&in_slots);
 	for (uint32 i = 0; i < retired->count; i++)
 	{
 		Frame *frame = retired->frames[i];
@@ -125,15 +125,14 @@ pool_discard(const PoolKey *key, BlockNumber first_block)
 	Retired retired;
 	int count;
 
-	__builtin_prefetch(
-		&pool.map_buckets[pool_page_hash(key, first_block) & pool.map_mask]);
+	pool_prefetch_bucket(key, first_block);
 	retired.total = retired.count = 0;
 	while ((count = pool_walk_next(&walk, batch)) > 0)
 	{
 		STOP_POINT("discard-listed");
 		for (int i = 0; i < count; i++)
 			if (batch[i].block >= first_block)
-				map_prefetch(key, batch[i].block);
+				pool_prefetch_frame(key, batch[i].block);
 		for (const FrameSighting *seen = batch; seen < batch + count; seen++)
 		{
 			if (seen->block < first_block)

@@ -15,7 +15,7 @@ struct PoolScan
 	FrameNo next_frame;
 	uint32 next_slot;
 	uint32 nslots;
-	FrameNo slots[FLEXIBLE_ARRAY_MEMBER]; /* what all slots held at the start, sorted */
+	FrameNo *slots; /* what all slots held at the start, sorted */
 };
 
 static int
@@ -27,22 +27,13 @@ compare_frames(const void *a, const void *b)
 	return (*left > *right) - (*left < *right);
 }
 
-/* Its memory depends on the number of backends, not on the pool's size. */
+/* Its memory depends on the number of pins, not on the pool's size. */
 PoolScan *
 pool_scan_begin(void)
 {
-	uint32 seats = pg_atomic_read_u32(&pool.shared->seats_used);
-	PoolScan *scan =
-		palloc0(offsetof(PoolScan, slots) + sizeof(FrameNo) * seats * SEAT_SLOTS);
+	PoolScan *scan = palloc0(sizeof(PoolScan));
 
-	for (uint32 i = 0; i < seats; i++)
-		for (int slot = 0; slot < SEAT_SLOTS; slot++)
-		{
-			FrameNo no = pg_atomic_read_u32(&pool.seats[i].slots[slot]);
-
-			if (no != NO_FRAME)
-				scan->slots[scan->nslots++] = no;
-		}
+	scan->slots = slots_collect(&scan->nslots);
 	qsort(scan->slots, scan->nslots, sizeof(FrameNo), compare_frames);
 	scan->next_frame = 1;
 	return scan;

@@ -8,7 +8,7 @@
 #ifndef BUFFERS_POOL_INTERNAL_H
 #define BUFFERS_POOL_INTERNAL_H
 
-#include "pool/pool.h"
+#include "pool/layout.h"
 
 /* A relation's frames are spread over this many groups, by block number. */
 #define INDEX_STRIPES 16
@@ -35,8 +35,14 @@ typedef enum SweepEffort
 #pragma GCC visibility push(hidden)
 
 /* seat.c */
-extern bool seats_pin(const Frame *frame);
-extern void seats_filter(SlotFilter *filter);
+extern List *seats_verify(List *problems);
+
+/* seat_list.c */
+extern bool frame_in_slots(const Frame *frame);
+extern void slots_summarize(SlotFilter *filter);
+extern FrameNo *slots_collect(uint32 *count);
+extern void seat_unlist_if_empty(uint32 number);
+extern bool seat_is_lost(uint32 number);
 
 /* pin.c */
 extern void pins_init(void);
@@ -51,7 +57,6 @@ extern bool frame_claim(Frame *frame, FrameState state);
 /* map.c */
 extern Frame *map_ref(const PoolKey *key, BlockNumber block);
 extern bool map_insert(const PoolKey *key, Frame *frame);
-extern void map_prefetch(const PoolKey *key, BlockNumber block);
 extern void map_remove(const PoolKey *key, Frame *frame);
 extern bool map_contains(const PoolKey *key, const Frame *frame);
 extern List *map_verify(List *problems);

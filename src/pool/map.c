@@ -75,15 +75,6 @@ map_insert(const PoolKey *key, Frame *frame)
 	return vacant;
 }
 
-/* Starts to load the first frame of a page's chain, ahead of map_remove(). */
-void
-map_prefetch(const PoolKey *key, BlockNumber block)
-{
-	FrameNo first = pg_atomic_read_u32(&pool.map_buckets[bucket_of(key, block)]);
-
-	__builtin_prefetch(&pool.frames[first]);
-}
-
 /* Caller cleared the frame's STATE_MAPPED, and holds a ref. */
 void
 map_remove(const PoolKey *key, Frame *frame)

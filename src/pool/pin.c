@@ -2,7 +2,7 @@
  * pin.c
  *		Counted pins, who owns each pin, and taking an unpinned frame.
  *
- * A pin is either a slot in the backend's seat (pool.h) or a count in the state
+ * A pin is either a slot in the backend's seat (hit.h) or a count in the state
  * word.  The count serves when the slots are full, when the header is locked,
  * for I/O, and for pins that last.
  */
@@ -12,11 +12,19 @@
 
 #include "pool/internal.h"
 
+typedef struct CountedRecord
+{
+	PinRecord pin;
+
+	/* Those with a resource owner form a ring through record 0. */
+	uint32 next_owned;
+	uint32 previous_owned;
+} CountedRecord;
+
 /* Records of counted pins.  The first SEAT_SLOTS are unused, to keep numbers apart. */
-static PinRecord *counted_records;
+static CountedRecord *counted_records;
 static uint32 counted_capacity = SEAT_SLOTS;
 static uint32 first_unused_record; /* 0 if none */
-static uint32 counted_owned;       /* counted pins that have a resource owner */
 
 static bool
 record_in_use(const PinRecord *record)
@@ -28,7 +36,34 @@ static PinRecord *
 record_at(uint32 number)
 {
 	return number < SEAT_SLOTS ? &pool_backend.slot_records[number]
-							   : &counted_records[number];
+							   : &counted_records[number].pin;
+}
+
+/* The newest counted pin that has a resource owner, or 0. */
+static uint32
+first_owned_record(void)
+{
+	return counted_records == NULL ? 0 : counted_records[0].next_owned;
+}
+
+static void
+set_owner(uint32 number, ResourceOwner owner)
+{
+	CountedRecord *record = &counted_records[number];
+
+	if (record->pin.owner != NULL)
+	{
+		counted_records[record->previous_owned].next_owned = record->next_owned;
+		counted_records[record->next_owned].previous_owned = record->previous_owned;
+	}
+	record->pin.owner = owner;
+	if (owner != NULL)
+	{
+		record->previous_owned = 0;
+		record->next_owned = counted_records[0].next_owned;
+		counted_records[record->next_owned].previous_owned = number;
+		counted_records[0].next_owned = number;
+	}
 }
 
 /* Makes sure that the next pin_from_ref() cannot fail. */
@@ -36,16 +71,16 @@ void
 pin_reserve(void)
 {
 	uint32 capacity = 2 * counted_capacity;
-	Size bytes = capacity * sizeof(PinRecord);
+	Size bytes = capacity * sizeof(CountedRecord);
 
 	if (first_unused_record != 0)
 		return;
 	counted_records = counted_records == NULL
-						  ? MemoryContextAlloc(TopMemoryContext, bytes)
+						  ? MemoryContextAllocZero(TopMemoryContext, bytes)
 						  : repalloc(counted_records, bytes);
 	for (uint32 i = capacity - 1; i >= counted_capacity; i--)
 	{
-		counted_records[i] = (PinRecord){.frame = first_unused_record};
+		counted_records[i] = (CountedRecord){.pin.frame = first_unused_record};
 		first_unused_record = i;
 	}
 	counted_capacity = capacity;
@@ -59,11 +94,10 @@ pin_from_ref(Frame *frame)
 	PinRecord *record;
 
 	BUFFERS_ASSERT(number != 0);
-	record = &counted_records[number];
+	record = record_at(number);
 	first_unused_record = record->frame;
-	record->owner = CurrentResourceOwner;
+	set_owner(number, CurrentResourceOwner);
 	record->frame = frame_number(frame);
-	counted_owned += record->owner != NULL;
 	return (PoolPin){.frame = frame, .record = number, .serial = ++record->serial};
 }
 
@@ -108,7 +142,7 @@ frame_claim(Frame *frame, FrameState state)
 
 	/* From here a newcomer takes a counted pin, which makes the exchange below fail. */
 	STOP_POINT("claim-locked");
-	if (!seats_pin(frame))
+	if (!frame_in_slots(frame))
 	{
 		STOP_POINT("claim-slots-empty");
 		if (pg_atomic_compare_exchange_u64(&frame->state, &locked, state_private(state)))
@@ -169,33 +203,21 @@ pool_pin_counted(Frame *frame, const PoolKey *key, BlockNumber block, PoolPin *p
 void
 pool_unpin_counted(PoolPin pin)
 {
-	PinRecord *record = &counted_records[pin.record];
+	PinRecord *record = record_at(pin.record);
 
 	if (pool_backend.io_record == pin.record)
 		io_end(pin.frame, false);
 	record->serial++;
 	record->frame = first_unused_record;
 	first_unused_record = pin.record;
-	counted_owned -= record->owner != NULL;
+	set_owner(pin.record, NULL);
 	frame_unref(pin.frame);
 }
 
-/* False once the pin was released, by its holder or by its resource owner. */
 bool
-pool_pin_is_held(PoolPin pin)
+pool_counted_pin_is_held(PoolPin pin)
 {
-	return pin.record < counted_capacity && pin.serial % 2 == 1 &&
-		   record_at(pin.record)->serial == pin.serial;
-}
-
-static void
-set_owner(PoolPin counted, ResourceOwner owner)
-{
-	PinRecord *record = &counted_records[counted.record];
-
-	counted_owned -= record->owner != NULL;
-	record->owner = owner;
-	counted_owned += record->owner != NULL;
+	return pin.record < counted_capacity && record_at(pin.record)->serial == pin.serial;
 }
 
 /* Trades a pin for a counted one under the same resource owner. */
@@ -204,12 +226,12 @@ pin_make_counted(PoolPin pin)
 {
 	PoolPin counted;
 
-	if (pin.record >= SEAT_SLOTS)
+	if (!pool_pin_is_light(pin))
 		return pin;
 	pin_reserve();
 	pg_atomic_fetch_add_u64(&pin.frame->state, STATE_PIN);
 	counted = pin_within_limit(pin.frame);
-	set_owner(counted, pool_backend.slot_records[pin.record].owner);
+	set_owner(counted.record, pool_backend.slot_records[pin.record].owner);
 	pool_unpin(pin);
 	return counted;
 }
@@ -220,34 +242,41 @@ pool_keep_pin(PoolPin pin)
 {
 	PoolPin kept = pin_make_counted(pin);
 
-	set_owner(kept, NULL);
+	set_owner(kept.record, NULL);
 	return kept;
 }
 
-/* Releases the pins of one owner, or of all if it is NULL. */
 static void
-release_pins(ResourceOwner owner, bool report)
+release_pin(uint32 number, bool report)
 {
-	uint32 end = owner == NULL || counted_owned > 0 ? counted_capacity : SEAT_SLOTS;
+	const PinRecord *record = record_at(number);
+	FrameNo no = number < SEAT_SLOTS
+					 ? pg_atomic_read_u32(&pool_backend.seat->slots[number])
+					 : record->frame;
+	Frame *frame = &pool.frames[no];
 
-	for (uint32 i = 0; i < end; i++)
+	/* A content lock must not outlive the pin.  An abort has released it already. */
+	if ((frame_state(frame) & STATE_WRITABLE) && LWLockHeldByMe(&frame->content_lock))
+		LWLockRelease(&frame->content_lock);
+	pool_unpin((PoolPin){.frame = frame, .record = number, .serial = record->serial});
+	if (report)
+		elog(WARNING, "buffers pin leak: frame %u was still pinned", no);
+}
+
+/* Its cost depends on the pins that owners hold now, not on how many there once were. */
+static void
+release_pins_of(ResourceOwner owner, bool report)
+{
+	uint32 next;
+
+	for (uint32 slot = 0; slot < SEAT_SLOTS; slot++)
+		if (record_in_use(record_at(slot)) && record_at(slot)->owner == owner)
+			release_pin(slot, report);
+	for (uint32 number = first_owned_record(); number != 0; number = next)
 	{
-		PinRecord *record = record_at(i);
-		FrameNo no;
-		Frame *frame;
-
-		if (!record_in_use(record) || (owner != NULL && record->owner != owner))
-			continue;
-		no = i < SEAT_SLOTS ? pg_atomic_read_u32(&pool_backend.seat->slots[i])
-							: record->frame;
-		frame = &pool.frames[no];
-
-		/* A content lock must not outlive the pin.  An abort has released it already. */
-		if ((frame_state(frame) & STATE_WRITABLE) && LWLockHeldByMe(&frame->content_lock))
-			LWLockRelease(&frame->content_lock);
-		pool_unpin((PoolPin){.frame = frame, .record = i, .serial = record->serial});
-		if (report)
-			elog(WARNING, "buffers pin leak: frame %u was still pinned", no);
+		next = counted_records[number].next_owned;
+		if (record_at(number)->owner == owner)
+			release_pin(number, report);
 	}
 }
 
@@ -255,14 +284,16 @@ static void
 release_owner(ResourceReleasePhase phase, bool is_commit, bool is_top_level, void *arg)
 {
 	if (phase == RESOURCE_RELEASE_BEFORE_LOCKS && pool_backend.seat != NULL &&
-		(pool_backend.free_slots != PG_UINT32_MAX || counted_owned > 0))
-		release_pins(CurrentResourceOwner, is_commit);
+		(pool_backend.free_slots != PG_UINT32_MAX || first_owned_record() != 0))
+		release_pins_of(CurrentResourceOwner, is_commit);
 }
 
 void
 pins_release_all(void)
 {
-	release_pins(NULL, false);
+	for (uint32 i = 0; i < counted_capacity; i++)
+		if (record_in_use(record_at(i)))
+			release_pin(i, false);
 }
 
 void

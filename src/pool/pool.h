@@ -11,28 +11,132 @@
 
 #include "datatype/timestamp.h"
 #include "nodes/pg_list.h"
-#include "port/pg_bitutils.h"
+#include "port/atomics.h"
+#include "storage/block.h"
+#include "storage/lwlock.h"
 
-#include "pool/layout.h"
-#include "testing/hooks.h"
+#define POOL_MAX_USAGE 5
+
+/* Frames are numbered from 1, so that zeroed memory names none. */
+typedef uint32 FrameNo;
+#define NO_FRAME 0
+
+/* Source 0 holds pages that never change in the pool.  All others are writable. */
+#define POOL_SOURCE_READ_ONLY 0
+
+/* The last three numbers mean what the source wants them to. */
+typedef struct PoolRelation
+{
+	uint32 source;
+	uint32 tablespace;
+	uint32 database;
+	uint32 number;
+} PoolRelation;
+
+typedef struct PoolTag
+{
+	PoolRelation relation;
+	BlockNumber block;
+} PoolTag;
+
+/* A relation with its hash, from pool_key(); worth keeping between pages. */
+typedef struct PoolKey
+{
+	PoolRelation relation;
+	uint32 hash;
+} PoolKey;
+
+#define FRAME_BYTES 64
+
+/* Callers use the tag and the union, under a pin. */
+typedef struct pg_attribute_aligned(FRAME_BYTES) Frame
+{
+	pg_atomic_uint64 state;
+
+	/* Written only while the frame is private; stable under any pin. */
+	PoolTag tag;
+
+	/* Next in the mapping's chain (under its lock), or on the free list. */
+	pg_atomic_uint32 next;
+
+	union
+	{
+		uint64 payload[4];   /* POOL_SOURCE_READ_ONLY: its loader's, and opaque to us */
+		LWLock content_lock; /* writable sources; needs a pin */
+	};
+}
+Frame;
+
+StaticAssertDecl(sizeof(Frame) == FRAME_BYTES, "a descriptor must be one cache line");
+
+/* A pin as its holder sees it.  It may be copied, and is released once. */
+typedef struct PoolPin
+{
+	Frame *frame;
+	uint32 record; /* a slot's number, or a counted pin's */
+	uint32 serial;
+} PoolPin;
+
+typedef enum PoolCounter
+{
+	COUNTER_HITS,
+	COUNTER_MISSES,
+	COUNTER_LOOKUPS,
+	COUNTER_LOOKUP_FALLBACKS,
+	COUNTER_REFRESHES,
+	COUNTER_EVICTIONS,
+	COUNTER_DROPPED_PAGES,
+	COUNTER_WRITES,
+	COUNTER_PIN_RETRIES,
+	COUNTER_LOCK_WAITS,
+	COUNTER_FAST_DROPS,
+	COUNTER_FULL_SCAN_DROPS,
+
+	/* Why a miss had no copy.  They add up to COUNTER_MISSES. */
+	COUNTER_MISS_NOT_HOT,         /* the page has yet to earn one */
+	COUNTER_MISS_CHANGED,         /* its copy was outdated */
+	COUNTER_MISS_NOT_ALL_VISIBLE, /* a table page that VACUUM has yet to mark */
+	COUNTER_MISS_NO_LSN,          /* a page that was never written to WAL */
+	COUNTER_MISS_NO_ROOM,         /* it has earned one, and no frame was free */
+	POOL_COUNTERS
+} PoolCounter;
+
+/* Inline; hit.h says what each asks of its caller. */
+static inline void pool_attach(void);
+static inline void pool_count(PoolCounter counter, uint64 n);
+static inline PoolKey pool_key(PoolRelation relation);
+static inline bool pool_same_relation(const PoolRelation *a, const PoolRelation *b);
+static inline uint32 pool_page_hash(const PoolKey *key, BlockNumber block);
+static inline void pool_prefetch_bucket(const PoolKey *key, BlockNumber block);
+static inline void pool_prefetch_frame(const PoolKey *key, BlockNumber block);
+static inline Frame *pool_find(const PoolKey *key, BlockNumber block);
+static inline bool pool_pin(const PoolKey *key, BlockNumber block, PoolPin *pin);
+static inline bool pool_pin_frame(Frame *frame, const PoolKey *key, BlockNumber block,
+								  PoolPin *pin);
+static inline bool pool_pin_is_light(PoolPin pin);
+static inline bool pool_pin_is_held(PoolPin pin);
+static inline bool pool_has_slots_to_spare(void);
+static inline void pool_hit(Frame *frame);
+static inline void pool_unpin(PoolPin pin);
+static inline void pool_unpin_if_held(PoolPin *pin);
+static inline void pool_lock(LWLock *lock, LWLockMode mode);
+static inline void pool_mark_dirty(Frame *frame);
+static inline FrameNo frame_number(const Frame *frame);
+static inline char *frame_page(const Frame *frame);
 
 #pragma GCC visibility push(hidden)
 
 /* shmem.c */
 extern void pool_init(void);
+extern uint32 pool_frame_count(void);
+extern Size pool_metadata_bytes(void);
 
 /* seat.c */
-extern void pool_take_seat(void);
 extern TimestampTz pool_read_counters(uint64 totals[POOL_COUNTERS]);
 extern void pool_reset_counters(void);
 
 /* pin.c */
-extern bool pool_pin_counted(Frame *frame, const PoolKey *key, BlockNumber block,
-							 PoolPin *pin);
-extern void pool_unpin_counted(PoolPin pin);
-extern bool pool_pin_is_held(PoolPin pin);
 extern PoolPin pool_keep_pin(PoolPin pin);
-extern void pool_free_if_unpinned(Frame *frame);
 
 /* load.c */
 typedef enum PoolFetch
@@ -50,9 +154,6 @@ extern void pool_finish_load(PoolPin pin);
 /* io.c */
 extern bool pool_begin_write(PoolPin *pin, bool wait, char *image);
 extern void pool_finish_write(PoolPin pin);
-
-/* lock.c */
-extern void pool_wait_for_lock(LWLock *lock, LWLockMode mode);
 
 /* clock.c */
 extern bool pool_has_free_frame(void);
@@ -74,8 +175,9 @@ extern uint64 pool_discard_clean(void);
 typedef struct FrameSighting
 {
 	Frame *frame;
-	FrameState state;
+	uint64 state; /* for the pool to tell whether it holds the same page still */
 	BlockNumber block;
+	bool dirty;
 } FrameSighting;
 
 /* A walk over one relation's frames: set "key", and zero the rest. */
@@ -116,202 +218,6 @@ extern List *pool_verify(PoolPageCheck check);
 
 #pragma GCC visibility pop
 
-/*
- * Joins the pool.  The only error is that the library was not preloaded, which
- * cannot arise in a hook.
- */
-static inline void
-pool_attach(void)
-{
-	if (unlikely(pool_backend.seat == NULL))
-		pool_take_seat();
-}
-
-static inline void
-pool_count(PoolCounter counter, uint64 n)
-{
-	pg_atomic_uint64 *cell = &pool_backend.seat->counters[counter];
-
-	pg_atomic_write_u64(cell, pg_atomic_read_u64(cell) + n);
-}
-
-/* Longer than any real chain is likely to be; see pool_find(). */
-#define POOL_FIND_STEPS 32
-
-/*
- * The frame that probably holds a page, or NULL.  Takes no lock.
- *
- * A frame can be recycled while we stand on it, which leads us into another
- * chain or the free list.  At worst we miss a cached page, and loaders look
- * again under the lock; or we return a wrong frame, and pinning compares the tag.
- */
-static pg_attribute_always_inline Frame *
-pool_find(const PoolKey *key, BlockNumber block)
-{
-	FrameNo no =
-		pg_atomic_read_u32(&pool.map_buckets[pool_page_hash(key, block) & pool.map_mask]);
-
-	for (int steps = 0; no != NO_FRAME && steps < POOL_FIND_STEPS; steps++)
-	{
-		Frame *frame = &pool.frames[no];
-
-		if (likely(frame_has_tag(frame, key, block)))
-			return frame;
-		no = pg_atomic_read_u32(&frame->next);
-	}
-	return NULL;
-}
-
-/* Starts to load what pool_find() reads first. */
-static pg_attribute_always_inline void
-pool_prefetch_bucket(const PoolKey *key, BlockNumber block)
-{
-	__builtin_prefetch(&pool.map_buckets[pool_page_hash(key, block) & pool.map_mask]);
-}
-
-/* And what it reads next. */
-static pg_attribute_always_inline void
-pool_prefetch_frame(const PoolKey *key, BlockNumber block)
-{
-	FrameNo first =
-		pg_atomic_read_u32(&pool.map_buckets[pool_page_hash(key, block) & pool.map_mask]);
-
-	__builtin_prefetch(&pool.frames[first]);
-}
-
-/*
- * Empties a slot.  With no full barrier here, we can miss that the frame has just
- * been retired while the dropper still sees the slot; the clock then frees it.
- */
-static pg_attribute_always_inline void
-pool_clear_slot(uint32 slot, Frame *frame)
-{
-	/* Our use of the page ends before anyone can see the slot empty. */
-	pg_read_barrier();
-	pg_write_barrier();
-	pg_atomic_write_u32(&pool_backend.seat->slots[slot], NO_FRAME);
-	if (unlikely(frame_state(frame) & STATE_RETIRED))
-		pool_free_if_unpinned(frame);
-}
-
-/*
- * Pins a frame for the current resource owner, if it holds that page and the
- * page is valid.  Never waits.  The usual case writes only our own seat.
- */
-static pg_attribute_always_inline bool
-pool_pin_frame(Frame *frame, const PoolKey *key, BlockNumber block, PoolPin *pin)
-{
-	uint32 free_slots = pool_backend.free_slots;
-	PoolPin counted;
-
-	STOP_POINT("pin-found");
-	if (likely(free_slots != 0))
-	{
-		uint32 slot = (uint32) pg_rightmost_one_pos32(free_slots);
-		FrameState state;
-
-		/* Publish, fence, recheck: pairs with the header lock and seats_pin(). */
-		pg_atomic_exchange_u32(&pool_backend.seat->slots[slot], frame_number(frame));
-		fence_after_exchange();
-		STOP_POINT("pin-published");
-		state = frame_state(frame);
-		pg_read_barrier();
-		if (likely((state & (STATE_VALID | STATE_LOCKED)) == STATE_VALID &&
-				   frame_has_tag(frame, key, block)))
-		{
-			PinRecord *record = &pool_backend.slot_records[slot];
-
-			pool_backend.free_slots = free_slots & (free_slots - 1);
-			record->owner = CurrentResourceOwner;
-			*pin = (PoolPin){.frame = frame, .record = slot, .serial = ++record->serial};
-			return true;
-		}
-		pool_clear_slot(slot, frame);
-		pool_count(COUNTER_PIN_RETRIES, 1);
-	}
-
-	/* Through a local, so that the caller's pin can stay in registers. */
-	if (!pool_pin_counted(frame, key, block, &counted))
-		return false;
-	*pin = counted;
-	return true;
-}
-
-/* Finds and pins a valid page with no lock.  May miss one; see pool_find(). */
-static pg_attribute_always_inline bool
-pool_pin(const PoolKey *key, BlockNumber block, PoolPin *pin)
-{
-	Frame *frame = pool_find(key, block);
-
-	return frame != NULL && pool_pin_frame(frame, key, block, pin);
-}
-
-/* Also abandons a load or a write begun under this pin.  Raises no error. */
-static pg_attribute_always_inline void
-pool_unpin(PoolPin pin)
-{
-	BUFFERS_ASSERT(pool_pin_is_held(pin));
-	if (likely(pin.record < SEAT_SLOTS))
-	{
-		pool_backend.slot_records[pin.record].serial++;
-		pool_backend.free_slots |= 1U << pin.record;
-		pool_clear_slot(pin.record, pin.frame);
-	}
-	else
-		pool_unpin_counted(pin);
-}
-
-/* For clean-up that may run after the resource owner's.  Leaves "*pin" with no frame. */
-static inline void
-pool_unpin_if_held(PoolPin *pin)
-{
-	if (pin->frame != NULL && pool_pin_is_held(*pin))
-		pool_unpin(*pin);
-	pin->frame = NULL;
-}
-
-/* Is it a slot pin, of which a backend has only a few? */
-static inline bool
-pool_pin_is_light(PoolPin pin)
-{
-	return pin.record < SEAT_SLOTS;
-}
-
-/* May this backend keep a pin that only saves it time?  Slots fill from the lowest. */
-static inline bool
-pool_has_slots_to_spare(void)
-{
-	return (pool_backend.free_slots & (1U << (SEAT_SLOTS / 4))) != 0;
-}
-
-/* Counts a hit on a pinned frame.  A hot frame is at the maximum, and is not written. */
-static pg_attribute_always_inline void
-pool_hit(Frame *frame)
-{
-	FrameState state = frame_state(frame);
-
-	if (unlikely(state_usage(state) < POOL_MAX_USAGE) && (state & STATE_VALID))
-		pg_atomic_compare_exchange_u64(&frame->state, &state, state + STATE_USAGE);
-	pool_count(COUNTER_HITS, 1);
-}
-
-/*
- * Caller holds a pin on a writable page.  Always a full barrier: a writer that
- * clears STATE_REDIRTIED either sees the change or loses to this.
- */
-static inline void
-pool_mark_dirty(Frame *frame)
-{
-	BUFFERS_ASSERT(frame_state(frame) & STATE_WRITABLE);
-	pg_atomic_fetch_or_u64(&frame->state, STATE_DIRTY | STATE_REDIRTIED);
-}
-
-/* Takes one of our LWLocks. */
-static inline void
-pool_lock(LWLock *lock, LWLockMode mode)
-{
-	if (unlikely(!LWLockConditionalAcquire(lock, mode)))
-		pool_wait_for_lock(lock, mode);
-}
+#include "pool/hit.h"
 
 #endif

@@ -217,6 +217,7 @@ pool_walk_next(PoolWalk *walk, FrameSighting batch[POOL_WALK_BATCH])
 
 			if (!(seen.state & STATE_MAPPED))
 				continue;
+			seen.dirty = (seen.state & STATE_DIRTY) != 0;
 			if (n < POOL_WALK_BATCH)
 				batch[n++] = seen;
 			else

@@ -3,7 +3,7 @@
  *		Each backend's pin slots and counters.
  *
  * A backend takes the lowest free seat when it first uses the pool, so those who
- * must read every slot stop at the most backends that ever used it at once.
+ * add up the counters stop at the most backends that ever used it at once.
  */
 #include "postgres.h"
 
@@ -18,8 +18,11 @@ PoolBackend pool_backend;
 static void
 leave_seat(int code, Datum arg)
 {
+	uint32 number = (uint32) (pool_backend.seat - pool.seats);
+
 	pins_release_all();
-	pg_atomic_fetch_add_u32(&pool_backend.seat->tenancy, 1);
+	seat_unlist_if_empty(number);
+	pg_atomic_fetch_add_u32(&pool.tenancies[number], 1);
 	pool_backend.seat = NULL;
 	pool_backend.free_slots = 0;
 }
@@ -40,10 +43,10 @@ pool_take_seat(void)
 	/* There is a seat for every PGPROC, and it is left before the PGPROC is. */
 	for (;; i = (i + 1) % pool.nseats)
 	{
-		uint32 tenancy = pg_atomic_read_u32(&pool.seats[i].tenancy);
+		uint32 tenancy = pg_atomic_read_u32(&pool.tenancies[i]);
 
 		if (tenancy % 2 == 0 &&
-			pg_atomic_compare_exchange_u32(&pool.seats[i].tenancy, &tenancy, tenancy + 1))
+			pg_atomic_compare_exchange_u32(&pool.tenancies[i], &tenancy, tenancy + 1))
 			break;
 	}
 
@@ -58,74 +61,30 @@ pool_take_seat(void)
 	on_shmem_exit(leave_seat, 0);
 }
 
-/*
- * Caller has changed a frame's state with an atomic exchange.  A pin that is published
- * too late to be seen in these seats will see that change in its recheck.
- */
-static uint32
-seats_to_check(void)
-{
-	fence_after_exchange();
-	return pg_atomic_read_u32(&pool.shared->seats_used);
-}
-
-/* Is the frame in any backend's slot?  See seats_to_check(). */
-bool
-seats_pin(const Frame *frame)
-{
-	FrameNo no = frame_number(frame);
-	uint32 used = seats_to_check();
-
-	for (uint32 i = 0; i < used; i++)
-		for (int slot = 0; slot < SEAT_SLOTS; slot++)
-			if (pg_atomic_read_u32(&pool.seats[i].slots[slot]) == no)
-				return true;
-	pg_read_barrier();
-	return false;
-}
-
-/* seats_pin() for many frames in one pass, with false positives. */
-void
-seats_filter(SlotFilter *filter)
-{
-	uint32 used = seats_to_check();
-
-	memset(filter, 0, sizeof(*filter));
-	for (uint32 i = 0; i < used; i++)
-		for (int slot = 0; slot < SEAT_SLOTS; slot++)
-		{
-			FrameNo no = pg_atomic_read_u32(&pool.seats[i].slots[slot]);
-
-			if (no != NO_FRAME)
-				filter->words[(no / 64) % SLOT_FILTER_WORDS] |= UINT64CONST(1)
-																<< (no % 64);
-		}
-	pg_read_barrier();
-}
-
-static uint64
-sum_counter(int counter)
+static void
+sum_counters(uint64 sums[POOL_COUNTERS])
 {
 	uint32 used = pg_atomic_read_u32(&pool.shared->seats_used);
-	uint64 sum = 0;
 
+	memset(sums, 0, POOL_COUNTERS * sizeof(uint64));
 	for (uint32 i = 0; i < used; i++)
-		sum += pg_atomic_read_u64(&pool.seats[i].counters[counter]);
-	return sum;
+		for (int counter = 0; counter < POOL_COUNTERS; counter++)
+			sums[counter] += pg_atomic_read_u64(&pool.seats[i].counters[counter]);
 }
 
 /* The counts since the last reset, and the time of that reset.  Takes no lock. */
 TimestampTz
 pool_read_counters(uint64 totals[POOL_COUNTERS])
 {
-	for (int counter = 0; counter < POOL_COUNTERS; counter++)
-	{
-		/* Sums only grow, so reading the base first keeps the difference positive. */
-		uint64 base = pg_atomic_read_u64(&pool.shared->counters_at_reset[counter]);
+	uint64 bases[POOL_COUNTERS];
 
-		pg_read_barrier();
-		totals[counter] = sum_counter(counter) - base;
-	}
+	/* Sums only grow, so reading the bases first keeps the differences positive. */
+	for (int counter = 0; counter < POOL_COUNTERS; counter++)
+		bases[counter] = pg_atomic_read_u64(&pool.shared->counters_at_reset[counter]);
+	pg_read_barrier();
+	sum_counters(totals);
+	for (int counter = 0; counter < POOL_COUNTERS; counter++)
+		totals[counter] -= bases[counter];
 	return (TimestampTz) pg_atomic_read_u64(&pool.shared->reset_time);
 }
 
@@ -133,8 +92,35 @@ pool_read_counters(uint64 totals[POOL_COUNTERS])
 void
 pool_reset_counters(void)
 {
+	uint64 sums[POOL_COUNTERS];
+
+	sum_counters(sums);
 	for (int counter = 0; counter < POOL_COUNTERS; counter++)
-		pg_atomic_exchange_u64(&pool.shared->counters_at_reset[counter],
-							   sum_counter(counter));
+		pg_atomic_exchange_u64(&pool.shared->counters_at_reset[counter], sums[counter]);
 	pg_atomic_write_u64(&pool.shared->reset_time, (uint64) GetCurrentTimestamp());
+}
+
+List *
+seats_verify(List *problems)
+{
+	for (uint32 i = 0; i < pool.nseats; i++)
+	{
+		Seat *seat = &pool.seats[i];
+		uint32 tenancy = pg_atomic_read_u32(&pool.tenancies[i]);
+		FrameNo pinned = NO_FRAME;
+
+		pg_read_barrier();
+		for (int slot = 0; slot < SEAT_SLOTS && pinned == NO_FRAME; slot++)
+			pinned = pg_atomic_read_u32(&seat->slots[slot]);
+		pg_read_barrier();
+		if (pinned != NO_FRAME && tenancy % 2 == 0 &&
+			pg_atomic_read_u32(&pool.tenancies[i]) == tenancy)
+			problems = lappend(
+				problems,
+				psprintf("frame %u is pinned by a backend that has exited", pinned));
+		if (seat_is_lost(i))
+			problems = lappend(problems,
+							   psprintf("seat %u is missing from the list of seats", i));
+	}
+	return problems;
 }

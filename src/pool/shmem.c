@@ -67,10 +67,12 @@ lay_out(Pool *layout, char *base)
 		carve(&carver, (Size) layout->map_mask + 1, sizeof(pg_atomic_uint32));
 	layout->index_buckets =
 		carve(&carver, (Size) layout->index_mask + 1, sizeof(pg_atomic_uint32));
-	layout->sketch = carve(&carver, nframes, sizeof(uint16));
+	layout->admission_counts = carve(&carver, nframes, sizeof(uint16));
 	layout->map_locks = carve(&carver, nlocks, sizeof(LWLockPadded));
 	layout->index_locks = carve(&carver, nlocks, sizeof(LWLockPadded));
 	layout->seats = carve(&carver, layout->nseats, sizeof(Seat));
+	layout->tenancies = carve(&carver, layout->nseats, sizeof(pg_atomic_uint32));
+	layout->seat_list = carve(&carver, layout->nseats / 64 + 1, sizeof(pg_atomic_uint64));
 	layout->metadata_bytes = carver.used - (Size) nframes * BLCKSZ;
 
 	return add_size(carver.used, PAGE_ALIGNMENT);
@@ -134,6 +136,19 @@ start_up(void)
 	LWLockRegisterTranche(pool.shared->content_tranche, "BuffersContent");
 	LWLockRegisterTranche(pool.shared->map_tranche, "BuffersMapping");
 	LWLockRegisterTranche(pool.shared->index_tranche, "BuffersRelationIndex");
+}
+
+uint32
+pool_frame_count(void)
+{
+	return pool.nframes;
+}
+
+/* All the pool's memory but its pages. */
+Size
+pool_metadata_bytes(void)
+{
+	return pool.metadata_bytes;
 }
 
 /* Defines the pool's settings and asks for its memory.  Called at preload. */

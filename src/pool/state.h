@@ -28,7 +28,6 @@ typedef uint64 FrameState;
 
 #define STATE_USAGE (UINT64CONST(1) << 32)
 #define STATE_USAGE_MASK (7 * STATE_USAGE)
-#define POOL_MAX_USAGE 5
 
 #define STATE_FLAG(n) (UINT64CONST(1) << (35 + (n)))
 #define STATE_LOCKED STATE_FLAG(0)  /* header lock: someone is checking the pin slots */

@@ -81,28 +81,6 @@ verify_frames(List *problems, PoolPageCheck check)
 	return problems;
 }
 
-static List *
-verify_seats(List *problems)
-{
-	for (uint32 i = 0; i < pool.nseats; i++)
-	{
-		Seat *seat = &pool.seats[i];
-		uint32 tenancy = pg_atomic_read_u32(&seat->tenancy);
-		FrameNo pinned = NO_FRAME;
-
-		pg_read_barrier();
-		for (int slot = 0; slot < SEAT_SLOTS && pinned == NO_FRAME; slot++)
-			pinned = pg_atomic_read_u32(&seat->slots[slot]);
-		pg_read_barrier();
-		if (pinned != NO_FRAME && tenancy % 2 == 0 &&
-			pg_atomic_read_u32(&seat->tenancy) == tenancy)
-			problems = lappend(
-				problems,
-				psprintf("frame %u is pinned by a backend that has exited", pinned));
-	}
-	return problems;
-}
-
 /* One string per broken invariant. */
 List *
 pool_verify(PoolPageCheck check)
@@ -112,5 +90,5 @@ pool_verify(PoolPageCheck check)
 	/* Looking frames up would never end in a chain that loops. */
 	if (problems == NIL)
 		problems = verify_frames(problems, check);
-	return verify_seats(clock_verify(problems));
+	return seats_verify(clock_verify(problems));
 }

@@ -40,12 +40,7 @@ enter_with_pin(BuffersPin handle)
 		.frame = handle.frame, .record = handle.record, .serial = handle.serial};
 
 	client_enter();
-
-	/* The usual pin is in a slot, and is checked without a call. */
-	if (likely(pin.record < SEAT_SLOTS && pin.serial % 2 == 1 &&
-			   pool_backend.slot_records[pin.record].serial == pin.serial))
-		return pin;
-	if (!pool_pin_is_held(pin))
+	if (unlikely(!pool_pin_is_held(pin)))
 		report_misuse("the pin is not held");
 	return pin;
 }
@@ -161,15 +156,11 @@ page_bytes(BuffersPin handle)
 void
 page_mark_dirty(BuffersPin handle)
 {
-	const FrameState marked = STATE_DIRTY | STATE_REDIRTIED;
 	Frame *frame = enter_with_pin(handle).frame;
 
 	if (unlikely(required_lock_on(frame)->mode != LW_EXCLUSIVE))
 		report_misuse("the page is not locked exclusively");
-
-	/* No race: the page becomes clean only by a write that begins after our unlock. */
-	if ((frame_state(frame) & marked) != marked)
-		pool_mark_dirty(frame);
+	pool_mark_dirty(frame);
 }
 
 void

@@ -26,7 +26,7 @@ source_flush(BuffersRelation relation)
 		for (int i = 0; i < seen; i++)
 		{
 			CHECK_FOR_INTERRUPTS();
-			if (batch[i].state & STATE_DIRTY)
+			if (batch[i].dirty)
 				transfer_write_if_dirty(&key, batch[i].block);
 		}
 	source_sync(relation);

@@ -141,9 +141,9 @@ buffers_sql_summary(PG_FUNCTION_ARGS)
 
 	while (pool_scan_next(scan, &info))
 		tally_frame(&tally, &info);
-	add_count(&rows, pool.nframes);
+	add_count(&rows, pool_frame_count());
 	add_tally(&rows, &tally);
-	add_count(&rows, pool.metadata_bytes);
+	add_count(&rows, pool_metadata_bytes());
 	end_row(&rows);
 	PG_RETURN_VOID();
 }

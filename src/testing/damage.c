@@ -74,6 +74,8 @@ damage_rest(const char *kind, Frame *frame)
 		pg_atomic_write_u32(&pool.shared->writable_frames, pool.max_writable + 1);
 	else if (strcmp(kind, "slot") == 0)
 		pg_atomic_write_u32(&pool.seats[pool.nseats - 1].slots[SEAT_SLOTS - 1], no);
+	else if (strcmp(kind, "seat list") == 0)
+		pg_atomic_write_u32(&pool.seats[pool.nseats - 1].standing, SEAT_LISTED);
 	else
 		return false;
 	return true;

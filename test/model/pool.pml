@@ -8,7 +8,8 @@
  * A plain store to a pin slot waits in its backend's store buffer until the next
  * atomic instruction, or until any earlier moment.  Loads stay in order, as the read
  * barriers in the code make them.  pool_find() may return any frame, so it is left out,
- * as are usage counts, dirty pages and the free list's links.
+ * as are usage counts, dirty pages and the free list's links.  Every seat is read; seats.pml
+ * shows that some may be skipped.
  *
  * Each WITHOUT_ macro takes one guard away, and must make the check fail.
  */
@@ -65,7 +66,7 @@ inline clock_free_frame()
 }
 
 /* Only a reader can tell when a buffered store arrived, so the choice is made here. */
-inline seats_pin()
+inline frame_in_slots()
 {
 	do
 	:: atomic {
@@ -88,7 +89,7 @@ inline frame_claim(eligible)
 	if
 	:: d_step { eligible -> drain(_pid); seen = state; state = state | LOCKED };
 #ifndef WITHOUT_SLOT_SCAN
-		seats_pin();
+		frame_in_slots();
 #endif
 		d_step {
 #ifdef WITHOUT_SECOND_EXCHANGE
@@ -262,7 +263,7 @@ inline pool_discard()
 
 		/* release_retired() */
 #ifndef WITHOUT_SLOT_FILTER
-		seats_pin();
+		frame_in_slots();
 #endif
 		if
 		:: d_step { !in_slot && (state & (LOCKED | PINS)) == 1 -> take_ownership() };

@@ -4,8 +4,8 @@
  *		take the seat off the list of those that an evictor reads.
  *
  * pool.pml assumes that an evictor sees every published slot.  This shows that it may
- * skip the seats that are not listed.  Names are those of src/pool/seat.c.  Whether a seat
- * looks idle is only a guess, so here any seat may be unlisted at any moment.
+ * skip the seats that are not listed.  Names are those of src/pool/seat_list.c.  Whether a
+ * seat looks idle is only a guess, so here any seat may be unlisted at any moment.
  *
  * Each WITHOUT_ macro takes one guard away, and must make the check fail.
  */
@@ -20,7 +20,7 @@ bool header_locked;
 bool counted; /* a pin in the state word */
 bool using;   /* the owner believes that it has a pin */
 
-inline unlist_if_empty()
+inline seat_unlist_if_empty()
 {
 #ifdef WITHOUT_SEAT_LOCK
 	standing == LISTED;
@@ -84,7 +84,7 @@ active proctype owner()
 			d_step { counted = true; using = true };
 			d_step { counted = false; using = false }
 		fi
-	:: unlist_if_empty() /* as it exits; the seat's next backend carries on */
+	:: seat_unlist_if_empty() /* as it exits; the seat's next backend carries on */
 	od
 }
 
@@ -93,7 +93,7 @@ active [2] proctype evictor()
 	bool in_slot;
 
 	do
-	:: unlist_if_empty()
+	:: seat_unlist_if_empty()
 	:: d_step { !header_locked && !counted -> header_locked = true };
 		in_slot = on_list;
 		in_slot = in_slot && slot;

@@ -42,6 +42,7 @@ for (
 	[ 'second head', $head, "frame $member heads a second group" ],
 	[ 'chain', $free, 'the free list is broken' ],
 	[ 'share', $free, 'writable pages exceed their share' ],
+	[ 'seat list', $free, 'seat \d+ is missing from the list' ],
 	[ 'slot', $member, "frame $member is pinned by a backend that has exited" ])
 {
 	my ($kind, $frame, $report) = @$_;
