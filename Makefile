@@ -4,7 +4,7 @@
 #   EXTRA_SOURCES   more C files to link into the library
 #   OMIT_SOURCES    C files to leave out of it
 
-TOOLS = test test-all test-install lint dist deb
+TOOLS = test test-all test-install test-server lint arm64 dist deb
 COMMANDS = $(TOOLS) demo bench soak
 
 # The commands install what they need, so they must start without pg_config.
