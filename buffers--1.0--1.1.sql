@@ -57,3 +57,37 @@ BEGIN
     END LOOP;
     PERFORM set_config('search_path', path, true);
 END $$;
+
+-- Who gains, and why pages are missed.
+
+CREATE FUNCTION buffers.index_stats_rows()
+RETURNS TABLE (database oid, index_oid oid, reason text, scans bigint, copy_hits bigint,
+               located_hits bigint, misses bigint)
+AS 'MODULE_PATHNAME', 'buffers_sql_index_stats' LANGUAGE C VOLATILE PARALLEL RESTRICTED;
+
+CREATE VIEW buffers.index_stats AS
+SELECT database,
+       CASE WHEN database = 0::oid OR
+                 database = (SELECT oid FROM pg_catalog.pg_database
+                             WHERE datname = pg_catalog.current_database())
+            THEN index_oid::regclass
+       END AS relation,
+       reason, scans, copy_hits, located_hits, misses, index_oid
+FROM buffers.index_stats_rows();
+
+CREATE FUNCTION buffers.miss_causes_rows()
+RETURNS TABLE (cause text, misses bigint)
+AS 'MODULE_PATHNAME', 'buffers_sql_miss_causes' LANGUAGE C VOLATILE PARALLEL SAFE ROWS 5;
+
+CREATE VIEW buffers.miss_causes AS SELECT * FROM buffers.miss_causes_rows();
+
+COMMENT ON VIEW buffers.index_stats IS 'scans of each index: those served, and why others were not';
+COMMENT ON VIEW buffers.miss_causes IS 'the misses of the pool, by cause';
+COMMENT ON FUNCTION buffers.index_stats_rows IS 'internal: use the view buffers.index_stats';
+COMMENT ON FUNCTION buffers.miss_causes_rows IS 'internal: use the view buffers.miss_causes';
+COMMENT ON FUNCTION buffers.reset_stats() IS
+    'clears buffers.stats, buffers.index_stats and buffers.miss_causes';
+
+REVOKE ALL ON FUNCTION buffers.index_stats_rows, buffers.miss_causes_rows FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION buffers.index_stats_rows, buffers.miss_causes_rows TO pg_read_all_stats;
+GRANT SELECT ON buffers.index_stats, buffers.miss_causes TO pg_read_all_stats;

@@ -1,8 +1,9 @@
 -- The names, columns and markings of the extension's objects.
 \ir setup.psql
-SELECT plan(11);
+SELECT plan(13);
 
-SELECT views_are('buffers', '{pages, relations, summary, usage_counts, stats}'::name[]);
+SELECT views_are('buffers',
+    '{pages, relations, summary, usage_counts, stats, index_stats, miss_causes}'::name[]);
 SELECT columns_are('buffers', 'pages', '{frame, database, tablespace, relfilenode, relation,
     block, usage_count, pins, dirty, source}'::name[]);
 SELECT columns_are('buffers', 'relations',
@@ -13,6 +14,9 @@ SELECT columns_are('buffers', 'usage_counts', '{usage_count, pages, pinned, dirt
 SELECT columns_are('buffers', 'stats', '{hits, misses, hit_ratio, refreshes, evictions,
     dropped_pages, pin_retries, lock_waits, lookups, lookup_fallbacks, fast_drops,
     full_scan_drops, writes, stats_reset}'::name[]);
+SELECT columns_are('buffers', 'index_stats', '{database, relation, reason, scans, copy_hits,
+    located_hits, misses, index_oid}'::name[]);
+SELECT columns_are('buffers', 'miss_causes', '{cause, misses}'::name[]);
 
 CREATE VIEW functions AS SELECT * FROM pg_proc WHERE pronamespace = 'buffers'::regnamespace;
 
@@ -27,7 +31,7 @@ SELECT is_empty($$
 SELECT is_empty($$SELECT proname FROM functions WHERE provolatile <> 'v'$$,
     'every function is volatile');
 SELECT set_eq($$SELECT proname FROM functions WHERE proparallel <> 's'$$,
-    '{pin, unpin}'::name[], 'session pins stay out of parallel workers');
+    '{pin, unpin, index_stats_rows}'::name[], 'what is the session''s stays out of parallel workers');
 SELECT set_eq(
     $$SELECT proname FROM functions WHERE has_function_privilege('public', oid, 'EXECUTE')$$,
     '{prewarm, drop_relation, residency}'::name[],

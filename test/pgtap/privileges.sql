@@ -1,6 +1,6 @@
 -- Who may do what.
 \ir setup.psql
-SELECT plan(31);
+SELECT plan(35);
 
 CREATE ROLE stranger;
 CREATE ROLE reader;
@@ -37,6 +37,8 @@ FROM (VALUES
     ('summary', '{monitor}'),
     ('usage_counts', '{monitor}'),
     ('stats', '{monitor}'),
+    ('index_stats', '{monitor}'),
+    ('miss_causes', '{monitor}'),
     ('pages_rows()', '{monitor}'),
     ($$prewarm('ten')$$, '{reader, owner, granted_reader}'),
     ($$prewarm('ten_pkey')$$, '{reader, owner, granted_reader}'),
@@ -53,7 +55,8 @@ FROM (VALUES
 
 CREATE ROLE statistician IN ROLE pg_read_all_stats;
 SELECT ok(may('statistician', view), 'pg_read_all_stats reads ' || view)
-FROM unnest('{pages, relations, summary, usage_counts, stats}'::text[]) AS view;
+FROM unnest('{pages, relations, summary, usage_counts, stats, index_stats,
+              miss_causes}'::text[]) AS view;
 SELECT ok(NOT may('statistician', 'reset_stats()'), '... and changes nothing');
 
 SELECT is(allowed(format('prewarm(%s)', reltoastrelid)), '{owner}',
