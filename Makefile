@@ -1,6 +1,7 @@
 # An ordinary PGXS Makefile, plus the commands under scripts/ as targets.
 #
 #   TESTING=1       compile in assertions and stop points
+#   BENCH=1         compile in the setting buffers.parts
 #   EXTRA_SOURCES   more C files to link into the library
 #   OMIT_SOURCES    C files to leave out of it
 
@@ -24,6 +25,10 @@ ifdef TESTING
 SOURCES += $(call files,src/testing/*.c)
 PG_CPPFLAGS += -DBUFFERS_TESTING
 endif
+ifdef BENCH
+SOURCES += bench/c/parts.c
+PG_CPPFLAGS += -DBUFFERS_BENCH
+endif
 OBJS = $(patsubst %.c,%.o,$(filter-out $(OMIT_SOURCES),$(SOURCES)) $(EXTRA_SOURCES))
 PG_CPPFLAGS += -I$(top)src
 
@@ -38,7 +43,7 @@ override with_llvm = no
 include $(PGXS)
 
 # Objects of a test build, or for another server, must never be linked into this one.
-FLAVOUR = .built-$(VERSION_NUM)-$(if $(TESTING),testing,release)
+FLAVOUR = .built-$(VERSION_NUM)-$(if $(TESTING),testing,release)$(if $(BENCH),-bench)
 OBJ_DIRS = $(sort $(dir $(OBJS)))
 $(OBJS): $(FLAVOUR) $(call files,src/*.h $(addsuffix *.h,$(OBJ_DIRS) src/*/))
 

@@ -37,5 +37,6 @@ _PG_init(void)
 	lookup_init();
 	drop_init();
 	testing_init();
+	parts_init();
 	MarkGUCPrefixReserved("buffers");
 }

@@ -2,68 +2,89 @@
  * kill.c
  *		Marks index entries dead, as the stock scan does.
  *
- * Without this, every lookup in a queue table would visit all the rows that were
- * ever deleted under its key.
+ * Without this, every scan of a queue table would visit all the rows that were ever
+ * deleted in its range.
  */
 #include "postgres.h"
 
-#include "btree/btree.h"
+#include "btree/visit.h"
 
-/* Does match "i" begin an entry whose TIDs, all before "end", are all dead? */
-static bool
-entry_is_dead(const BtreeCursor *cursor, int i, int end)
+/* The matches of one entry, from "first" on: where they end, and whether all are dead. */
+static int
+entry_end(const Batch *batch, int first, bool *dead)
 {
-	OffsetNumber offset = cursor->matches[i].offset;
+	const Match *matches = batch->matches;
+	int end = first;
 
-	if (i > 0 && cursor->matches[i - 1].offset == offset)
-		return false;
-	for (; i < cursor->nmatches && cursor->matches[i].offset == offset; i++)
-		if (i >= end || !cursor->matches[i].dead)
-			return false;
-	return true;
+	for (*dead = true; end < batch->count && matches[end].leaf == matches[first].leaf &&
+					   matches[end].offset == matches[first].offset;
+		 end++)
+		*dead &= matches[end].dead;
+	return end;
 }
 
 /*
- * Sets LP_DEAD on the dead entries among the current leaf's matches "first" to
- * "end" - 1.  If the leaf's LSN has not moved, the same entries are at the same
- * offsets, and VACUUM cannot have let their TIDs be reused; otherwise do nothing.
+ * Sets LP_DEAD on a leaf's dead entries, of which match "first" begins one, and returns
+ * the first match of the next leaf.  If the leaf's LSN has not moved, the same entries
+ * are at the same offsets, and VACUUM cannot have let their TIDs be reused; otherwise it
+ * marks nothing.
  */
-void
-btree_kill(BtreeCursor *cursor, int first, int end)
+static int
+kill_on_leaf(BtreeCursor *cursor, int first)
 {
-	Relation index = cursor->pages.relation;
+	const Batch *batch = cursor->batch;
+	uint8 leaf = batch->matches[first].leaf;
+	const PageWitness *witness = &batch->leaves[leaf];
 	Buffer buffer;
 	Page page;
-	bool changed = false;
-
-	while (first < end && !entry_is_dead(cursor, first, end))
-		first++;
-	if (first == end || !cursor->trust_dead_marks)
-		return;
+	bool unchanged;
+	bool marked = false;
 
 	STOP_POINT("kill-items");
-	buffer = _bt_getbuf(index, cursor->leaf.block, BT_READ);
+	buffer = pages_pin_buffer(&cursor->pages, witness->block);
+	pages_pass_over();
+	_bt_lockbuf(cursor->pages.relation, buffer, BT_READ);
 	page = BufferGetPage(buffer);
-	if (server_page_version(buffer).lsn == cursor->leaf.version.lsn)
+	unchanged = server_page_version(buffer).lsn == witness->version.lsn;
+
+	while (first < batch->count && batch->matches[first].leaf == leaf)
 	{
-		for (int i = first; i < end; i++)
-		{
-			ItemId item = PageGetItemId(page, cursor->matches[i].offset);
+		ItemId item = PageGetItemId(page, batch->matches[first].offset);
+		bool dead;
 
-			if (!ItemIdIsDead(item) && entry_is_dead(cursor, i, end))
-			{
-				ItemIdMarkDead(item);
-				changed = true;
-			}
-		}
-		if (changed)
+		first = entry_end(batch, first, &dead);
+		if (unchanged && dead && !ItemIdIsDead(item))
 		{
-			BTPageGetOpaque(page)->btpo_flags |= BTP_HAS_GARBAGE;
-			MarkBufferDirtyHint(buffer, true);
+			ItemIdMarkDead(item);
+			marked = true;
 		}
-
-		/* Whether we set the marks or another scan did, the copy lacks them. */
-		copy_outdate(&cursor->pages, cursor->leaf.block);
 	}
-	_bt_relbuf(index, buffer);
+	if (marked)
+	{
+		BTPageGetOpaque(page)->btpo_flags |= BTP_HAS_GARBAGE;
+		MarkBufferDirtyHint(buffer, true);
+	}
+
+	/* Whether we set the marks or another scan did, a copy lacks them. */
+	if (unchanged)
+		copy_drop(&cursor->pages, witness->block);
+	UnlockReleaseBuffer(buffer);
+	return first;
+}
+
+/* See btree_leave_batch(). */
+void
+btree_kill(BtreeCursor *cursor)
+{
+	Batch *batch = cursor->batch;
+
+	BUFFERS_ASSERT(cursor->trust_dead_marks);
+	batch->has_dead = false;
+	for (int first = 0; first < batch->count;)
+	{
+		bool dead;
+		int end = entry_end(batch, first, &dead);
+
+		first = dead ? kill_on_leaf(cursor, first) : end;
+	}
 }

@@ -1,6 +1,6 @@
 /*
  * scan.h
- *		How scans and their executor nodes differ between PostgreSQL 15 and 18.
+ *		How B-tree scans differ between PostgreSQL 15 and 18.
  */
 #ifndef BUFFERS_COMPAT_SCAN_H
 #define BUFFERS_COMPAT_SCAN_H
@@ -8,7 +8,6 @@
 #include "access/genam.h"
 #include "access/nbtree.h"
 #include "utils/rel.h"
-#include "nodes/execnodes.h"
 #include "utils/pg_locale.h"
 #include "utils/snapmgr.h"
 
@@ -36,32 +35,16 @@ compat_btree_root(Relation index)
 #endif
 }
 
-/* Does a lookup of NULL count in pg_stat_*.idx_scan? */
-#define COMPAT_NULL_KEY_COUNTS_AS_SCAN (PG_VERSION_NUM < 170000)
+/*
+ * Does a B-tree scan search once for each combination of its arrays' elements, in
+ * whatever columns, and count that search even if its keys can match nothing?
+ */
+#define COMPAT_SEARCH_PER_COMBINATION (PG_VERSION_NUM < 170000)
 
-/* Where EXPLAIN ANALYZE finds a scan node's "Index Searches", or NULL. */
-static inline uint64 *
-compat_search_counter(ScanState *node)
-{
-#if PG_VERSION_NUM >= 180000
-	return IsA(node, IndexScanState)
-			   ? &castNode(IndexScanState, node)->iss_Instrument.nsearches
-			   : &castNode(IndexOnlyScanState, node)->ioss_Instrument.nsearches;
-#else
-	return NULL;
-#endif
-}
+/* Does one that has left its first leaf try the next before it descends again? */
+#define COMPAT_TRIES_SIBLING_FIRST (PG_VERSION_NUM >= 180000)
 
-static inline IndexScanDesc
-compat_begin_index_only_scan(IndexOnlyScanState *node)
-{
-	return index_beginscan(node->ss.ss_currentRelation, node->ioss_RelationDesc,
-						   node->ss.ps.state->es_snapshot,
-#if PG_VERSION_NUM >= 180000
-						   &node->ioss_Instrument,
-#endif
-						   node->ioss_NumScanKeys, 0);
-}
+#define COMPAT_HAS_SKIP_SCAN (PG_VERSION_NUM >= 180000)
 
 /* Does this collation order text as memcmp() does? */
 static inline bool
@@ -73,8 +56,5 @@ compat_collation_is_c(Oid collation)
 	return lc_collate_is_c(collation);
 #endif
 }
-
-/* Only 18 lets an extension add an option to EXPLAIN. */
-#define COMPAT_HAS_EXPLAIN_OPTIONS (PG_VERSION_NUM >= 180000)
 
 #endif

@@ -10,37 +10,79 @@
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/catalog.h"
-#include "catalog/index.h"
 #include "catalog/pg_am.h"
 #include "executor/executor.h"
 #include "utils/lsyscache.h"
 
-#include "compat/scan.h"
+#include "btree/btree.h"
 #include "executor/eligible.h"
+#include "heap/heap.h"
 
 bool lookups_enabled = true;
+
+static uint8
+demand_of_limit(const Limit *limit)
+{
+	const Const *count = (const Const *) limit->limitCount;
+
+	if (count == NULL || !IsA(count, Const) || count->constisnull)
+		return 1;
+	return (uint8) Max(Min(DatumGetInt64(count->constvalue), ROWS_MAX_DEPTH), 1);
+}
+
+static bool
+stops_at_first_match(const Join *join)
+{
+	return join->inner_unique || join->jointype == JOIN_SEMI ||
+		   join->jointype == JOIN_ANTI;
+}
 
 /* The placement of a child, from that of its parent. */
 Placement
 place_child(const Plan *parent, const Plan *child, Placement placement)
 {
+	Placement result = {.flags = placement.flags & UNDER_CUSTOM,
+						.demand = placement.demand};
+
 	switch (nodeTag(parent))
 	{
 		case T_NestLoop:
-			return (placement & PLACE_CUSTOM) | PLACE_IN_LOOP;
+			if (child == innerPlan(parent) && stops_at_first_match((const Join *) parent))
+				result.demand = 1;
+			result.flags |= UNDER_READER;
+			break;
 		case T_HashJoin:
-			return placement & PLACE_CUSTOM;
+			result.flags |= UNDER_READER;
+			break;
 		case T_MergeJoin:
-			return (placement & PLACE_CUSTOM) |
-				   (child == innerPlan(parent) ? PLACE_MARKED : 0);
+			result.flags |= child == innerPlan(parent) ? UNDER_MERGE : UNDER_READER;
+			break;
+		case T_Agg:
+		case T_Hash:
+		case T_Sort:
+			result.flags |= UNDER_READER;
+			result.demand = ROWS_MAX_DEPTH;
+			break;
+		case T_Limit:
+			result.demand = demand_of_limit((const Limit *) parent);
+			break;
 		case T_Result:
-			return placement & ~PLACE_IN_LOOP;
+			result.flags |= placement.flags & UNDER_MERGE;
+			break;
+		case T_BitmapHeapScan:
+		case T_BitmapAnd:
+		case T_BitmapOr:
+			result.flags |=
+				parent->parallel_aware ? UNDER_SHARED : placement.flags & UNDER_SHARED;
+			break;
 		case T_CustomScan:
 		case T_ForeignScan:
-			return PLACE_CUSTOM;
+			result.flags = UNDER_CUSTOM;
+			break;
 		default:
-			return placement & (PLACE_CUSTOM | PLACE_CURSOR);
+			break;
 	}
+	return result;
 }
 
 /* The index that a plan node scans, or InvalidOid. */
@@ -60,71 +102,99 @@ scanned_index(const Plan *plan)
 	}
 }
 
-/*
- * Are the conditions one plain equality on each of the leading columns?  The planner
- * lists them in column order.  "keys" has one entry per condition; plain EXPLAIN
- * builds none.
- */
-static bool
-is_equality_prefix(Relation index, List *conditions, const ScanKeyData *keys)
+/* As much of an index condition's scan key as btree_refusal() reads. */
+static ScanKeyData
+sketch_key(Relation index, Node *condition)
 {
-	ListCell *cell;
+	ScanKeyData key = {0};
+	Oid operator_id = InvalidOid;
+	Node *left;
+	Oid left_type;
 
-	foreach (cell, conditions)
+	if (IsA(condition, NullTest))
 	{
-		int column = foreach_current_index(cell);
-		OpExpr *condition;
-		Node *left;
-
-		if (!IsA(lfirst(cell), OpExpr))
-			return false;
-		condition = lfirst_node(OpExpr, cell);
-		left = linitial(condition->args);
-		if (IsA(left, RelabelType))
-			left = (Node *) castNode(RelabelType, left)->arg;
-		if (!IsA(left, Var) || castNode(Var, left)->varattno != column + 1)
-			return false;
-		if ((keys != NULL ? keys[column].sk_strategy
-						  : get_op_opfamily_strategy(condition->opno,
-													 index->rd_opfamily[column])) !=
-			BTEqualStrategyNumber)
-			return false;
+		left = (Node *) castNode(NullTest, condition)->arg;
+		if (castNode(NullTest, condition)->nulltesttype == IS_NULL)
+			key.sk_flags = SK_SEARCHNULL;
 	}
-	return conditions != NIL;
+	else if (IsA(condition, RowCompareExpr))
+		left = linitial(castNode(RowCompareExpr, condition)->largs);
+	else if (IsA(condition, ScalarArrayOpExpr))
+	{
+		left = linitial(castNode(ScalarArrayOpExpr, condition)->args);
+		operator_id = castNode(ScalarArrayOpExpr, condition)->opno;
+	}
+	else
+	{
+		left = linitial(castNode(OpExpr, condition)->args);
+		operator_id = castNode(OpExpr, condition)->opno;
+	}
+
+	if (IsA(left, RelabelType))
+		left = (Node *) castNode(RelabelType, left)->arg;
+	key.sk_attno = castNode(Var, left)->varattno;
+	if (OidIsValid(operator_id))
+	{
+		int strategy;
+
+		get_op_opfamily_properties(operator_id, index->rd_opfamily[key.sk_attno - 1],
+								   false, &strategy, &left_type, &key.sk_subtype);
+		key.sk_strategy = (StrategyNumber) strategy;
+	}
+	return key;
 }
 
-static const char *
-index_refusal(Relation index, List *conditions, const ScanKeyData *keys)
-{
-	bool heap_key_space;
-	bool all_equal_image;
-
-	if (index->rd_rel->relam != BTREE_AM_OID)
-		return "the index is not a B-tree";
-	if (!is_equality_prefix(index, conditions, keys))
-		return "the index conditions are not equalities on its leading columns";
-	if (!RelationNeedsWAL(index))
-		return "the index is not WAL-logged in this transaction";
-	if (ReindexIsProcessingIndex(RelationGetRelid(index)))
-		return "the index is being rebuilt";
-	_bt_metaversion(index, &heap_key_space, &all_equal_image);
-	if (!heap_key_space)
-		return "the index has the format of PostgreSQL 11 or older";
-	return NULL;
-}
-
-/* Plain EXPLAIN opens no index, and an index adviser's may not exist. */
+/* Plain EXPLAIN opens no index and builds no keys, and an adviser's index may not exist.
+ */
 static const char *
 unopened_index_refusal(Oid index_id, List *conditions)
 {
 	Relation index = try_relation_open(index_id, AccessShareLock);
+	ScanKey keys = palloc(sizeof(ScanKeyData) * (Size) list_length(conditions));
+	int nkeys = 0;
 	const char *refusal;
 
 	if (index == NULL)
 		return "the index does not exist";
-	refusal = index_refusal(index, conditions, NULL);
+	for (; index->rd_rel->relam == BTREE_AM_OID && nkeys < list_length(conditions);
+		 nkeys++)
+		keys[nkeys] = sketch_key(index, list_nth(conditions, nkeys));
+	refusal = btree_refusal(index, keys, nkeys);
 	relation_close(index, NoLock);
 	return refusal;
+}
+
+static const char *
+index_refusal(PlanState *node)
+{
+	Relation index;
+	List *conditions;
+	ScanKey keys;
+	int nkeys;
+
+	if (IsA(node, IndexScanState))
+	{
+		index = castNode(IndexScanState, node)->iss_RelationDesc;
+		keys = castNode(IndexScanState, node)->iss_ScanKeys;
+		nkeys = castNode(IndexScanState, node)->iss_NumScanKeys;
+		conditions = castNode(IndexScan, node->plan)->indexqual;
+	}
+	else if (IsA(node, IndexOnlyScanState))
+	{
+		index = castNode(IndexOnlyScanState, node)->ioss_RelationDesc;
+		keys = castNode(IndexOnlyScanState, node)->ioss_ScanKeys;
+		nkeys = castNode(IndexOnlyScanState, node)->ioss_NumScanKeys;
+		conditions = castNode(IndexOnlyScan, node->plan)->indexqual;
+	}
+	else
+	{
+		index = castNode(BitmapIndexScanState, node)->biss_RelationDesc;
+		keys = castNode(BitmapIndexScanState, node)->biss_ScanKeys;
+		nkeys = castNode(BitmapIndexScanState, node)->biss_NumScanKeys;
+		conditions = castNode(BitmapIndexScan, node->plan)->indexqual;
+	}
+	return index != NULL ? btree_refusal(index, keys, nkeys)
+						 : unopened_index_refusal(scanned_index(node->plan), conditions);
 }
 
 static const char *
@@ -132,8 +202,6 @@ query_refusal(const EState *estate)
 {
 	if (!lookups_enabled)
 		return "buffers.lookups is off";
-	if (estate->es_top_eflags & (EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK))
-		return "the cursor can scroll backward";
 	if (estate->es_snapshot == NULL ||
 		estate->es_snapshot->snapshot_type != SNAPSHOT_MVCC)
 		return "the snapshot is not an MVCC snapshot";
@@ -156,53 +224,25 @@ table_refusal(Relation table)
 	return NULL;
 }
 
-/* Why a node that scans an index runs the stock code, or NULL if we serve it. */
+/*
+ * Why a Bitmap Heap Scan, or a node that scans an index, runs the stock code; NULL if we
+ * serve it.  A Bitmap Index Scan is refused whenever the heap scan above it is.
+ */
 const char *
 lookup_refusal(PlanState *node, Placement placement)
 {
 	const char *refusal = query_refusal(node->state);
-	Relation table;
-	Relation index;
-	List *conditions;
-	ScanKey keys;
-	ScanDirection direction;
+	Relation table = ((ScanState *) node)->ss_currentRelation;
 
 	if (refusal != NULL)
 		return refusal;
-	if (IsA(node, IndexScanState))
-	{
-		IndexScanState *scan = castNode(IndexScanState, node);
-
-		table = scan->ss.ss_currentRelation;
-		index = scan->iss_RelationDesc;
-		keys = scan->iss_ScanKeys;
-		conditions = castNode(IndexScan, node->plan)->indexqual;
-		direction = castNode(IndexScan, node->plan)->indexorderdir;
-	}
-	else if (IsA(node, IndexOnlyScanState))
-	{
-		IndexOnlyScanState *scan = castNode(IndexOnlyScanState, node);
-
-		table = scan->ss.ss_currentRelation;
-		index = scan->ioss_RelationDesc;
-		keys = scan->ioss_ScanKeys;
-		conditions = castNode(IndexOnlyScan, node->plan)->indexqual;
-		direction = castNode(IndexOnlyScan, node->plan)->indexorderdir;
-	}
-	else
-		return "it is a bitmap scan";
-
-	if (node->plan->parallel_aware)
+	if (node->plan->parallel_aware || (placement.flags & UNDER_SHARED))
 		return "the scan is parallel";
-	if (ScanDirectionIsBackward(direction))
-		return "the scan runs backward";
-	if (placement & PLACE_MARKED)
-		return "the scan is the inner side of a merge join";
-	if (placement & PLACE_CUSTOM)
+	if (placement.flags & UNDER_CUSTOM)
 		return "the scan runs under a custom or foreign scan";
+	if (IsA(node, BitmapIndexScanState))
+		table = node->state->es_relations[((const Scan *) node->plan)->scanrelid - 1];
 	refusal = table_refusal(table);
-	if (refusal != NULL)
-		return refusal;
-	return index != NULL ? index_refusal(index, conditions, keys)
-						 : unopened_index_refusal(scanned_index(node->plan), conditions);
+	return refusal != NULL || IsA(node, BitmapHeapScanState) ? refusal
+															 : index_refusal(node);
 }

@@ -5,14 +5,12 @@
 #include "postgres.h"
 
 #include "access/parallel.h"
-#include "executor/executor.h"
-#include "miscadmin.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
-#include "executor/eligible.h"
 #include "executor/lookups.h"
-#include "executor/scan.h"
+#include "executor/nodes.h"
+#include "survey/survey.h"
 
 static bool log_lookups;
 static ExecutorStart_hook_type previous_hook;
@@ -31,74 +29,106 @@ report(const PlanState *node, const char *refusal)
 				errmsg("lookups on index \"%s\" are not served: %s", name, refusal));
 }
 
-static void
-consider(PlanState *node, Placement placement)
+/* Where the walk is. */
+typedef struct Walk
 {
-	const char *refusal = lookup_refusal(node, placement);
+	Placement placement;
+	BitmapHeapScanState *bitmap; /* the nearest above */
+} Walk;
+
+static bool
+will_run(const PlanState *node)
+{
+	return !(node->state->es_top_eflags & EXEC_FLAG_EXPLAIN_ONLY);
+}
+
+/* For a node that scans an index. */
+static void
+consider(PlanState *node, Walk walk)
+{
+	static const SurveyCounts one_scan = {.scans = 1};
+	const char *refusal = lookup_refusal(node, walk.placement);
 
 	if (log_lookups)
 		report(node, refusal);
-	if (refusal == NULL && !(node->state->es_top_eflags & EXEC_FLAG_EXPLAIN_ONLY))
-		scan_install(node, placement);
+	if (explain_lookups)
+		explain_note_scan(node, refusal == NULL);
+	if (!will_run(node) || !lookups_enabled)
+		return;
+
+	if (refusal != NULL)
+		survey_add(scanned_index(node->plan), refusal, &one_scan);
+	else if (IsA(node, BitmapIndexScanState))
+		bitmap_install_index(walk.bitmap, castNode(BitmapIndexScanState, node));
+	else
+		scan_install(node, walk.placement);
 }
 
-static void walk(PlanState *node, Placement placement);
+static void visit_node(PlanState *node, Walk walk);
 
 static void
-walk_children(const PlanState *parent, PlanState **children, int count,
-			  Placement placement)
+visit_children(const PlanState *parent, PlanState **children, int count, Walk walk)
 {
+	Walk below = walk;
+
+	check_stack_depth();
 	for (int i = 0; i < count; i++)
-		walk(children[i], place_child(parent->plan, children[i]->plan, placement));
+	{
+		below.placement = place_child(parent->plan, children[i]->plan, walk.placement);
+		visit_node(children[i], below);
+	}
 }
 
 /* Visits one plan tree, without its subplans.  Every query pays for this walk. */
 static void
-walk(PlanState *node, Placement placement)
+visit_node(PlanState *node, Walk walk)
 {
 	ListCell *cell;
 
-	if (node->lefttree != NULL)
+	if (IsA(node, BitmapHeapScanState))
 	{
-		check_stack_depth();
-		walk_children(node, &node->lefttree, 1, placement);
+		walk.bitmap = castNode(BitmapHeapScanState, node);
+		if (will_run(node) && lookup_refusal(node, walk.placement) == NULL)
+			bitmap_install(walk.bitmap, walk.placement);
 	}
+	if (node->lefttree != NULL)
+		visit_children(node, &node->lefttree, 1, walk);
 	if (node->righttree != NULL)
-		walk_children(node, &node->righttree, 1, placement);
+		visit_children(node, &node->righttree, 1, walk);
 
 	switch (nodeTag(node))
 	{
 		case T_IndexScanState:
 		case T_IndexOnlyScanState:
 		case T_BitmapIndexScanState:
-			consider(node, placement);
+			consider(node, walk);
 			break;
 		case T_NestLoopState:
 			join_install(castNode(NestLoopState, node));
 			break;
 		case T_AppendState:
-			walk_children(node, castNode(AppendState, node)->appendplans,
-						  castNode(AppendState, node)->as_nplans, placement);
+			visit_children(node, castNode(AppendState, node)->appendplans,
+						   castNode(AppendState, node)->as_nplans, walk);
 			break;
 		case T_MergeAppendState:
-			walk_children(node, castNode(MergeAppendState, node)->mergeplans,
-						  castNode(MergeAppendState, node)->ms_nplans, placement);
+			visit_children(node, castNode(MergeAppendState, node)->mergeplans,
+						   castNode(MergeAppendState, node)->ms_nplans, walk);
 			break;
 		case T_BitmapAndState:
-			walk_children(node, castNode(BitmapAndState, node)->bitmapplans,
-						  castNode(BitmapAndState, node)->nplans, placement);
+			visit_children(node, castNode(BitmapAndState, node)->bitmapplans,
+						   castNode(BitmapAndState, node)->nplans, walk);
 			break;
 		case T_BitmapOrState:
-			walk_children(node, castNode(BitmapOrState, node)->bitmapplans,
-						  castNode(BitmapOrState, node)->nplans, placement);
+			visit_children(node, castNode(BitmapOrState, node)->bitmapplans,
+						   castNode(BitmapOrState, node)->nplans, walk);
 			break;
 		case T_SubqueryScanState:
-			walk_children(node, &castNode(SubqueryScanState, node)->subplan, 1,
-						  placement);
+			visit_children(node, &castNode(SubqueryScanState, node)->subplan, 1, walk);
 			break;
 		case T_CustomScanState:
+			walk.placement.flags = UNDER_CUSTOM;
 			foreach (cell, castNode(CustomScanState, node)->custom_ps)
-				walk(lfirst(cell), PLACE_CUSTOM);
+				visit_node(lfirst(cell), walk);
 			break;
 		default:
 			break;
@@ -114,25 +144,26 @@ executor_start(QueryDesc *query, int eflags)
 		previous_hook(query, eflags);
 	else
 		standard_ExecutorStart(query, eflags);
-	if (!(lookups_enabled || log_lookups) || query->planstate == NULL)
+	if (!(lookups_enabled || log_lookups || explain_lookups) || query->planstate == NULL)
 		return;
 
-	walk(query->planstate, PLACE_CURSOR);
+	visit_node(query->planstate, (Walk){.placement = TOP_PLACEMENT});
 	foreach (cell, query->estate->es_subplanstates)
 		if (lfirst(cell) != NULL)
-			walk(lfirst(cell), 0);
+			visit_node(lfirst(cell), (Walk){.placement = SUBPLAN_PLACEMENT});
 }
 
 void
 lookup_init(void)
 {
-	DefineCustomBoolVariable(
-		"buffers.lookups", "Serves B-tree equality lookups from the buffers pool.", NULL,
-		&lookups_enabled, true, PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomBoolVariable("buffers.lookups",
+							 "Serves index and bitmap scans through buffers.", NULL,
+							 &lookups_enabled, true, PGC_USERSET, 0, NULL, NULL, NULL);
 	DefineCustomBoolVariable(
 		"buffers.log_lookups",
 		"Sends a notice for each index scan, saying whether it is served or why not.",
-		NULL, &log_lookups, false, PGC_USERSET, 0, NULL, NULL, NULL);
+		"The notices go to the client, not to the server's log; see the view buffers.index_stats.",
+		&log_lookups, false, PGC_USERSET, 0, NULL, NULL, NULL);
 
 	previous_hook = ExecutorStart_hook;
 	ExecutorStart_hook = executor_start;

@@ -5,62 +5,78 @@
 #include "postgres.h"
 
 #include "access/visibilitymap.h"
-#include "executor/executor.h"
-#include "pgstat.h"
 #include "utils/builtins.h"
 
 #include "executor/scan.h"
 
-/* WHERE CURRENT OF reads the current TID from the stock scan, so there must be one. */
-void
-index_only_open(LookupScan *scan)
-{
-	IndexOnlyScanState *node = scan->index_only;
-
-	if (!(scan->placement & PLACE_CURSOR))
-		return;
-	node->ioss_ScanDesc = compat_begin_index_only_scan(node);
-	node->ioss_ScanDesc->xs_want_itup = true;
-	index_rescan(node->ioss_ScanDesc, scan->keys, scan->nkeys, NULL, 0);
-}
-
-/* Before the stock code runs: it would forget the pin that we keep in its field. */
-void
-index_only_release(LookupScan *scan)
-{
-	if (BufferIsValid(scan->index_only->ioss_VMBuffer))
-		ReleaseBuffer(scan->index_only->ioss_VMBuffer);
-	scan->index_only->ioss_VMBuffer = InvalidBuffer;
-}
-
 /*
- * Is the row visible to all, by the visibility map?
+ * Looks up the next few matches in the visibility map, and makes a batch of those whose
+ * rows must be fetched.
  *
  * The stock scan keeps the leaf pinned, which holds VACUUM back.  We do not, so VACUUM
  * could remove our entry and its dead row, and then mark the heap page all-visible.
  * Removing the entry changes the leaf, so the map counts if the leaf is unchanged
  * after we read it.
  */
-static bool
-is_all_visible(LookupScan *scan, const Match *match)
+static void
+view_map(LookupScan *scan, IndexOnlyScanState *node)
 {
-	if (!VM_ALL_VISIBLE(scan->heap.pages.relation, ItemPointerGetBlockNumber(&match->tid),
-						&scan->index_only->ioss_VMBuffer))
-		return false;
+	const BtreeCursor *cursor = &scan->base.cursor;
+	const ItemPointerData *tids = cursor->batch->tids + cursor->at;
+	const Match *matches = cursor->batch->matches + cursor->at;
+	MapView *map = &scan->map;
+	int count = Min(map->depth, cursor->batch->count - cursor->at);
+	BlockNumber block = InvalidBlockNumber;
+	bool all_visible = false;
+	int checked_leaf = -1;
+	bool unchanged = false;
+	int nrows = 0;
+
+	map->count = 0;
+	for (int i = 0; i < count; i++)
+	{
+		if (ItemPointerGetBlockNumberNoCheck(&tids[i]) != block)
+		{
+			block = ItemPointerGetBlockNumberNoCheck(&tids[i]);
+			all_visible =
+				VM_ALL_VISIBLE(node->ss.ss_currentRelation, block, &node->ioss_VMBuffer);
+		}
+		map->rows[i] = all_visible ? -1 : 0;
+	}
+
 	STOP_POINT("index-only-map-read");
 	pg_read_barrier();
-	return page_is_unchanged(&scan->cursor.pages.key, scan->cursor.leaf, false);
+	for (int i = 0; i < count; i++)
+	{
+		if (map->rows[i] < 0 && matches[i].leaf != checked_leaf)
+		{
+			checked_leaf = matches[i].leaf;
+			unchanged = btree_leaf_is_unchanged(cursor, &matches[i]);
+		}
+		if (map->rows[i] == 0 || !unchanged)
+		{
+			map->tids[nrows] = tids[i];
+			map->rows[i] = (int8) nrows++;
+		}
+	}
+	map->first = cursor->at;
+	map->count = count;
+	map->depth = Min(4 * map->depth, ROWS_MAX_DEPTH);
+	rows_begin(&scan->rows, map->tids, nrows);
 }
 
 static void
-store_entry(LookupScan *scan, const Match *match)
+store_entry(IndexOnlyScanState *node, IndexTuple entry)
 {
-	IndexOnlyScanState *node = scan->index_only;
 	TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
+	TupleDesc columns = RelationGetDescr(node->ioss_RelationDesc);
 
-	ExecClearTuple(slot);
-	index_deform_tuple((IndexTuple) (scan->cursor.tuples + match->tuple_at),
-					   RelationGetDescr(scan->index), slot->tts_values, slot->tts_isnull);
+	if (unlikely(TTS_SHOULDFREE(slot)))
+		ExecClearTuple(slot);
+	if (columns->natts == 1)
+		slot->tts_values[0] = index_getattr(entry, 1, columns, &slot->tts_isnull[0]);
+	else
+		index_deform_tuple(entry, columns, slot->tts_values, slot->tts_isnull);
 
 	/* An index stores a name without its padding. */
 	for (int i = 0; i < node->ioss_NameCStringCount; i++)
@@ -75,29 +91,37 @@ store_entry(LookupScan *scan, const Match *match)
 		namestrcpy(name, DatumGetCString(slot->tts_values[column]));
 		slot->tts_values[column] = NameGetDatum(name);
 	}
-	ExecStoreVirtualTuple(slot);
+	slot->tts_flags &= ~TTS_FLAG_EMPTY;
+	slot->tts_nvalid = (AttrNumber) slot->tts_tupleDescriptor->natts;
 }
 
-/* Puts the entry's columns in the scan slot, if the snapshot sees its row. */
-HeapFetch
-index_only_fetch(LookupScan *scan, const Match *match)
+/* Puts the current entry's columns in the scan slot, if the snapshot sees its row. */
+RowFetch
+index_only_fetch(LookupScan *scan)
 {
-	IndexOnlyScanState *node = scan->index_only;
-	const ItemPointerData *tid = &match->tid;
+	IndexOnlyScanState *node = castNode(IndexOnlyScanState, scan->node);
+	const BtreeCursor *cursor = &scan->base.cursor;
+	const ItemPointerData *tid = &cursor->batch->tids[cursor->at];
+	MapView *map = &scan->map;
+	int8 row;
 
-	if (!is_all_visible(scan, match))
+	if (map->count == 0 || (uint32) (cursor->at - map->first) >= (uint32) map->count)
+		view_map(scan, node);
+	row = map->rows[cursor->at - map->first];
+	if (row >= 0)
 	{
-		HeapFetch result;
+		RowFetch result;
 
 		InstrCountTuples2(node, 1);
-		result = heap_fetch_row(&scan->heap, tid);
-		if (result != FETCH_FOUND)
+		result = rows_fetch(&scan->rows, row);
+		if (result != ROW_FOUND)
 			return result;
-		pgstat_count_heap_fetch(scan->index);
+		pgstat_count_heap_fetch(cursor->pages.relation);
 		tid = &node->ioss_TableSlot->tts_tid;
 	}
-	if (node->ioss_ScanDesc != NULL)
-		node->ioss_ScanDesc->xs_heaptid = *tid;
-	store_entry(scan, match);
-	return FETCH_FOUND;
+
+	/* WHERE CURRENT OF reads this. */
+	node->ioss_ScanDesc->xs_heaptid = *tid;
+	store_entry(node, btree_tuple(cursor));
+	return ROW_FOUND;
 }

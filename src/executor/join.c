@@ -9,9 +9,7 @@
  */
 #include "postgres.h"
 
-#include "executor/executor.h"
 #include "executor/nodeIndexscan.h"
-#include "miscadmin.h"
 
 #include "executor/scan.h"
 
@@ -42,9 +40,10 @@ set_keys(LookupScan *inner, const ParamExecData *params)
 
 /* Passes an outer row's values to the inner side, and has its lookup start afresh. */
 static pg_attribute_always_inline void
-restart_inner(NestLoopState *node, LookupScan *inner, TupleTableSlot *outer_row)
+restart_inner(NestLoopState *node, TupleTableSlot *outer_row)
 {
 	PlanState *inner_node = innerPlanState(node);
+	LookupScan *inner = scan_of(inner_node);
 	ParamExecData *params = node->js.ps.ps_ExprContext->ecxt_param_exec_vals;
 	ListCell *cell;
 
@@ -57,13 +56,15 @@ restart_inner(NestLoopState *node, LookupScan *inner, TupleTableSlot *outer_row)
 	}
 
 	/* With no subplan below it, the inner node need not know which parameters changed. */
-	if (unlikely(inner_node->chgParam != NULL || *inner->stock_scan != NULL ||
+	if (unlikely(inner == NULL || inner_node->chgParam != NULL ||
 				 inner_node->ps_ExprContext->ecxt_callbacks != NULL))
 		ExecReScan(inner_node);
 	else
 	{
+		if (unlikely(inner_node->instrument != NULL))
+			InstrEndLoop(inner_node->instrument);
 		set_keys(inner, params);
-		*inner->rescanned = true;
+		stand_in_restart(&inner->base);
 	}
 }
 
@@ -79,8 +80,7 @@ execute_join(PlanState *plan_state)
 {
 	NestLoopState *node = castNode(NestLoopState, plan_state);
 	ExprContext *context = plan_state->ps_ExprContext;
-	MemoryContext scratch = context->ecxt_per_tuple_memory;
-	LookupScan *inner = scan_of(innerPlanState(node));
+	PlanState *inner = innerPlanState(node);
 	JoinType type = node->js.jointype;
 
 	for (;;)
@@ -88,8 +88,7 @@ execute_join(PlanState *plan_state)
 		bool wanted;
 
 		CHECK_FOR_INTERRUPTS();
-		if (!scratch->isReset || scratch->firstchild != NULL)
-			MemoryContextReset(scratch);
+		reset_row_memory(context);
 		if (node->nl_NeedNewOuter)
 		{
 			TupleTableSlot *outer_row = ExecProcNode(outerPlanState(node));
@@ -99,10 +98,10 @@ execute_join(PlanState *plan_state)
 			context->ecxt_outertuple = outer_row;
 			node->nl_NeedNewOuter = false;
 			node->nl_MatchedOuter = false;
-			restart_inner(node, inner, outer_row);
+			restart_inner(node, outer_row);
 		}
 
-		context->ecxt_innertuple = scan_execute(inner);
+		context->ecxt_innertuple = ExecProcNode(inner);
 		if (TupIsNull(context->ecxt_innertuple))
 		{
 			/* An outer row with no partner goes out once, beside nulls. */
@@ -117,20 +116,26 @@ execute_join(PlanState *plan_state)
 			node->nl_NeedNewOuter = type == JOIN_ANTI || node->js.single_match;
 		}
 		else
+		{
 			wanted = false;
+			InstrCountFiltered1(node, 1);
+		}
 
-		if (wanted && passes(plan_state->qual, context))
+		if (!wanted)
+			continue;
+		if (passes(plan_state->qual, context))
 			return ExecProject(plan_state->ps_ProjInfo);
+		InstrCountFiltered2(node, 1);
 	}
 }
 
-/* Takes over a nested loop, if we serve its inner side and nobody measures its nodes. */
+/* Takes over a nested loop, if we serve its inner side. */
 void
 join_install(NestLoopState *node)
 {
 	PlanState *inner = innerPlanState(node);
 
-	if (scan_is_served(inner) && inner->instrument == NULL &&
-		node->js.ps.instrument == NULL && inner->initPlan == NIL && inner->subPlan == NIL)
+	if (scan_is_served(inner) && inner->initPlan == NIL && inner->subPlan == NIL &&
+		PART_IS_ON(PART_LOOP))
 		ExecSetExecProcNode(&node->js.ps, execute_join);
 }

@@ -1,9 +1,9 @@
 /*
  * lookups.h
- *		Serves B-tree equality lookups from the pool.
+ *		Serves index and bitmap scans, and the nested loops over them.
  */
-#ifndef BUFFERS_LOOKUP_LOOKUP_H
-#define BUFFERS_LOOKUP_LOOKUP_H
+#ifndef BUFFERS_EXECUTOR_LOOKUPS_H
+#define BUFFERS_EXECUTOR_LOOKUPS_H
 
 #pragma GCC visibility push(hidden)
 

@@ -1,232 +1,196 @@
 /*
  * scan.c
- *		The executor function of a served scan node.
- *
- * The node stays the server's: the server starts it, evaluates its keys, rescans it,
- * explains it and ends it.  We replace only the source of its rows.
+ *		The executor functions of a served Index Scan and Index Only Scan.
  */
 #include "postgres.h"
 
-#include "executor/executor.h"
-#include "miscadmin.h"
-#include "pgstat.h"
-
 #include "executor/scan.h"
 
-/* The query's memory is going.  After an error the resource owner may have been first. */
-static void
-end_scan(void *arg)
-{
-	LookupScan *scan = arg;
+StaticAssertDecl(offsetof(LookupScan, base) == 0, "the descriptor must lead to both");
 
-	btree_release(&scan->cursor);
-	pool_unpin_if_held(&scan->heap.pin);
+/* A B-tree scan has no ORDER BY keys, so until it runs their field holds its placement.
+ */
+static ScanKey *
+placement_field(PlanState *node)
+{
+	return IsA(node, IndexScanState)
+			   ? &castNode(IndexScanState, node)->iss_OrderByKeys
+			   : &castNode(IndexOnlyScanState, node)->ioss_OrderByKeys;
+}
+
+static void
+open_plain(LookupScan *scan, IndexScanState *node, Placement placement, uint8 options)
+{
+	if (node->iss_NumRuntimeKeys > 0 && !node->iss_RuntimeKeysReady)
+		ExecReScan(&node->ss.ps);
+	scan->node = &node->ss;
+	scan->forward =
+		ScanDirectionIsBackward(castNode(IndexScan, node->ss.ps.plan)->indexorderdir)
+			? SIDE_LOW
+			: SIDE_HIGH;
+	scan->nruntime_keys = node->iss_NumRuntimeKeys;
+	scan->runtime_keys = node->iss_RuntimeKeys;
+	scan->runtime_context = node->iss_RuntimeContext;
+	rows_open(&scan->rows, node->ss.ss_currentRelation, node->ss.ps.state->es_snapshot,
+			  node->ss.ss_ScanTupleSlot, slot_may_point(&node->ss.ps, placement));
+	node->iss_ScanDesc =
+		stand_in_open(&scan->base, &node->ss.ps, node->iss_RelationDesc,
+					  node->iss_ScanKeys, node->iss_NumScanKeys, options);
+}
+
+static void
+open_index_only(LookupScan *scan, IndexOnlyScanState *node, uint8 options)
+{
+	if (node->ioss_NumRuntimeKeys > 0 && !node->ioss_RuntimeKeysReady)
+		ExecReScan(&node->ss.ps);
+	scan->node = &node->ss;
+	scan->forward =
+		ScanDirectionIsBackward(castNode(IndexOnlyScan, node->ss.ps.plan)->indexorderdir)
+			? SIDE_LOW
+			: SIDE_HIGH;
+	scan->nruntime_keys = node->ioss_NumRuntimeKeys;
+	scan->runtime_keys = node->ioss_RuntimeKeys;
+	scan->runtime_context = node->ioss_RuntimeContext;
+	rows_open(&scan->rows, node->ss.ss_currentRelation, node->ss.ps.state->es_snapshot,
+			  node->ioss_TableSlot, true);
+	scan->rows.depth = ROWS_MAX_DEPTH;
+	node->ioss_ScanDesc = stand_in_open(&scan->base, &node->ss.ps,
+										node->ioss_RelationDesc, node->ioss_ScanKeys,
+										node->ioss_NumScanKeys, options | CURSOR_TUPLES);
 }
 
 /* Left until the node first runs, which in a plan with many partitions most never do. */
-static pg_noinline void
-open_scan(LookupScan *scan)
+static pg_noinline LookupScan *
+open_scan(PlanState *node)
 {
-	ScanState *node = scan->node;
-	EState *estate = node->ps.state;
-	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
-	TupleTableSlot *slot = scan->index_only != NULL ? scan->index_only->ioss_TableSlot
-													: node->ss_ScanTupleSlot;
+	MemoryContext caller = MemoryContextSwitchTo(node->state->es_query_cxt);
+	LookupScan *scan = palloc(sizeof(LookupScan));
+	const void *field = *placement_field(node);
+	const Placement *placement = field;
+	bool reversible =
+		(placement->flags & UNDER_MERGE) ||
+		(node->state->es_top_eflags & (EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
+	uint8 options = reversible ? CURSOR_REVERSIBLE : 0;
 
-	if (scan->nruntime_keys > 0 && !*scan->rescanned)
-		ExecReScan(&node->ps);
-
-	pool_attach();
-	btree_open(&scan->cursor, scan->index, scan->keys, scan->nkeys,
-			   scan->index_only != NULL);
-	scan->heap = (HeapFetcher){
-		.pages = pages_open(node->ss_currentRelation),
-		.snapshot = estate->es_snapshot,
-		.slot = (BufferHeapTupleTableSlot *) slot,
-		.slot_may_point = scan->index_only != NULL || node->ps.ps_ProjInfo != NULL ||
-						  (scan->placement & PLACE_IN_LOOP),
-	};
-	scan->searches = compat_search_counter(node);
-	scan->on_end = (MemoryContextCallback){.func = end_scan, .arg = scan};
-	MemoryContextRegisterResetCallback(estate->es_query_cxt, &scan->on_end);
-	if (scan->index_only != NULL)
-		index_only_open(scan);
+	if (IsA(node, IndexScanState))
+		open_plain(scan, castNode(IndexScanState, node), *placement, options);
+	else
+		open_index_only(scan, castNode(IndexOnlyScanState, node), options);
+	scan->base.rows = &scan->rows;
+	scan->demand = placement->demand;
 	MemoryContextSwitchTo(caller);
+	return scan;
 }
 
 static pg_attribute_always_inline void
-start_lookup(LookupScan *scan)
+begin_batch(LookupScan *scan, bool index_only)
 {
-	BtreeSearch result;
+	const Batch *batch = scan->base.cursor.batch;
 
-	if (unlikely(scan->phase == PHASE_UNOPENED))
-		open_scan(scan);
-	*scan->rescanned = false;
-	scan->phase = PHASE_SERVING;
-	scan->next_match = 0;
-
-	/* Like a stock rescan, let go of the last heap page: it may be due for pruning. */
-	if (BufferIsValid(scan->heap.slot->buffer))
-		heap_release(&scan->heap);
-
-	result = btree_search(&scan->cursor);
-	if (unlikely(result == SEARCH_POOL_FULL))
-	{
-		heap_release(&scan->heap);
-		if (scan->index_only != NULL)
-			index_only_release(scan);
-		scan->phase = PHASE_STOCK;
-		pool_count(COUNTER_LOOKUP_FALLBACKS, 1);
-		return;
-	}
-
-	pool_count(COUNTER_LOOKUPS, 1);
-	if (likely(result == SEARCH_DONE) || COMPAT_NULL_KEY_COUNTS_AS_SCAN)
-	{
-		pgstat_count_index_scan(scan->index);
-		if (scan->searches != NULL)
-			(*scan->searches)++;
-	}
+	scan->base.moved = false;
+	if (index_only)
+		scan->map.count = 0;
+	else
+		rows_begin(&scan->rows, batch->tids, batch->count);
+	stand_in_count_batch(&scan->base);
 }
 
-/* Puts the lookup's next row in the scan slot, or empties it. */
-static pg_attribute_always_inline TupleTableSlot *
-next_row(LookupScan *scan)
+/* Puts the next visible row in the scan slot.  False if there is none. */
+static pg_attribute_always_inline bool
+next_row(LookupScan *scan, bool index_only)
 {
-	BtreeCursor *cursor = &scan->cursor;
-	TupleTableSlot *slot = scan->node->ss_ScanTupleSlot;
+	BtreeCursor *cursor = &scan->base.cursor;
+	Relation index = cursor->pages.relation;
+	Side toward = scan->forward * scan->node->ps.state->es_direction;
 
+	if (!scan->base.begun)
+	{
+		stand_in_count_scan(&scan->base);
+		cursor->wanted = scan->demand;
+		*(index_only ? &scan->map.depth : &scan->rows.depth) = scan->demand;
+	}
 	for (;;)
 	{
-		int first = scan->next_match;
-		HeapFetch result = FETCH_INVISIBLE;
-		bool saw_dead = false;
+		CursorStep step = btree_step(cursor, toward);
+		Match *match;
+		RowFetch result;
 
-		while (result != FETCH_FOUND && scan->next_match < cursor->nmatches)
-		{
-			Match *match = &cursor->matches[scan->next_match++];
-
-			CHECK_FOR_INTERRUPTS();
-			pgstat_count_index_tuples(scan->index, 1);
-			if (scan->index_only != NULL)
-				result = index_only_fetch(scan, match);
-			else if ((result = heap_fetch_row(&scan->heap, &match->tid)) == FETCH_FOUND)
-				pgstat_count_heap_fetch(scan->index);
-			if (unlikely(result == FETCH_DEAD))
-				match->dead = saw_dead = true;
-		}
-		heap_pause(&scan->heap);
-		if (unlikely(saw_dead))
-			btree_kill(cursor, first, scan->next_match);
-		if (result == FETCH_FOUND)
-			return slot;
-		if (cursor->next_leaf == P_NONE)
+		if (step == STEP_END)
 			break;
+		if (step == STEP_NEW_BATCH || unlikely(scan->base.moved))
+			begin_batch(scan, index_only);
+
+		match = &cursor->batch->matches[cursor->at];
+		if (match->searches != 0)
+		{
+			stand_in_count_searches(&scan->base, match->searches);
+			match->searches = 0;
+		}
+		pgstat_count_index_tuples(index, 1);
 
 		CHECK_FOR_INTERRUPTS();
-		btree_step_right(cursor);
-		scan->next_match = 0;
+		result =
+			index_only ? index_only_fetch(scan) : rows_fetch(&scan->rows, cursor->at);
+		if (likely(result == ROW_FOUND))
+		{
+			if (!index_only)
+				pgstat_count_heap_fetch(index);
+			return true;
+		}
+		if (result == ROW_DEAD)
+			btree_note_dead(cursor);
 	}
-	heap_release(&scan->heap);
-	return scan->index_only != NULL ? ExecClearTuple(slot) : slot;
-}
-
-static TupleTableSlot *
-access_row(ScanState *node)
-{
-	return next_row(scan_of(&node->ps));
-}
-
-/* EvalPlanQual builds a plan tree of its own, which our hook never sees. */
-static bool
-recheck_row(ScanState *node, TupleTableSlot *slot)
-{
-	elog(ERROR, "unexpected EvalPlanQual recheck in a served index scan");
+	stand_in_count_rest(&scan->base);
+	rows_release(&scan->rows);
+	if (index_only)
+		ExecClearTuple(scan->node->ss_ScanTupleSlot);
 	return false;
 }
 
-static pg_noinline TupleTableSlot *
-run_stock(LookupScan *scan)
+/* EvalPlanQual builds a plan tree of its own, which our hook never sees. */
+static pg_attribute_always_inline TupleTableSlot *
+execute(PlanState *node, IndexScanDesc desc, bool index_only)
 {
-	TupleTableSlot *slot;
+	LookupScan *scan = likely(desc != NULL) ? desc->opaque : open_scan(node);
 
-	*scan->rescanned = true;
-	slot = scan->stock_function(&scan->node->ps);
-	*scan->rescanned = false;
-	return slot;
-}
+	for (;;)
+	{
+		TupleTableSlot *result;
 
-/* The node's next result row, as ExecProcNode() would give it. */
-TupleTableSlot *
-scan_execute(LookupScan *scan)
-{
-	PlanState *node = &scan->node->ps;
-
-	if (*scan->rescanned || unlikely(scan->phase == PHASE_UNOPENED))
-		start_lookup(scan);
-	if (unlikely(scan->phase == PHASE_STOCK))
-		return run_stock(scan);
-	if (node->qual != NULL || node->ps_ProjInfo != NULL)
-		return ExecScan(scan->node, access_row, recheck_row);
-
-	/* Only an index-only scan allocates there: for columns of type name. */
-	if (scan->index_only != NULL)
-		ResetExprContext(node->ps_ExprContext);
-	return next_row(scan);
+		reset_row_memory(node->ps_ExprContext);
+		if (!next_row(scan, index_only))
+			return no_more_rows(scan->node);
+		result = filter_and_project(scan->node);
+		if (result != NULL)
+			return result;
+	}
 }
 
 static TupleTableSlot *
-execute_node(PlanState *node)
+execute_index_scan(PlanState *node)
 {
-	return scan_execute(scan_of(node));
+	return execute(node, castNode(IndexScanState, node)->iss_ScanDesc, false);
+}
+
+static TupleTableSlot *
+execute_index_only_scan(PlanState *node)
+{
+	return execute(node, castNode(IndexOnlyScanState, node)->ioss_ScanDesc, true);
 }
 
 bool
 scan_is_served(const PlanState *node)
 {
-	return node->ExecProcNodeReal == execute_node;
+	return node->ExecProcNodeReal == execute_index_scan ||
+		   node->ExecProcNodeReal == execute_index_only_scan;
 }
 
-/* lookup_refusal() has accepted the node. */
 void
 scan_install(PlanState *node, Placement placement)
 {
-	LookupScan *scan = MemoryContextAlloc(node->state->es_query_cxt, sizeof(LookupScan));
+	void *field = MemoryContextAlloc(node->state->es_query_cxt, sizeof(Placement));
 
-	if (IsA(node, IndexScanState))
-	{
-		IndexScanState *plain = castNode(IndexScanState, node);
-
-		scan->node = &plain->ss;
-		scan->index_only = NULL;
-		scan->rescanned = &plain->iss_RuntimeKeysReady;
-		scan->index = plain->iss_RelationDesc;
-		scan->keys = plain->iss_ScanKeys;
-		scan->nkeys = plain->iss_NumScanKeys;
-		scan->runtime_keys = plain->iss_RuntimeKeys;
-		scan->nruntime_keys = plain->iss_NumRuntimeKeys;
-		scan->runtime_context = plain->iss_RuntimeContext;
-		scan->stock_scan = &plain->iss_ScanDesc;
-		plain->iss_OrderByKeys = scan->no_order_keys;
-	}
-	else
-	{
-		IndexOnlyScanState *only = castNode(IndexOnlyScanState, node);
-
-		scan->node = &only->ss;
-		scan->index_only = only;
-		scan->rescanned = &only->ioss_RuntimeKeysReady;
-		scan->index = only->ioss_RelationDesc;
-		scan->keys = only->ioss_ScanKeys;
-		scan->nkeys = only->ioss_NumScanKeys;
-		scan->runtime_keys = only->ioss_RuntimeKeys;
-		scan->nruntime_keys = only->ioss_NumRuntimeKeys;
-		scan->runtime_context = only->ioss_RuntimeContext;
-		scan->stock_scan = &only->ioss_ScanDesc;
-		only->ioss_OrderByKeys = scan->no_order_keys;
-	}
-	scan->phase = PHASE_UNOPENED;
-	scan->placement = placement;
-	scan->stock_function = node->ExecProcNodeReal;
-	ExecSetExecProcNode(node, execute_node);
+	*placement_field(node) = memcpy(field, &placement, sizeof(Placement));
+	ExecSetExecProcNode(node, IsA(node, IndexScanState) ? execute_index_scan
+														: execute_index_only_scan);
 }

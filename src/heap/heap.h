@@ -1,15 +1,23 @@
 /*
  * heap.h
- *		Fetches the row version that an index entry leads to.
+ *		Fetches the row versions that a batch of row IDs leads to.
  */
-#ifndef BUFFERS_LOOKUP_HEAP_H
-#define BUFFERS_LOOKUP_HEAP_H
+#ifndef BUFFERS_HEAP_HEAP_H
+#define BUFFERS_HEAP_HEAP_H
 
+#include "access/htup_details.h"
 #include "executor/tuptable.h"
 
 #include "page/page.h"
 
-typedef struct HeapFetcher
+/* The most rows that are prefetched together, or judged in one visit to a page. */
+#define ROWS_MAX_DEPTH 32
+
+/*
+ * The slot owns our only pin on a server buffer, even while it is empty.  So the
+ * executor's own clean-up releases all that we have of the server's.
+ */
+typedef struct RowReader
 {
 	Pages pages;
 	Snapshot snapshot;
@@ -21,34 +29,80 @@ typedef struct HeapFetcher
 	 */
 	bool slot_may_point;
 
-	PoolPin pin;  /* the copy that the slot points into; no frame if none */
-	Buffer spare; /* the page of a fetch that found nothing; see heap_pause() */
-} HeapFetcher;
+	/* The page of the last fetch. */
+	BlockNumber block;
+	PoolPin pin; /* no frame unless we hold its copy */
 
-typedef enum HeapFetch
+	/* The batch, which is the caller's. */
+	const ItemPointerData *tids;
+	int count;
+	int depth;      /* how many rows to prefetch next time */
+	int prefetched; /* the first row that is not */
+
+	/* What the snapshot sees of these rows, which are on one page; see fetch.c. */
+	int judged_from;
+	int judged_to;
+	OffsetNumber verdicts[ROWS_MAX_DEPTH];
+	bits8 visible_items[MaxOffsetNumber / BITS_PER_BYTE + 1]; /* for a whole page */
+
+	/* Read-ahead: the next row to consider, and a queue of those advised. */
+	int to_advise;
+	uint32 advised_head;
+	uint32 advised_tail;
+	int advised[MAX_READ_AHEAD];
+} RowReader;
+
+typedef enum RowFetch
 {
-	FETCH_FOUND,
-	FETCH_INVISIBLE,
-	FETCH_DEAD, /* to every transaction */
-} HeapFetch;
+	ROW_FOUND,
+	ROW_INVISIBLE,
+	ROW_DEAD, /* to every transaction */
+} RowFetch;
 
 #pragma GCC visibility push(hidden)
-extern HeapFetch heap_fetch_row(HeapFetcher *fetcher, const ItemPointerData *tid);
-extern void heap_release(HeapFetcher *fetcher);
+
+/* fetch.c */
+extern void rows_open(RowReader *reader, Relation table, Snapshot snapshot,
+					  TupleTableSlot *slot, bool slot_may_point);
+extern RowFetch rows_fetch(RowReader *reader, int row);
+extern bool rows_fetch_next_on_page(RowReader *reader, int row, OffsetNumber *item);
+
 #pragma GCC visibility pop
 
-/*
- * Ends a series of fetches.  Afterwards only the slot holds a server buffer, so the
- * executor's own clean-up releases all that we have of the server's.
- */
-static inline void
-heap_pause(HeapFetcher *fetcher)
+/* Begins a batch.  A row ID with no offset stands for its whole page. */
+static pg_attribute_always_inline void
+rows_begin(RowReader *reader, const ItemPointerData *tids, int count)
 {
-	if (unlikely(fetcher->spare != InvalidBuffer))
+	reader->tids = tids;
+	reader->count = count;
+	reader->prefetched = 0;
+	reader->judged_to = 0;
+	reader->to_advise = 0;
+	reader->advised_head = reader->advised_tail;
+}
+
+/* Empties the slot and lets go of the page. */
+static pg_attribute_always_inline void
+rows_release(RowReader *reader)
+{
+	TupleTableSlot *slot = &reader->slot->base.base;
+
+	if (TTS_SHOULDFREE(slot) || reader->slot->buffer != InvalidBuffer)
+		ExecClearTuple(slot);
+	slot->tts_flags |= TTS_FLAG_EMPTY;
+	slot->tts_nvalid = 0;
+	if (reader->pin.frame != NULL)
 	{
-		ReleaseBuffer(fetcher->spare);
-		fetcher->spare = InvalidBuffer;
+		pool_unpin(reader->pin);
+		reader->pin.frame = NULL;
 	}
+}
+
+/* For when the query's memory goes, which can be after its resource owner. */
+static inline void
+rows_close(RowReader *reader)
+{
+	pool_unpin_if_held(&reader->pin);
 }
 
 #endif

@@ -4,18 +4,9 @@
  */
 #include "postgres.h"
 
-#include "access/nbtree.h"
 #include "miscadmin.h"
 
-#include "page/guide.h"
-#include "page/page.h"
-
-/* A new page, or one written without WAL, could change and keep its LSN of 0. */
-static bool
-page_is_copyable(Buffer buffer)
-{
-	return !PageIsNew(BufferGetPage(buffer)) && server_page_version(buffer).lsn != 0;
-}
+#include "page/internal.h"
 
 /*
  * Fills and publishes a frame.  Caller holds a share lock on the buffer.
@@ -27,16 +18,17 @@ copy_page(const Pages *pages, Buffer buffer, PoolPin pin)
 	Page page = frame_page(pin.frame);
 	PageHeaderWords words;
 
+	BUFFERS_ASSERT(content_lock_is(buffer, true) && pool_pin_is_held(pin));
 	memcpy(page, BufferGetPage(buffer), BLCKSZ);
 
 	/* Setting a hint bit can move the LSN under a share lock, and tear our read. */
 	PageSetLSN(page, BufferGetLSNAtomic(buffer));
 	memcpy(&words, page, SizeOfPageHeaderData);
 	*info = (CopyInfo){.lsn = words.lsn,
+					   .hole = words.hole,
 					   .flags = PageIsAllVisible(page) ? COPY_ALL_VISIBLE : 0};
-	pg_atomic_write_u32(&info->hole, words.hole);
 	pg_atomic_write_u32(&info->buffer, (uint32) buffer);
-	if (pages->relation->rd_rel->relkind == RELKIND_INDEX)
+	if (pages_are_of_index(pages))
 		guide_describe_btree(pages->relation, page, info);
 	guide_describe_spacing(page, info);
 	pool_finish_load(pin);
@@ -51,8 +43,7 @@ rebind(Frame *frame, Buffer buffer)
 {
 	PageVersion version = server_page_version(buffer);
 
-	if (version.lsn != copy_info(frame)->lsn ||
-		version.hole != pg_atomic_read_u32(&copy_info(frame)->hole) ||
+	if (version.lsn != copy_info(frame)->lsn || version.hole != copy_info(frame)->hole ||
 		(PageIsAllVisible(BufferGetPage(buffer)) != 0) !=
 			((copy_info(frame)->flags & COPY_ALL_VISIBLE) != 0))
 		return false;
@@ -77,6 +68,7 @@ copy_fetch(const Pages *pages, BlockNumber block, PoolPin *pin)
 		return true;
 
 	buffer = ReadBuffer(pages->relation, block);
+	directory_note(&pages->key, block, buffer);
 	copyable = page_is_copyable(buffer);
 
 	/* Goes round again only for a stale copy, which it retires. */
@@ -92,6 +84,7 @@ copy_fetch(const Pages *pages, BlockNumber block, PoolPin *pin)
 			if (!copyable)
 				pool_unpin(*pin);
 			pool_count(refreshing ? COUNTER_REFRESHES : COUNTER_MISSES, 1);
+			pool_count(COUNTER_MISS_NOT_HOT, !refreshing);
 			break;
 		}
 		if (rebind(pin->frame, buffer))
@@ -108,89 +101,79 @@ copy_fetch(const Pages *pages, BlockNumber block, PoolPin *pin)
 	return copyable;
 }
 
-/* The page that was missed last, and how often since. */
-typedef struct MissRun
-{
-	uint32 page_hash;
-	uint32 repeats;
-} MissRun;
-
 /*
- * Does this miss show that the page is in demand?  A run of neighbouring keys misses
- * one page many times in a row and never comes back, so repeats count only once there
- * are more of them than a page has keys.
+ * Makes sure of a copy that scans can use, if the block can have one, and says whether
+ * it has.  Unless it "may_evict", it takes only a free frame.  Caller holds no buffer
+ * lock.
  */
-static bool
-miss_shows_demand(const Pages *pages, Buffer buffer, BlockNumber block)
+bool
+copy_prewarm(const Pages *pages, BlockNumber block, bool may_evict)
 {
-	static MissRun runs[2]; /* heap pages, leaves */
-	MissRun *run;
-	bool is_index = pages->relation->rd_rel->relkind == RELKIND_INDEX;
-	uint32 page_hash = pool_page_hash(&pages->key, block);
+	Buffer buffer = ReadBuffer(pages->relation, block);
+	bool wanted = pages_are_of_index(pages) || PageIsAllVisible(BufferGetPage(buffer));
+	PoolPin pin;
 
-	if (is_index && !P_ISLEAF(BTPageGetOpaque(BufferGetPage(buffer))))
-		return true;
-	run = &runs[is_index];
-	if (run->page_hash == page_hash)
-		return ++run->repeats > MaxIndexTuplesPerPage;
-	run->page_hash = page_hash;
-	run->repeats = 0;
-	return true;
+	directory_note(&pages->key, block, buffer);
+	copy_drop_if_outdated(pages, buffer, block);
+	wanted =
+		wanted &&
+		(may_evict || pool_has_free_frame() || pool_find(&pages->key, block) != NULL) &&
+		copy_fetch(pages, block, &pin);
+	if (wanted)
+		pool_unpin(pin);
+	ReleaseBuffer(buffer);
+	return wanted;
 }
 
 /*
- * Offers the pool a page that a lookup had to read from the server; "probe" is what
- * the lookup found.  A first copy takes a free frame at once.  To evict or to
- * refresh, the page must earn it (admit.c).  Never waits for the pool.  Caller holds
- * a pin on the buffer, and says whether it holds a share lock too.
+ * Copies a page if a frame is to be had at once.  Caller holds a pin on the buffer, and
+ * says whether it holds a share lock too.
  */
-void
-copy_offer(const Pages *pages, Buffer buffer, bool locked, CopyProbe probe)
+bool
+copy_try_to_take(const Pages *pages, Buffer buffer, bool locked)
 {
-	BlockNumber block = BufferGetBlockNumber(buffer);
-	uint64 lsn = server_page_version(buffer).lsn;
-	uint32 version = (uint32) (lsn ^ lsn >> 32);
-	bool stale = probe == COPY_OUTDATED;
 	PoolPin pin;
-
-	if (!page_is_copyable(buffer))
-		return;
-	if (stale && pool_pin(&pages->key, block, &pin))
-	{
-		bool refresh =
-			!rebind(pin.frame, buffer) && pool_admits(&pages->key, block, version);
-
-		if (refresh)
-			pool_retire(pin.frame);
-		pool_unpin(pin);
-		if (!refresh)
-			return;
-	}
-	else if (!pool_has_free_frame() && !(miss_shows_demand(pages, buffer, block) &&
-										 pool_admits(&pages->key, block, version)))
-		return;
+	bool taken;
 
 	if (!locked)
 		LockBuffer(buffer, BUFFER_LOCK_SHARE);
-	if (page_is_copyable(buffer) && pool_try_begin_load(&pages->key, block, &pin))
+	taken = page_is_copyable(buffer) &&
+			pool_try_begin_load(&pages->key, BufferGetBlockNumber(buffer), &pin);
+	if (taken)
 	{
 		copy_page(pages, buffer, pin);
 		pool_unpin(pin);
-		pool_count(COUNTER_REFRESHES, stale);
 	}
 	if (!locked)
 		LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+	return taken;
 }
 
-/* Makes a copy fail validation, after a change to the original that sets no LSN. */
+/* Frees the frame of a copy that is not the page which the caller has pinned. */
+bool
+copy_drop_if_outdated(const Pages *pages, Buffer buffer, BlockNumber block)
+{
+	PoolPin pin;
+	bool outdated;
+
+	if (!pool_pin(&pages->key, block, &pin))
+		return false;
+	outdated = !rebind(pin.frame, buffer);
+	if (outdated)
+		pool_retire(pin.frame);
+	pool_unpin(pin);
+	return outdated;
+}
+
+/* Drops a page's copy, if any, which lacks a hint that the original has. */
 void
-copy_outdate(const Pages *pages, BlockNumber block)
+copy_drop(const Pages *pages, BlockNumber block)
 {
 	PoolPin pin;
 
 	if (pool_pin(&pages->key, block, &pin))
 	{
-		pg_atomic_write_u32(&copy_info(pin.frame)->hole, 0);
+		pool_retire(pin.frame);
 		pool_unpin(pin);
 	}
 }
@@ -219,9 +202,10 @@ copy_is_usable(Frame *frame)
 {
 	PoolKey key = pool_key(frame->tag.relation);
 	uint8 flags = copy_info(frame)->flags;
+	uint32 state;
 
-	return flags != 0 && page_is_unchanged(&key, copy_witness(frame, frame->tag.block),
-										   (flags & COPY_ALL_VISIBLE) != 0);
+	return flags != 0 && server_buffer_holds(&key, copy_witness(frame, frame->tag.block),
+											 (flags & COPY_ALL_VISIBLE) != 0, &state);
 }
 
 /* A PoolPageCheck. */

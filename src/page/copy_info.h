@@ -4,7 +4,7 @@
  *
  * It lives in the descriptor, whose cache line a reader has just loaded to pin
  * the frame, so that validating and searching a copy need not read its header.
- * All but "buffer" and "hole" is fixed before the frame becomes valid.
+ * All but "buffer" is fixed before the frame becomes valid.
  */
 #ifndef BUFFERS_PAGE_COPY_INFO_H
 #define BUFFERS_PAGE_COPY_INFO_H
@@ -21,7 +21,7 @@ typedef struct PageVersion
 typedef struct CopyInfo
 {
 	uint64 lsn;              /* PageVersion.lsn */
-	pg_atomic_uint32 hole;   /* PageVersion.hole; 0 once known to be outdated */
+	uint32 hole;             /* PageVersion.hole */
 	pg_atomic_uint32 buffer; /* the server buffer that last held the original */
 
 	/* B-tree pages: a line through the first column's values; see guide.h */
@@ -35,10 +35,11 @@ typedef struct CopyInfo
 	uint8 flags; /* COPY_* */
 } CopyInfo;
 
-#define COPY_ALL_VISIBLE 0x01 /* PD_ALL_VISIBLE was set */
-#define COPY_LIVE_LEAF 0x02   /* B-tree leaf, neither half-dead nor deleted */
-#define COPY_LIVE_INNER 0x04  /* B-tree inner page, likewise */
-#define COPY_RIGHTMOST 0x08   /* B-tree page without a high key */
+#define COPY_ALL_VISIBLE 0x01  /* PD_ALL_VISIBLE was set */
+#define COPY_LIVE_LEAF 0x02    /* B-tree leaf, neither half-dead nor deleted */
+#define COPY_LIVE_INNER 0x04   /* B-tree inner page, likewise */
+#define COPY_RIGHTMOST 0x08    /* B-tree page without a high key */
+#define COPY_ABOVE_LEAVES 0x10 /* B-tree page whose children are leaves */
 
 StaticAssertDecl(sizeof(CopyInfo) <= sizeof(((Frame *) NULL)->payload),
 				 "CopyInfo must fit a frame's payload");

@@ -12,7 +12,7 @@
 #include "utils/builtins.h"
 #include "utils/guc.h"
 
-#include "page/page.h"
+#include "page/internal.h"
 
 #define DESCRIPTORS_CHECKED 16
 
@@ -71,7 +71,7 @@ check_layout(void)
 }
 
 void
-pages_init(void)
+layout_check_init(void)
 {
 	previous_startup_hook = shmem_startup_hook;
 	shmem_startup_hook = check_layout;

@@ -1,34 +1,38 @@
 /*
  * page.h
- *		The page source for table and B-tree pages: validated copies.
+ *		The only way to a page of a table or a B-tree.
  *
- * A copy never changes.  Each use of it compares its version with the page in the
- * server's buffer, without pinning or locking that.  See docs/design.md.
+ * A reader first tries pages_pin_copy().  Failing that it calls pages_pin_buffer(), which
+ * goes by the directory or else by ReadBuffer, and then pages_offer().  docs/design.md
+ * says why each way is safe.
  */
 #ifndef BUFFERS_PAGE_PAGE_H
 #define BUFFERS_PAGE_PAGE_H
 
-#include "storage/bufmgr.h"
-#include "storage/bufpage.h"
+#include "executor/instrument.h"
 
-#include "compat/storage.h"
-#include "page/copy_info.h"
-#include "pool/pool.h"
+#include "compat/stats.h"
+#include "page/directory.h"
+#include "page/guide.h"
+#include "page/validate.h"
 
-/* The main fork of a heap or B-tree that needs WAL; from pages_open(). */
+/* Visits, by the way that they took. */
+typedef struct PageCounts
+{
+	uint64 copy_hits;
+	uint64 located_hits;
+	uint64 misses;
+} PageCounts;
+
+/* One reader's view of the main fork of a heap or B-tree that needs WAL. */
 typedef struct Pages
 {
 	PoolKey key;
 	Relation relation;
+	PageCounts counts;
+	uint16 advice_left; /* pages that we may still read ahead */
+	uint8 slow_reads;   /* a bit for each of the last eight reads */
 } Pages;
-
-/* Enough to tell later, with no pin of any kind, that a page has not changed. */
-typedef struct PageWitness
-{
-	PageVersion version;
-	Buffer buffer;
-	BlockNumber block;
-} PageWitness;
 
 typedef enum CopyProbe
 {
@@ -37,20 +41,32 @@ typedef enum CopyProbe
 	COPY_OUTDATED, /* a copy that we could not validate */
 } CopyProbe;
 
+/* The most pages that pages_read_ahead_distance() allows. */
+#define MAX_READ_AHEAD 64
+
 #pragma GCC visibility push(hidden)
+
+/* buffer.c */
+extern void pages_init(void);
+extern Buffer pages_pin_buffer(Pages *pages, BlockNumber block);
+extern void pages_count_read(Pages *pages, Buffer buffer);
+
+/* earn.c */
+extern void pages_offer(const Pages *pages, Buffer buffer, BlockNumber block, bool locked,
+						CopyProbe probe);
+
+/* read_ahead.c */
+extern int pages_read_ahead_distance(const Pages *pages);
+extern bool pages_advise(Pages *pages, BlockNumber block);
 
 /* copy.c */
 extern bool copy_fetch(const Pages *pages, BlockNumber block, PoolPin *pin);
-extern void copy_offer(const Pages *pages, Buffer buffer, bool locked, CopyProbe probe);
-extern void copy_outdate(const Pages *pages, BlockNumber block);
+extern bool copy_prewarm(const Pages *pages, BlockNumber block, bool may_evict);
+extern void copy_drop(const Pages *pages, BlockNumber block);
 extern bool copy_is_usable(Frame *frame);
 extern const char *copy_problem(Frame *frame);
 extern uint64 copy_discard(Storage storage, BlockNumber first_block);
 extern uint64 copy_discard_database(Oid database);
-
-/* layout_check.c */
-extern uint32 lwlock_exclusive_bit;
-extern void pages_init(void);
 
 #pragma GCC visibility pop
 
@@ -70,126 +86,141 @@ pages_open(Relation relation)
 	return (Pages){.key = copy_key(STORAGE_OF_RELATION(relation)), .relation = relation};
 }
 
-/* A page header, as words that can each be read in one load. */
-typedef union PageHeaderWords
+/* Counts a block hit where ReadBuffer would, but for pgBufferUsage.  All is local. */
+static pg_attribute_always_inline void
+pages_count_block_hit(const Pages *pages)
 {
-	PageHeaderData header;
-	struct
-	{
-		uint64 lsn;
-		uint32 checksum_and_flags;
-		uint32 hole;
-	};
-} PageHeaderWords;
-
-StaticAssertDecl(offsetof(PageHeaderWords, hole) == offsetof(PageHeaderData, pd_lower),
-				 "pd_lower has moved");
-
-static pg_attribute_always_inline const volatile PageHeaderWords *
-server_page_header(Buffer buffer)
-{
-	const volatile void *page = BufferBlocks + (Size) (buffer - 1) * BLCKSZ;
-
-	return page;
-}
-
-static pg_attribute_always_inline PageVersion
-server_page_version(Buffer buffer)
-{
-	const volatile PageHeaderWords *page = server_page_header(buffer);
-
-	return (PageVersion){.lsn = page->lsn, .hole = page->hole};
-}
-
-static pg_attribute_always_inline bool
-server_buffer_has_tag(const volatile BufferDesc *desc, const PoolKey *key,
-					  BlockNumber block)
-{
-	return ((desc->tag.blockNum ^ block) |
-			(BUFFER_TAG_NUMBER(desc->tag) ^ key->relation.number) |
-			(BUFFER_TAG_DATABASE(desc->tag) ^ key->relation.database) |
-			(BUFFER_TAG_TABLESPACE(desc->tag) ^ key->relation.tablespace) |
-			(uint32) (desc->tag.forkNum ^ MAIN_FORKNUM)) == 0;
-}
-
-/*
- * Does this server buffer hold this version of the page?
- *
- * The server changes a tag under the header lock, clears BM_VALID as it unlocks,
- * and only then overwrites the page.  So a matching tag, then a state that is
- * valid and unlocked, then the header, then the same tag again, show that the
- * header was this page's.  The exception is a buffer that is replaced twice within
- * these few loads; docs/design.md says what else it takes for that to mislead.
- *
- * A page that a writer has locked counts as changed, though its LSN has yet to move.
- * Page deletion notes the next transaction ID under that lock, and takes it that
- * no later snapshot can follow the old link.
- */
-static pg_attribute_always_inline bool
-page_is_unchanged(const PoolKey *key, PageWitness witness, bool all_visible)
-{
-	BufferDesc *desc = GetBufferDescriptor(witness.buffer - 1);
-	const volatile PageHeaderWords *page = server_page_header(witness.buffer);
-	uint32 state;
-
-	if (unlikely(!server_buffer_has_tag(desc, key, witness.block)))
-		return false;
-	pg_read_barrier();
-	state = pg_atomic_read_u32(&desc->state);
-	if (unlikely((state & (BM_VALID | BM_LOCKED)) != BM_VALID ||
-				 (pg_atomic_read_u32(&desc->content_lock.state) & lwlock_exclusive_bit)))
-		return false;
-	STOP_POINT("validate-descriptor-read");
-	pg_read_barrier();
-	if (unlikely(page->lsn != witness.version.lsn || page->hole != witness.version.hole ||
-				 ((page->header.pd_flags & PD_ALL_VISIBLE) != 0) != all_visible))
-		return false;
-	STOP_POINT("validate-header-read");
-	pg_read_barrier();
-	if (unlikely(!server_buffer_has_tag(desc, key, witness.block)))
-		return false;
-
-	/*
-	 * Raise the usage count as a pin would, or the server would evict exactly the
-	 * originals that we use most.  A hot buffer is at the maximum, and is not
-	 * written.  At worst this credits the buffer's next page.
-	 */
-	if (unlikely(BUF_STATE_GET_USAGECOUNT(state) < BM_MAX_USAGE_COUNT))
-		pg_atomic_compare_exchange_u32(&desc->state, &state, state + BUF_USAGECOUNT_ONE);
-	return true;
+	pgstat_count_buffer_read(pages->relation);
+	pgstat_count_buffer_hit(pages->relation);
+	compat_count_io_hit();
 }
 
 /* Caller holds a pin on the copy. */
 static pg_attribute_always_inline PageWitness
 copy_witness(Frame *frame, BlockNumber block)
 {
-	return (PageWitness){.version = {.lsn = copy_info(frame)->lsn,
-									 .hole = pg_atomic_read_u32(&copy_info(frame)->hole)},
-						 .buffer = (Buffer) pg_atomic_read_u32(&copy_info(frame)->buffer),
+	CopyInfo *info = copy_info(frame);
+
+	return (PageWitness){.version = {.lsn = info->lsn, .hole = info->hole},
+						 .buffer = (Buffer) pg_atomic_read_u32(&info->buffer),
 						 .block = block};
 }
 
-/* Caller holds a pin on the copy. */
+/* Validates a pinned copy, and counts a hit in the pool. */
 static pg_attribute_always_inline bool
 copy_is_current(const Pages *pages, Frame *frame, BlockNumber block)
 {
-	return page_is_unchanged(&pages->key, copy_witness(frame, block),
-							 (copy_info(frame)->flags & COPY_ALL_VISIBLE) != 0);
+	if (unlikely(!page_is_unchanged(&pages->key, copy_witness(frame, block),
+									(copy_info(frame)->flags & COPY_ALL_VISIBLE) != 0)))
+		return false;
+	pool_hit(frame);
+	return true;
 }
 
-/* The hit path: finds, pins and validates a copy.  Takes no lock, and counts a hit. */
+/* Finds, pins and validates a copy of any kind.  Takes no lock. */
 static pg_attribute_always_inline CopyProbe
 copy_probe(const Pages *pages, BlockNumber block, PoolPin *pin)
 {
 	if (unlikely(!pool_pin(&pages->key, block, pin)))
 		return COPY_ABSENT;
-	if (unlikely(!copy_is_current(pages, pin->frame, block)))
-	{
-		pool_unpin(*pin);
-		return COPY_OUTDATED;
-	}
-	pool_hit(pin->frame);
-	return COPY_CURRENT;
+	if (likely(copy_is_current(pages, pin->frame, block)))
+		return COPY_CURRENT;
+	pool_unpin(*pin);
+	return COPY_OUTDATED;
+}
+
+/* A scan's visit to a copy that it has pinned.  False if the copy is outdated. */
+static pg_attribute_always_inline bool
+pages_visit_copy(Pages *pages, Frame *frame, BlockNumber block)
+{
+	if (unlikely(!copy_is_current(pages, frame, block)))
+		return false;
+	pages->counts.copy_hits++;
+	pgBufferUsage.shared_blks_hit++;
+	pages_count_block_hit(pages);
+	return true;
+}
+
+/*
+ * copy_probe() for a scan, which can use only a copy with one of these COPY_* flags.
+ * "item" is the one that it will read first, or InvalidOffsetNumber.
+ */
+static pg_attribute_always_inline CopyProbe
+pages_pin_copy(Pages *pages, BlockNumber block, uint8 flags, OffsetNumber item,
+			   PoolPin *pin)
+{
+	if (!PART_IS_ON(PART_COPIES) || !pool_pin(&pages->key, block, pin))
+		return COPY_ABSENT;
+	if (item != InvalidOffsetNumber)
+		guide_prefetch(copy_info(pin->frame), frame_page(pin->frame), item);
+	if (likely((copy_info(pin->frame)->flags & flags) &&
+			   pages_visit_copy(pages, pin->frame, block)))
+		return COPY_CURRENT;
+	pool_unpin(*pin);
+	return COPY_OUTDATED;
+}
+
+/* In place of pages_offer(), for a visit that has no use for a copy. */
+static inline void
+pages_pass_over(void)
+{
+	pool_count(COUNTER_MISS_NOT_HOT, 1);
+}
+
+/*
+ * Prefetch, in three stages.  A caller runs each over a whole batch before the next, so
+ * that the cache misses overlap.  Nothing is pinned, and what is read may be anything:
+ * it only steers a prefetch, masked into the page.
+ */
+
+/* First stage: the entries that say where the page is. */
+static pg_attribute_always_inline void
+pages_prefetch_place(const Pages *pages, BlockNumber block)
+{
+	__builtin_prefetch(directory_place(&pages->key, block).bucket);
+	pool_prefetch_bucket(&pages->key, block);
+}
+
+/* Second: the descriptors and the header.  Returns the server's likely page, or NULL. */
+static pg_attribute_always_inline const char *
+pages_prefetch_header(const Pages *pages, BlockNumber block)
+{
+	Buffer buffer = directory_guess(&pages->key, block);
+	const char *page;
+
+	if (unlikely(buffer == InvalidBuffer || buffer > NBuffers))
+		return NULL;
+	page = BufferBlocks + (Size) (buffer - 1) * BLCKSZ;
+	__builtin_prefetch(page);
+	__builtin_prefetch(GetBufferDescriptor(buffer - 1));
+	pool_prefetch_frame(&pages->key, block);
+	return page;
+}
+
+/* Of the server's page and its copy, the one that a visit is likely to read. */
+static pg_attribute_always_inline const char *
+pages_likely_image(const Pages *pages, BlockNumber block, const char *server_page)
+{
+	Frame *frame = PART_IS_ON(PART_COPIES) ? pool_find(&pages->key, block) : NULL;
+
+	return frame != NULL ? frame_page(frame) : server_page;
+}
+
+static pg_attribute_always_inline const volatile ItemIdData *
+unlocked_line_pointer(const char *page, int item)
+{
+	const volatile void *place =
+		page + (SizeOfPageHeaderData + (Size) (item - 1) * sizeof(ItemIdData)) % BLCKSZ;
+
+	return place;
+}
+
+/* With the second stage, or once the image is known: an item's line pointer. */
+static pg_attribute_always_inline void
+pages_prefetch_line_pointer(const char *page, int item)
+{
+	__builtin_prefetch(
+		page + (SizeOfPageHeaderData + (Size) (item - 1) * sizeof(ItemIdData)) % BLCKSZ);
 }
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * hooks.h
- *		Assertions and stop points.  Both exist in test builds only.
+ *		Assertions and stop points, for test builds, and switches, for benchmark builds.
  *
  * Packaged servers are built without their own assertions, so ours cannot
  * depend on USE_ASSERT_CHECKING.
@@ -34,6 +34,29 @@ extern void testing_init(void);
 #define STOP_POINT(name) ((void) 0)
 #define BUFFERS_ASSERT(condition) ((void) sizeof(condition))
 #define testing_init() ((void) 0)
+
+#endif
+
+/* The parts that a benchmark build can switch off, to show what each gives. */
+#define PART_COPIES 0x01
+#define PART_LOCATED 0x02
+#define PART_PREFETCH 0x04
+#define PART_COMPARISONS 0x08
+#define PART_LOOP 0x10
+
+#ifdef BUFFERS_BENCH
+
+#pragma GCC visibility push(hidden)
+extern int enabled_parts;
+extern void parts_init(void);
+#pragma GCC visibility pop
+
+#define PART_IS_ON(part) likely((enabled_parts & (part)) != 0)
+
+#else
+
+#define PART_IS_ON(part) true
+#define parts_init() ((void) 0)
 
 #endif
 

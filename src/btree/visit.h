@@ -1,0 +1,262 @@
+/*
+ * visit.h
+ *		Reads one page of a B-tree, and searches it.
+ *
+ * A validated copy is what a reader with a share lock would have seen at that moment,
+ * and the tree's protocol lets a reader stall for any time between pages as long as its
+ * snapshot lives.  So each page comes from a copy or, failing that, from the server.
+ */
+#ifndef BUFFERS_BTREE_VISIT_H
+#define BUFFERS_BTREE_VISIT_H
+
+#include "btree/btree.h"
+
+/* Integers: an inner page with so few separators is not worth a search. */
+#define COUNTED_ITEMS 8
+
+/* For a page on which we cannot tell where to look first. */
+#define NO_SHARE (-1.0F)
+
+/* A page that we may read: a pinned copy, or a share-locked server buffer. */
+typedef struct Visit
+{
+	Page page;
+	BlockNumber block;
+	Buffer buffer; /* InvalidBuffer for a copy */
+	PoolPin pin;   /* has no frame for a server buffer */
+	uint8 flags;   /* COPY_* */
+	bool kept;     /* the pin is the cursor's, and outlasts the visit */
+} Visit;
+
+#pragma GCC visibility push(hidden)
+
+/* walk.c */
+extern Buffer btree_lock_page(BtreeCursor *cursor, BlockNumber block, CopyProbe probe);
+extern bool btree_visit_root_afresh(BtreeCursor *cursor, Visit *visit);
+extern BlockNumber btree_right_of(const BtreeCursor *cursor, const Visit *visit);
+extern bool btree_visit_sibling(BtreeCursor *cursor, Visit *visit);
+
+/* leaf.c */
+extern void btree_fill(BtreeCursor *cursor);
+
+/* scout.c */
+extern bool btree_scout(BtreeCursor *cursor, BlockNumber *block, float4 *share);
+
+#pragma GCC visibility pop
+
+static pg_attribute_always_inline bool
+is_copy(const Visit *visit)
+{
+	return visit->pin.frame != NULL;
+}
+
+static pg_attribute_always_inline IndexTuple
+item_at(Page page, int offset)
+{
+	return (IndexTuple) PageGetItem(page, PageGetItemId(page, offset));
+}
+
+static pg_attribute_always_inline Visit
+visit_of_buffer(Buffer buffer, BlockNumber block)
+{
+	Page page = BufferGetPage(buffer);
+
+	return (Visit){
+		.page = page, .block = block, .buffer = buffer, .flags = guide_page_flags(page)};
+}
+
+static pg_attribute_always_inline Visit
+visit_of_copy(PoolPin pin, BlockNumber block, bool kept)
+{
+	return (Visit){.page = frame_page(pin.frame),
+				   .block = block,
+				   .buffer = InvalidBuffer,
+				   .pin = pin,
+				   .flags = copy_info(pin.frame)->flags,
+				   .kept = kept};
+}
+
+/* A page that is deleted or damaged comes from the server, whose checks tell which. */
+static pg_attribute_always_inline Visit
+visit_page(BtreeCursor *cursor, BlockNumber block)
+{
+	PoolPin pin;
+	CopyProbe probe =
+		pages_pin_copy(&cursor->pages, block, COPY_LIVE_LEAF | COPY_LIVE_INNER,
+					   InvalidOffsetNumber, &pin);
+
+	if (likely(probe == COPY_CURRENT))
+		return visit_of_copy(pin, block, false);
+	return visit_of_buffer(btree_lock_page(cursor, block, probe), block);
+}
+
+static pg_attribute_always_inline void
+leave_page(const Visit *visit)
+{
+	if (!is_copy(visit))
+		UnlockReleaseBuffer(visit->buffer);
+	else if (!visit->kept)
+		pool_unpin(visit->pin);
+}
+
+/* False if the index is empty. */
+static pg_attribute_always_inline bool
+visit_root(BtreeCursor *cursor, Visit *visit)
+{
+	Frame *root = cursor->root_pin.frame;
+	Visit fresh;
+
+	if (likely(root != NULL && pages_visit_copy(&cursor->pages, root, cursor->root)))
+	{
+		*visit = visit_of_copy(cursor->root_pin, cursor->root, true);
+		return true;
+	}
+
+	/* Through a local, so that the caller's visit can stay in registers. */
+	if (!btree_visit_root_afresh(cursor, &fresh))
+		return false;
+	*visit = fresh;
+	return true;
+}
+
+static pg_attribute_always_inline int
+first_data_item(const Visit *visit)
+{
+	return visit->flags & COPY_RIGHTMOST ? P_HIKEY : P_FIRSTKEY;
+}
+
+/*
+ * The first item from "low" to "high" - 1 that does not come before this end of the
+ * range, else "high".  It may stop when "slack" items are left, and return the first of
+ * those.
+ */
+static pg_attribute_always_inline int
+search_by_halves(const Range *range, Shape shape, Side side, Page page, bool inner,
+				 int low, int high, int slack)
+{
+	while (high - low > slack)
+	{
+		int middle = (low + high) / 2;
+
+		if (range_end_follows(range, shape, side, item_at(page, middle), inner))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* The same, by trying one of those items and moving away from it in doubling steps. */
+static pg_attribute_always_inline int
+search_from(const Range *range, Shape shape, Side side, Page page, bool inner, int low,
+			int high, int guess)
+{
+	int step = 1;
+
+	if (low >= high)
+		return low;
+	if (range_end_follows(range, shape, side, item_at(page, guess), inner))
+	{
+		for (low = guess + 1;
+			 low + step <= high &&
+			 range_end_follows(range, shape, side, item_at(page, low + step - 1), inner);
+			 step *= 2)
+			low += step;
+		high = Min(high, low + step - 1);
+	}
+	else
+	{
+		for (high = guess;
+			 high - step >= low &&
+			 !range_end_follows(range, shape, side, item_at(page, high - step), inner);
+			 step *= 2)
+			high -= step;
+		low = Max(low, high - step + 1);
+	}
+	return search_by_halves(range, shape, side, page, inner, low, high, 0);
+}
+
+/* The same for all of a page's keys, from where its guide or "share" says to look. */
+static pg_attribute_always_inline int
+search_page(const Range *range, Shape shape, Side side, const Visit *visit, bool inner,
+			int low, int high, float4 share)
+{
+	Page page = visit->page;
+	int guess;
+
+	if (shape == SHAPE_ANY)
+		return search_by_halves(range, shape, side, page, inner, low, high, 0);
+
+	/* Counting has no branch to mispredict. */
+	if (high - low <= (inner ? COUNTED_ITEMS : 0))
+	{
+		int before = 0;
+
+		for (int offset = low; offset < high; offset++)
+			before += range_end_follows(range, shape, side, item_at(page, offset), inner);
+		return low + before;
+	}
+
+	if (is_copy(visit) && copy_info(visit->pin.frame)->items_per_key > 0)
+	{
+		const CopyInfo *info = copy_info(visit->pin.frame);
+
+		guess = low + guide_guess(info, side == SIDE_LOW ? range->low : range->high,
+								  high - 1 - low, !inner);
+		guide_prefetch(info, page, guess);
+	}
+	else if (share >= 0)
+		guess = Min(low + (int) (share * (float4) (high - low)), high - 1);
+	else
+		return search_by_halves(range, shape, side, page, inner, low, high, 0);
+	return search_from(range, shape, side, page, inner, low, high, guess);
+}
+
+/* How far between the keys of two items of an inner page this end of the range lies. */
+static pg_attribute_always_inline float4
+share_between(const Range *range, Shape shape, Side side, IndexTuple left,
+			  IndexTuple right)
+{
+	int64 key = side == SIDE_LOW ? range->low : range->high;
+	int64 least;
+	int64 span;
+
+	if (IndexTupleHasNulls(left) || IndexTupleHasNulls(right))
+		return NO_SHARE;
+	least = first_integer(left, shape);
+	span = first_integer(right, shape) - least;
+	if (span <= 0 || key - least < 0 || key - least > span)
+		return NO_SHARE;
+	return (float4) (key - least) / (float4) span;
+}
+
+/*
+ * Where to go from a live inner page for one end of the range: to a child, or right if
+ * the page has split.  For a leaf it also guesses "*share", as in Scouted.  "*next" is
+ * the separator after the child, or NULL.
+ */
+static pg_attribute_always_inline BlockNumber
+read_inner(const Range *range, Shape shape, Side side, const Visit *visit, float4 *share,
+		   IndexTuple *next)
+{
+	Page page = visit->page;
+	int end = PageGetMaxOffsetNumber(page) + 1;
+
+	/* The first item has no key: it stands for everything below the second. */
+	int first = first_data_item(visit) + 1;
+	int offset = search_page(range, shape, side, visit, true, first, end, NO_SHARE);
+
+	*share = NO_SHARE;
+	*next = offset < end ? item_at(page, offset) : NULL;
+	if (unlikely(offset >= end))
+	{
+		if (!(visit->flags & COPY_RIGHTMOST) &&
+			range_end_follows(range, shape, side, item_at(page, P_HIKEY), true))
+			return BTPageGetOpaque(page)->btpo_next;
+	}
+	else if (shape != SHAPE_ANY && (visit->flags & COPY_ABOVE_LEAVES) && offset > first)
+		*share = share_between(range, shape, side, item_at(page, offset - 1), *next);
+	return BTreeTupleGetDownLink(item_at(page, offset - 1));
+}
+
+#endif

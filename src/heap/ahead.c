@@ -1,0 +1,98 @@
+/*
+ * ahead.c
+ *		Gets the rows of a batch on their way, from memory and from the disk.
+ */
+#include "postgres.h"
+
+#include "heap/ahead.h"
+
+#define CACHE_LINE 64
+
+/* Starts to load a row's header and first columns.  "page" gives the layout of "image".
+ */
+static pg_attribute_always_inline void
+prefetch_tuple(const char *page, const char *image, int offset)
+{
+	ItemIdData item = *unlocked_line_pointer(page, offset);
+	const char *tuple;
+
+	if (unlikely(ItemIdIsRedirected(&item)))
+		item = *unlocked_line_pointer(page, ItemIdGetRedirect(&item));
+	tuple = image + ItemIdGetOffset(&item) % BLCKSZ;
+	__builtin_prefetch(tuple);
+	__builtin_prefetch(tuple + Min(ItemIdGetLength(&item) - 1U, CACHE_LINE));
+}
+
+/* Prefetches the next rows, from "first" on, and more of them each time. */
+void
+rows_prefetch(RowReader *reader, int first)
+{
+	const ItemPointerData *tids = reader->tids + first;
+	int count = Min(reader->depth, reader->count - first);
+	BlockNumber blocks[ROWS_MAX_DEPTH + 1];
+	const char *pages[ROWS_MAX_DEPTH];
+	const char *page = NULL;
+	const char *image = NULL;
+
+	BUFFERS_ASSERT(count >= 1 && count <= ROWS_MAX_DEPTH);
+	reader->prefetched = first + count;
+	reader->depth = Min(4 * reader->depth, ROWS_MAX_DEPTH);
+	if (count == 1 || !PART_IS_ON(PART_PREFETCH))
+		return;
+
+	/* Row i's block is blocks[i + 1]. */
+	blocks[0] = InvalidBlockNumber;
+	for (int i = 0; i < count; i++)
+	{
+		blocks[i + 1] = ItemPointerGetBlockNumberNoCheck(&tids[i]);
+		if (blocks[i + 1] != blocks[i])
+			pages_prefetch_place(&reader->pages, blocks[i + 1]);
+	}
+	for (int i = 0; i < count; i++)
+	{
+		if (blocks[i + 1] != blocks[i])
+			page = pages_prefetch_header(&reader->pages, blocks[i + 1]);
+		pages[i] = page;
+		if (page != NULL)
+			pages_prefetch_line_pointer(page, tids[i].ip_posid);
+	}
+	for (int i = 0; i < count; i++)
+	{
+		if (pages[i] == NULL)
+			continue;
+		if (blocks[i + 1] != blocks[i])
+			image = pages_likely_image(&reader->pages, blocks[i + 1], pages[i]);
+		if (image != pages[i])
+		{
+			__builtin_prefetch(image);
+			pages_prefetch_line_pointer(image, tids[i].ip_posid);
+		}
+		prefetch_tuple(pages[i], image, tids[i].ip_posid);
+	}
+	STOP_POINT("batch-prefetched");
+}
+
+/* Advises the pages after this row's, as many as may be under way at once. */
+void
+rows_read_ahead(RowReader *reader, int row)
+{
+	uint32 distance = (uint32) pages_read_ahead_distance(&reader->pages);
+
+	while (reader->advised_head != reader->advised_tail &&
+		   reader->advised[reader->advised_head % MAX_READ_AHEAD] <= row)
+		reader->advised_head++;
+
+	for (reader->to_advise = Max(reader->to_advise, row + 1);
+		 reader->to_advise < reader->count && reader->pages.advice_left > 0 &&
+		 reader->advised_tail - reader->advised_head < distance;
+		 reader->to_advise++)
+	{
+		BlockNumber block = block_of(reader, reader->to_advise);
+
+		/* The kernel reads ahead of consecutive blocks by itself, and in larger pieces.
+		 */
+		if (block - block_of(reader, reader->to_advise - 1) > 1 &&
+			pages_advise(&reader->pages, block))
+			reader->advised[reader->advised_tail++ % MAX_READ_AHEAD] = reader->to_advise;
+	}
+}

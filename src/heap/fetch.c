@@ -1,0 +1,341 @@
+/*
+ * fetch.c
+ *		Fetches a row from an all-visible copy, or else from the server's buffer.
+ *
+ * In the server's buffer, neighbours in the batch are judged under one lock.  What an
+ * MVCC snapshot sees does not change, and a version that it sees keeps its line pointer,
+ * so a verdict lasts.
+ */
+#include "postgres.h"
+
+#include "access/heapam.h"
+
+#include "heap/ahead.h"
+
+/* A verdict is the line pointer of the visible version, or one of these. */
+#define VERDICT_INVISIBLE InvalidOffsetNumber
+#define VERDICT_DEAD PG_UINT16_MAX
+
+/* The snapshot is an MVCC one, and the transaction is not serializable. */
+void
+rows_open(RowReader *reader, Relation table, Snapshot snapshot, TupleTableSlot *slot,
+		  bool slot_may_point)
+{
+	BUFFERS_ASSERT(TTS_IS_BUFFERTUPLE(slot) && snapshot->snapshot_type == SNAPSHOT_MVCC);
+	reader->pages = pages_open(table);
+	reader->snapshot = snapshot;
+	reader->slot = (BufferHeapTupleTableSlot *) slot;
+	reader->slot_may_point = slot_may_point;
+	reader->block = InvalidBlockNumber;
+	reader->pin.frame = NULL;
+	reader->depth = 1;
+	reader->advised_tail = 0;
+	rows_begin(reader, NULL, 0);
+}
+
+/*
+ * Do a version's hint bits show that the snapshot sees it?  This never relies on the
+ * page's all-visible bit, which can be wrong, and on a standby speaks for the primary.
+ */
+static pg_attribute_always_inline bool
+is_plainly_visible(HeapTupleHeader tuple, Snapshot snapshot)
+{
+	uint16 hints = tuple->t_infomask;
+	TransactionId xmin = HeapTupleHeaderGetRawXmin(tuple);
+
+	return (hints & HEAP_XMIN_COMMITTED) &&
+		   ((hints & HEAP_XMAX_INVALID) || HEAP_XMAX_IS_LOCKED_ONLY(hints)) &&
+		   ((hints & HEAP_XMIN_INVALID) /* frozen */ || !TransactionIdIsNormal(xmin) ||
+			(int32) (xmin - snapshot->xmin) < 0);
+}
+
+/*
+ * The verdict on a row ID whose chain begins with a plainly visible version.  For any
+ * other it is InvalidOffsetNumber, and the server must judge.
+ */
+static pg_attribute_always_inline OffsetNumber
+judge_plainly(Page page, OffsetNumber offset, Snapshot snapshot)
+{
+	OffsetNumber last = PageGetMaxOffsetNumber(page);
+	bool redirected = false;
+	HeapTupleHeader tuple;
+	ItemId item;
+
+	if (unlikely(offset < FirstOffsetNumber || offset > last))
+		return InvalidOffsetNumber;
+	item = PageGetItemId(page, offset);
+	if (unlikely(ItemIdIsRedirected(item)))
+	{
+		redirected = true;
+		offset = ItemIdGetRedirect(item);
+		if (offset < FirstOffsetNumber || offset > last)
+			return InvalidOffsetNumber;
+		item = PageGetItemId(page, offset);
+	}
+	if (unlikely(!ItemIdIsNormal(item)))
+		return InvalidOffsetNumber;
+	tuple = (HeapTupleHeader) PageGetItem(page, item);
+	if (unlikely(!redirected && HeapTupleHeaderIsHeapOnly(tuple)))
+		return InvalidOffsetNumber;
+	return likely(is_plainly_visible(tuple, snapshot)) ? offset : InvalidOffsetNumber;
+}
+
+/* Points the slot at a version on the current page.  The slot has no tuple of its own. */
+static pg_attribute_always_inline void
+store_row(RowReader *reader, Page page, OffsetNumber offset)
+{
+	HeapTupleTableSlot *slot = &reader->slot->base;
+	HeapTuple tuple = &slot->tupdata;
+	ItemId item = PageGetItemId(page, offset);
+	ItemPointerData tid;
+
+	BUFFERS_ASSERT(!TTS_SHOULDFREE(&slot->base) && ItemIdIsNormal(item));
+	ItemPointerSet(&tid, reader->block, offset);
+	tuple->t_data = (HeapTupleHeader) PageGetItem(page, item);
+	tuple->t_len = ItemIdGetLength(item);
+	tuple->t_self = tid;
+	tuple->t_tableOid = RelationGetRelid(reader->pages.relation);
+	slot->tuple = tuple;
+	slot->off = 0;
+	slot->base.tts_tid = tid;
+	slot->base.tts_tableOid = tuple->t_tableOid;
+	slot->base.tts_nvalid = 0;
+	slot->base.tts_flags &= ~TTS_FLAG_EMPTY;
+}
+
+/* Caller holds "reader->pin" on a current copy. */
+static pg_attribute_always_inline bool
+fetch_from_copy(RowReader *reader, OffsetNumber offset)
+{
+	HeapTupleTableSlot *slot = &reader->slot->base;
+	Page page = frame_page(reader->pin.frame);
+	bool counted = !pool_pin_is_light(reader->pin);
+
+	offset = judge_plainly(page, offset, reader->snapshot);
+	if (unlikely(offset == InvalidOffsetNumber))
+		return false;
+	if (TTS_SHOULDFREE(&slot->base))
+		ExecClearTuple(&slot->base);
+	store_row(reader, page, offset);
+
+	/* Nor is a counted pin kept: thousands of open scans must not fill the pool. */
+	if (!reader->slot_may_point || unlikely(counted))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(slot->base.tts_mcxt);
+
+		slot->tuple = heap_copytuple(slot->tuple);
+		MemoryContextSwitchTo(caller);
+		slot->base.tts_flags |= TTS_FLAG_SHOULDFREE;
+		if (counted)
+			pool_unpin_if_held(&reader->pin);
+	}
+	return true;
+}
+
+/*
+ * Gives the empty slot a pin on the server's page, pruned as in a stock fetch.  The
+ * caller must lock the page before it reads a line pointer: pruning may be under way.
+ */
+static pg_attribute_always_inline Buffer
+pin_server_page(RowReader *reader, CopyProbe probe)
+{
+	Buffer buffer = pages_pin_buffer(&reader->pages, reader->block);
+
+	BUFFERS_ASSERT(reader->slot->buffer == InvalidBuffer && reader->pin.frame == NULL);
+	reader->slot->buffer = buffer;
+	if (TransactionIdIsValid(server_page_header(buffer)->header.pd_prune_xid))
+		heap_page_prune_opt(reader->pages.relation, buffer);
+	if (probe == COPY_CURRENT)
+		pages_pass_over();
+	else
+		pages_offer(&reader->pages, buffer, reader->block, false, probe);
+	return buffer;
+}
+
+static pg_noinline OffsetNumber
+judge_by_server(RowReader *reader, Buffer buffer, ItemPointerData tid)
+{
+	HeapTupleData tuple;
+	bool all_dead = false;
+
+	if (heap_hot_search_buffer(&tid, reader->pages.relation, buffer, reader->snapshot,
+							   &tuple, &all_dead, true))
+		return ItemPointerGetOffsetNumber(&tid);
+	return all_dead ? VERDICT_DEAD : VERDICT_INVISIBLE;
+}
+
+static pg_attribute_always_inline bool
+is_judged(const RowReader *reader, int row)
+{
+	return row < reader->judged_to && row >= reader->judged_from;
+}
+
+/* Judges a row, and the prefetched ones that follow it on its page.  Caller holds a pin.
+ */
+static pg_attribute_always_inline void
+judge_neighbours(RowReader *reader, Buffer buffer, int first)
+{
+	Page page = BufferGetPage(buffer);
+	int end = Min(reader->prefetched, first + ROWS_MAX_DEPTH);
+	int row = first;
+
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	if (!is_judged(reader, first))
+	{
+		do
+		{
+			OffsetNumber verdict =
+				judge_plainly(page, reader->tids[row].ip_posid, reader->snapshot);
+
+			reader->verdicts[row - first] =
+				likely(verdict != InvalidOffsetNumber)
+					? verdict
+					: judge_by_server(reader, buffer, reader->tids[row]);
+		} while (++row < end && block_of(reader, row) == reader->block);
+		reader->judged_from = first;
+		reader->judged_to = row;
+	}
+	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+}
+
+/* The slot holds a pin on the row's page, and has had it since we last locked that. */
+static pg_attribute_always_inline RowFetch
+carry_out_verdict(RowReader *reader, int row)
+{
+	OffsetNumber verdict = reader->verdicts[row - reader->judged_from];
+
+	BUFFERS_ASSERT(BufferGetBlockNumber(reader->slot->buffer) == block_of(reader, row));
+	if (unlikely(verdict == VERDICT_INVISIBLE || verdict == VERDICT_DEAD))
+		return verdict == VERDICT_DEAD ? ROW_DEAD : ROW_INVISIBLE;
+	store_row(reader, BufferGetPage(reader->slot->buffer), verdict);
+	return ROW_FOUND;
+}
+
+static pg_noinline RowFetch
+fetch_from_server(RowReader *reader, int row, CopyProbe probe)
+{
+	Buffer buffer = reader->slot->buffer;
+
+	if (buffer == InvalidBuffer)
+		buffer = pin_server_page(reader, probe);
+	judge_neighbours(reader, buffer, row);
+	return carry_out_verdict(reader, row);
+}
+
+/* For a row that a current copy leaves in doubt. */
+static pg_noinline RowFetch
+fetch_doubtful(RowReader *reader, int row)
+{
+	RowFetch result;
+
+	rows_release(reader);
+	result = fetch_from_server(reader, row, COPY_CURRENT);
+
+	/* If it was for want of a hint bit, the next copy will have that. */
+	if (result == ROW_FOUND &&
+		is_plainly_visible(reader->slot->base.tuple->t_data, reader->snapshot))
+		copy_drop(&reader->pages, reader->block);
+	return result;
+}
+
+/* Leaves the current page for a row's. */
+static pg_attribute_always_inline void
+turn_page(RowReader *reader, int row)
+{
+	rows_release(reader);
+	reader->block = block_of(reader, row);
+	if (unlikely(reader->pages.advice_left > 0))
+		rows_read_ahead(reader, row);
+}
+
+static pg_attribute_always_inline void
+look_ahead(RowReader *reader, int row)
+{
+	BUFFERS_ASSERT(row >= 0 && row < reader->count);
+	if (row >= reader->prefetched && row + 1 < reader->count)
+		rows_prefetch(reader, row);
+}
+
+/* Puts in the slot the version that the snapshot sees of one of the batch's rows. */
+RowFetch
+rows_fetch(RowReader *reader, int row)
+{
+	OffsetNumber offset = reader->tids[row].ip_posid;
+	bool same_page = block_of(reader, row) == reader->block;
+
+	look_ahead(reader, row);
+	if (same_page && reader->slot->buffer != InvalidBuffer)
+		return is_judged(reader, row) ? carry_out_verdict(reader, row)
+									  : fetch_from_server(reader, row, COPY_ABSENT);
+
+	if (!same_page || reader->pin.frame == NULL)
+	{
+		CopyProbe probe;
+		PoolPin pin;
+
+		turn_page(reader, row);
+		probe =
+			pages_pin_copy(&reader->pages, reader->block, COPY_ALL_VISIBLE, offset, &pin);
+		if (probe != COPY_CURRENT)
+			return fetch_from_server(reader, row, probe);
+		reader->pin = pin;
+	}
+	return likely(fetch_from_copy(reader, offset)) ? ROW_FOUND
+												   : fetch_doubtful(reader, row);
+}
+
+/* Caller holds a share lock. */
+static void
+judge_whole_page(RowReader *reader, Buffer buffer)
+{
+	Page page = BufferGetPage(buffer);
+	OffsetNumber last = PageGetMaxOffsetNumber(page);
+	HeapTupleData tuple = {.t_tableOid = RelationGetRelid(reader->pages.relation)};
+
+	memset(reader->visible_items, 0, sizeof(reader->visible_items));
+	reader->verdicts[0] = Min(last, MaxOffsetNumber);
+	for (OffsetNumber offset = FirstOffsetNumber; offset <= reader->verdicts[0]; offset++)
+	{
+		ItemId item = PageGetItemId(page, offset);
+
+		if (!ItemIdIsNormal(item))
+			continue;
+		tuple.t_data = (HeapTupleHeader) PageGetItem(page, item);
+		tuple.t_len = ItemIdGetLength(item);
+		ItemPointerSet(&tuple.t_self, reader->block, offset);
+		if (is_plainly_visible(tuple.t_data, reader->snapshot) ||
+			HeapTupleSatisfiesVisibility(&tuple, reader->snapshot, buffer))
+			reader->visible_items[offset / BITS_PER_BYTE] |= 1 << offset % BITS_PER_BYTE;
+	}
+}
+
+/*
+ * For a row ID that stands for a whole page: puts in the slot the first visible version
+ * after "*item", which starts at 0, and advances that.  False if there is none.  The one
+ * verdict on such a page is its last line pointer.
+ */
+bool
+rows_fetch_next_on_page(RowReader *reader, int row, OffsetNumber *item)
+{
+	Buffer buffer = reader->slot->buffer;
+
+	look_ahead(reader, row);
+	if (buffer == InvalidBuffer || !is_judged(reader, row))
+	{
+		turn_page(reader, row);
+		buffer = pin_server_page(reader, COPY_CURRENT);
+		LockBuffer(buffer, BUFFER_LOCK_SHARE);
+		if (!is_judged(reader, row))
+			judge_whole_page(reader, buffer);
+		LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+		reader->judged_from = row;
+		reader->judged_to = row + 1;
+	}
+	while (++*item <= reader->verdicts[0])
+		if (reader->visible_items[*item / BITS_PER_BYTE] & 1 << *item % BITS_PER_BYTE)
+		{
+			store_row(reader, BufferGetPage(buffer), *item);
+			return true;
+		}
+	return false;
+}

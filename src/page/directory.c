@@ -1,0 +1,91 @@
+/*
+ * directory.c
+ *		Reserves the directory, and enters pages in it.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "storage/ipc.h"
+#include "storage/shmem.h"
+
+#include "page/internal.h"
+
+/* With the heat, that makes 14 bytes per server buffer. */
+#define ENTRIES_PER_BUFFER 3
+
+Directory directory;
+
+static shmem_request_hook_type previous_request_hook;
+static shmem_startup_hook_type previous_startup_hook;
+
+static uint32
+run_count(void)
+{
+	return (uint32) ((uint64) NBuffers * ENTRIES_PER_BUFFER / DIRECTORY_WAYS /
+					 DIRECTORY_RUN);
+}
+
+static Size
+bytes_needed(void)
+{
+	return (Size) run_count() * DIRECTORY_RUN * sizeof(DirectoryBucket) +
+		   ((Size) NBuffers + 1) * sizeof(uint16);
+}
+
+static void
+request_memory(void)
+{
+	if (previous_request_hook != NULL)
+		previous_request_hook();
+	RequestAddinShmemSpace(bytes_needed());
+}
+
+static void
+start_up(void)
+{
+	bool found;
+	void *heat;
+
+	if (previous_startup_hook != NULL)
+		previous_startup_hook();
+
+	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+	directory.buckets = ShmemInitStruct("buffers directory", bytes_needed(), &found);
+	if (!found)
+		memset(directory.buckets, 0, bytes_needed());
+	LWLockRelease(AddinShmemInitLock);
+
+	directory.nruns = run_count();
+	directory.buffer_mask = pg_nextpower2_32((uint32) NBuffers + 1) - 1;
+	heat = directory.buckets + (Size) directory.nruns * DIRECTORY_RUN;
+	directory.heat = heat;
+}
+
+void
+directory_init(void)
+{
+	previous_request_hook = shmem_request_hook;
+	shmem_request_hook = request_memory;
+	previous_startup_hook = shmem_startup_hook;
+	shmem_startup_hook = start_up;
+}
+
+/* Puts a page first in its bucket, at the cost of its old entry or else of the oldest. */
+void
+directory_note(const PoolKey *key, BlockNumber block, Buffer buffer)
+{
+	DirectoryPlace place = directory_place(key, block);
+	uint32 entry = place.fingerprint | (uint32) buffer;
+
+	BUFFERS_ASSERT(buffer > 0 && buffer <= NBuffers);
+	if (directory_guess(key, block) == buffer)
+		return;
+	directory.heat[buffer] = 0;
+	for (int way = 0; way < DIRECTORY_WAYS && entry != 0; way++)
+	{
+		uint32 displaced = pg_atomic_read_u32(&place.bucket->entries[way]);
+
+		pg_atomic_write_u32(&place.bucket->entries[way], entry);
+		entry = (displaced & ~directory.buffer_mask) == place.fingerprint ? 0 : displaced;
+	}
+}

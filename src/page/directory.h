@@ -1,0 +1,75 @@
+/*
+ * directory.h
+ *		From a page's tag to the server buffer in which it was last seen.
+ *
+ * An entry is a guess, so nothing here takes a lock and nothing is ever invalidated.
+ * A race loses or repeats an entry, which costs one ReadBuffer.
+ */
+#ifndef BUFFERS_PAGE_DIRECTORY_H
+#define BUFFERS_PAGE_DIRECTORY_H
+
+#include "storage/buf.h"
+
+#include "pool/pool.h"
+
+#define DIRECTORY_WAYS 4
+
+/* So many consecutive blocks have their buckets in one cache line. */
+#define DIRECTORY_RUN 4
+
+/* Newest first.  An entry is a Buffer, with bits of its page's hash above it, or 0. */
+typedef struct DirectoryBucket
+{
+	pg_atomic_uint32 entries[DIRECTORY_WAYS];
+} DirectoryBucket;
+
+/* Constant after start-up. */
+typedef struct Directory
+{
+	DirectoryBucket *buckets;
+	uint32 nruns;
+	uint32 buffer_mask;
+	volatile uint16 *heat; /* by Buffer; see earn.c */
+} Directory;
+
+typedef struct DirectoryPlace
+{
+	DirectoryBucket *bucket;
+	uint32 fingerprint;
+} DirectoryPlace;
+
+#pragma GCC visibility push(hidden)
+extern Directory directory;
+#pragma GCC visibility pop
+
+static pg_attribute_always_inline DirectoryPlace
+directory_place(const PoolKey *key, BlockNumber block)
+{
+	uint64 hash = ((uint64) key->hash << 32 | (key->hash + block / DIRECTORY_RUN)) *
+				  UINT64CONST(0x9E3779B97F4A7C15);
+	uint64 run = ((hash >> 32) * directory.nruns) >> 32;
+
+	return (DirectoryPlace){
+		.bucket =
+			&directory.buckets[run * DIRECTORY_RUN + (block + key->hash) % DIRECTORY_RUN],
+		.fingerprint = (uint32) hash & ~directory.buffer_mask};
+}
+
+/* A buffer that may hold the page, or InvalidBuffer. */
+static pg_attribute_always_inline Buffer
+directory_guess(const PoolKey *key, BlockNumber block)
+{
+	DirectoryPlace place = directory_place(key, block);
+	uint32 buffer = InvalidBuffer;
+
+	/* Oldest first, with no branch to mispredict: the newest match wins. */
+	for (int way = DIRECTORY_WAYS - 1; way >= 0; way--)
+	{
+		uint32 rest = pg_atomic_read_u32(&place.bucket->entries[way]) ^ place.fingerprint;
+
+		buffer = rest <= directory.buffer_mask && rest != 0 ? rest : buffer;
+	}
+	return (Buffer) buffer;
+}
+
+#endif

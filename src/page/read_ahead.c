@@ -1,0 +1,114 @@
+/*
+ * read_ahead.c
+ *		Advises the kernel of the pages that a scan will read, once its reads prove slow.
+ *
+ * Advice costs a system call, which is wasted on a page in the kernel's cache.  Good
+ * advice makes reads fast, so it cannot depend on their staying slow: slow reads buy a
+ * ration of it, and when that is spent the reads show again what they cost.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "miscadmin.h"
+#include "portability/instr_time.h"
+#include "utils/guc.h"
+#include "utils/spccache.h"
+
+#include "page/internal.h"
+
+/* Several times a copy from the kernel's cache, and less than any disk takes. */
+#define SLOW_MICROSECONDS 25
+
+/* Of the last eight reads.  One could be a lost processor or a page fault. */
+#define SLOW_READS_NEEDED 3
+
+#define RATION 512
+
+#ifdef BUFFERS_TESTING
+
+static bool all_reads_are_slow;
+static int64 pages_advised;
+
+PG_FUNCTION_INFO_V1(buffers_test_advised);
+
+/* buffers_test_advised(): how many pages this backend has advised. */
+Datum
+buffers_test_advised(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_INT64(pages_advised);
+}
+
+#else
+#define all_reads_are_slow false
+#endif
+
+void
+read_ahead_init(void)
+{
+#ifdef BUFFERS_TESTING
+	DefineCustomBoolVariable("buffers.test_slow_reads", "Takes every read to be slow.",
+							 NULL, &all_reads_are_slow, false, PGC_USERSET,
+							 GUC_NOT_IN_SAMPLE | GUC_NO_SHOW_ALL, NULL, NULL, NULL);
+#endif
+}
+
+/* ReadBuffer(), noting how long a read from the file takes. */
+Buffer
+read_ahead_timed_read(Pages *pages, BlockNumber block)
+{
+	int64 reads_before = pgBufferUsage.shared_blks_read;
+	instr_time start;
+	instr_time taken;
+	Buffer buffer;
+	bool slow;
+
+	INSTR_TIME_SET_CURRENT(start);
+	buffer = ReadBuffer(pages->relation, block);
+	if (pgBufferUsage.shared_blks_read == reads_before)
+		return buffer;
+
+	INSTR_TIME_SET_CURRENT(taken);
+	INSTR_TIME_SUBTRACT(taken, start);
+	slow = all_reads_are_slow || INSTR_TIME_GET_MICROSEC(taken) >= SLOW_MICROSECONDS;
+	pages->slow_reads = (uint8) (pages->slow_reads << 1 | slow);
+	if (slow && pg_popcount32(pages->slow_reads) >= SLOW_READS_NEEDED)
+		pages->advice_left = RATION;
+	return buffer;
+}
+
+/* How many advised pages may be still to be read.  Caller holds no buffer lock. */
+int
+pages_read_ahead_distance(const Pages *pages)
+{
+	int concurrency =
+		get_tablespace_io_concurrency(pages->relation->rd_rel->reltablespace);
+
+	return Min(concurrency, MAX_READ_AHEAD);
+}
+
+/* Starts to read a page, unless it is in shared_buffers.  Says whether it did. */
+bool
+pages_advise(Pages *pages, BlockNumber block)
+{
+	Buffer buffer = directory_guess(&pages->key, block);
+	PrefetchBufferResult result;
+
+	BUFFERS_ASSERT(pages->advice_left > 0);
+
+	/* Unlocked: a wrong answer costs one piece of advice. */
+	if (buffer != InvalidBuffer && buffer <= NBuffers &&
+		server_buffer_has_tag(GetBufferDescriptor(buffer - 1), &pages->key, block))
+		return false;
+
+	result = PrefetchBuffer(pages->relation, MAIN_FORKNUM, block);
+	if (result.recent_buffer != InvalidBuffer)
+	{
+		directory_note(&pages->key, block, result.recent_buffer);
+		return false;
+	}
+	pages->advice_left--;
+#ifdef BUFFERS_TESTING
+	pages_advised++;
+#endif
+	return true;
+}

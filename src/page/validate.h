@@ -1,0 +1,169 @@
+/*
+ * validate.h
+ *		Tells whether a page in shared_buffers has changed, without pinning or locking it.
+ */
+#ifndef BUFFERS_PAGE_VALIDATE_H
+#define BUFFERS_PAGE_VALIDATE_H
+
+#include "storage/bufmgr.h"
+#include "storage/bufpage.h"
+
+#include "compat/storage.h"
+#include "page/copy_info.h"
+
+/* Enough to tell later, with no pin of any kind, that a page has not changed. */
+typedef struct PageWitness
+{
+	PageVersion version;
+	Buffer buffer;
+	BlockNumber block;
+} PageWitness;
+
+#pragma GCC visibility push(hidden)
+extern uint32 lwlock_exclusive_bit;
+#pragma GCC visibility pop
+
+/* A page header, as words that can each be read in one load. */
+typedef union PageHeaderWords
+{
+	PageHeaderData header;
+	struct
+	{
+		uint64 lsn;
+		uint32 checksum_and_flags;
+		uint32 hole;
+	};
+} PageHeaderWords;
+
+StaticAssertDecl(offsetof(PageHeaderWords, hole) == offsetof(PageHeaderData, pd_lower),
+				 "pd_lower has moved");
+
+static pg_attribute_always_inline const volatile PageHeaderWords *
+server_page_header(Buffer buffer)
+{
+	const volatile void *page = BufferBlocks + (Size) (buffer - 1) * BLCKSZ;
+
+	return page;
+}
+
+static pg_attribute_always_inline PageVersion
+server_page_version(Buffer buffer)
+{
+	const volatile PageHeaderWords *page = server_page_header(buffer);
+
+	return (PageVersion){.lsn = page->lsn, .hole = page->hole};
+}
+
+/* A buffer's tag, with its tablespace and database in one word. */
+typedef struct TagWords
+{
+	uint64 place;
+	uint32 number;
+	ForkNumber fork;
+	BlockNumber block;
+} TagWords;
+
+StaticAssertDecl(offsetof(TagWords, block) == offsetof(BufferTag, blockNum) &&
+					 offsetof(TagWords, fork) == offsetof(BufferTag, forkNum),
+				 "the buffer tag has changed");
+
+static pg_attribute_always_inline bool
+server_buffer_has_tag(const volatile BufferDesc *desc, const PoolKey *key,
+					  BlockNumber block)
+{
+	const volatile void *tag = &desc->tag;
+	const volatile TagWords *words = tag;
+	const Oid place[] = {key->relation.tablespace, key->relation.database};
+	uint64 wanted;
+
+	memcpy(&wanted, place, sizeof(wanted));
+	return words->place == wanted && words->number == key->relation.number &&
+		   words->fork == MAIN_FORKNUM && words->block == block;
+}
+
+/*
+ * Raises the usage count as ReadBuffer would, or the server would evict exactly the pages
+ * that we use most.  A hot buffer is at the maximum, and is not written.  Without a pin,
+ * at worst this credits the buffer's next page.
+ */
+static pg_attribute_always_inline void
+server_buffer_touch(BufferDesc *desc, uint32 state)
+{
+	if (unlikely(BUF_STATE_GET_USAGECOUNT(state) < BM_MAX_USAGE_COUNT) &&
+		!(state & BM_LOCKED))
+		pg_atomic_compare_exchange_u32(&desc->state, &state, state + BUF_USAGECOUNT_ONE);
+}
+
+static pg_attribute_always_inline bool
+server_state_is_settled(uint32 state)
+{
+	return (state & (BM_VALID | BM_LOCKED)) == BM_VALID;
+}
+
+static pg_attribute_always_inline bool
+server_header_matches(PageWitness witness, bool all_visible)
+{
+	const volatile PageHeaderWords *page = server_page_header(witness.buffer);
+
+	return page->lsn == witness.version.lsn && page->hole == witness.version.hole &&
+		   ((page->header.pd_flags & PD_ALL_VISIBLE) != 0) == all_visible;
+}
+
+/*
+ * Does this server buffer hold this version of the page?  Leaves its state in "*state".
+ *
+ * The server changes a tag under the header lock, clears BM_VALID as it unlocks,
+ * and only then overwrites the page.  So a matching tag, then a state that is
+ * valid and unlocked, then the header, then the same tag again, show that the
+ * header was this page's, unless the buffer was replaced twice within these few loads.
+ * Reading it all again raises that to four times; docs/design.md has the rest.
+ *
+ * A page that a writer has locked counts as changed, though its LSN has yet to move.
+ * Page deletion notes the next transaction ID under that lock, and takes it that
+ * no later snapshot can follow the old link.
+ */
+static pg_attribute_always_inline bool
+server_buffer_holds(const PoolKey *key, PageWitness witness, bool all_visible,
+					uint32 *state)
+{
+	BufferDesc *desc = GetBufferDescriptor(witness.buffer - 1);
+
+	if (unlikely(!server_buffer_has_tag(desc, key, witness.block)))
+		return false;
+	pg_read_barrier();
+	if (unlikely(!server_state_is_settled(pg_atomic_read_u32(&desc->state)) ||
+				 (pg_atomic_read_u32(&desc->content_lock.state) & lwlock_exclusive_bit)))
+		return false;
+	STOP_POINT("validate-descriptor-read");
+	pg_read_barrier();
+	if (unlikely(!server_header_matches(witness, all_visible)))
+		return false;
+	STOP_POINT("validate-header-read");
+	pg_read_barrier();
+	if (unlikely(!server_buffer_has_tag(desc, key, witness.block)))
+		return false;
+
+	pg_read_barrier();
+	*state = pg_atomic_read_u32(&desc->state);
+	pg_read_barrier();
+	if (unlikely(!server_state_is_settled(*state) ||
+				 !server_header_matches(witness, all_visible)))
+		return false;
+	STOP_POINT("validate-header-reread");
+	pg_read_barrier();
+	return server_buffer_has_tag(desc, key, witness.block);
+}
+
+/* server_buffer_holds(), as a use of the page. */
+static pg_attribute_always_inline bool
+page_is_unchanged(const PoolKey *key, PageWitness witness, bool all_visible)
+{
+	uint32 state;
+
+	if (unlikely(!server_buffer_holds(key, witness, all_visible, &state)))
+		return false;
+	server_buffer_touch(GetBufferDescriptor(witness.buffer - 1), state);
+	return true;
+}
+
+#endif
