@@ -1,4 +1,4 @@
-# The kinds of key that the differential test builds indexes on.
+# The kinds of key that the generated tests build indexes on.
 package LookupKeys;
 
 use strict;
@@ -31,6 +31,15 @@ my $mixed = q{CASE WHEN n % 97 = 0 THEN repeat('ab', 1500) WHEN n % 5 = 0 THEN r
 	ELSE '' END || n};
 my $instant = q{timestamp '2000-01-01' + n * interval '6 hours'};
 
+# Search keys at the ends of each type of an operator family, as [literal, type].
+my @integer_extremes = map { ([ $limit{$_}, $_ ], [ -$limit{$_} - 1, $_ ]) } sort keys %limit;
+my @float_extremes = ([ '1e300', 'float8' ], map { ([ $_, 'float4' ], [ $_, 'float8' ]) } @floats);
+my @time_extremes = (
+	[ '5874897-12-31', 'date' ],
+	[ '294276-12-30', 'timestamp' ],
+	map { ([ $_, 'date' ], [ $_, 'timestamp' ], [ $_, 'timestamptz' ]) } @infinities
+);
+
 # kind($type, $value, $edges, %more): $value makes a key from an integer n within 30,000 of 0,
 # and $edges are literals to mix in.  More: the column's collation, the index's opclass, and
 # probe => [type, expression], which makes a search key of another type from a key v.
@@ -46,6 +55,11 @@ sub kind
 		column => $type . ($more{collation} ? qq{ COLLATE "$more{collation}"} : ''),
 		value => $value,
 		edges => $edges,
+		extremes => $type =~ /^int\d$/ ? \@integer_extremes
+		: $type =~ /^float/ ? \@float_extremes
+		: $type =~ /^(date|timestamp)/ ? \@time_extremes
+		: [],
+		like => scalar($type =~ /^(text|varchar|char|name)/) && ($more{collation} // '') ne 'caseless',
 		opclass => $more{opclass} // '',
 		probe_type => $probe->[0],
 		probe => $probe->[1]

@@ -106,10 +106,17 @@ sub start
 sub attempt
 {
 	my ($self, $sql) = @_;
-	my $output = $self->{psql}->query($sql);
-	my $messages = $self->{psql}{stderr};
+	my $psql = $self->{psql};
+	my $end = qr/\n?\(the end\)\n\z/;
 
-	$self->{psql}{stderr} = '';
+	# The server's query() would log each line of output, which takes longer than the tests.
+	print "$sql\n";
+	$psql->{timeout}->start;
+	$psql->{stdin} .= "$sql\n;\n\\echo (the end)\n\\warn (the end)\n";
+	$psql->{run}->pump until 2 == grep { substr($_, -11) =~ $end } @$psql{qw(stdout stderr)};
+
+	my ($output, $messages) = map { s/$end//r } @$psql{qw(stdout stderr)};
+	$psql->{stdout} = $psql->{stderr} = '';
 	return ($output, $messages =~ s/^psql:<stdin>:\d+: |^LOCATION: .*\n?//gmr);
 }
 
@@ -145,24 +152,42 @@ sub measure
 	return { %$moved, rows => $rows };
 }
 
-# warm($sql): repeats a query until outdated copies have been replaced too.
+# warm($sql): repeats a query until its pages have earned copies.  Dies if none has.
 sub warm
 {
 	my ($self, $sql) = @_;
 
 	$self->sql("$sql;" x 10);
+	die "$sql\nreads no copy" unless $self->measure($sql)->{hits};
 	return;
 }
 
-# server_reads($relation, $sql): how many of a relation's pages $sql asks the server for.
-sub server_reads
+# prewarm(@relations): copies the pages of those that can have copies.
+sub prewarm
 {
-	my ($self, $relation, $sql) = @_;
-	my $reads = "pg_stat_get_xact_blocks_fetched('$relation'::regclass)";
+	my ($self, @relations) = @_;
 
-	return $self->sql(
-		"BEGIN; SELECT $reads AS before \\gset\n$sql; SELECT $reads - :before; COMMIT") =~
-	  s/.*\n//sr;
+	$self->sql(
+		"SELECT count(buffers.prewarm(oid)) FROM pg_class
+		WHERE oid = ANY ('{@{[ join ',', @relations ]}}'::regclass[]) AND relpersistence = 'p'
+			AND relam IN (SELECT oid FROM pg_am WHERE amname IN ('heap', 'btree'))"
+	);
+	return;
+}
+
+# visits($index, $sql): the output as {rows}, and what that adds to the index's served
+# {scans}, {copy_hits}, {located_hits} and {misses}.
+sub visits
+{
+	my ($self, $index, $sql) = @_;
+	my @columns = qw(scans copy_hits located_hits misses);
+	my $read = 'SELECT ' . join(', ', map { "coalesce(sum($_), 0)" } @columns)
+	  . " FROM buffers.index_stats WHERE relation = '$index'::regclass AND reason IS NULL";
+	my @before = split /\|/, $self->sql($read);
+	my $rows = $self->sql($sql);
+	my @after = split /\|/, $self->sql($read);
+
+	return { rows => $rows, map { $columns[$_] => $after[$_] - $before[$_] } 0 .. $#columns };
 }
 
 # pinned(): how many frames are pinned, by anyone.
@@ -202,7 +227,8 @@ sub observe
 		'ROLLBACK'
 	);
 	@seen{ map { $_->[0] } @parts } = split /\n?\Q$separator\E\n?/, $output, -1;
-	$seen{plan} =~ s/Heap Fetches: \d+//g if $options{writes} && $seen{plan};
+	$seen{plan} =~ s/(Heap Fetches:|Heap Blocks:|Bitmap(And|Or| Index Scan)).*|.*Index Recheck.*\n//g
+	  if $options{writes} && $seen{plan};
 	return \%seen;
 }
 
@@ -274,22 +300,29 @@ sub check
 	return $result;
 }
 
-# served($name, $sql, %options): the same answers, and from copies.
+# served($name, $sql, %options): the same answers from a served scan, with the pool as it is.
+# If that run reads no copy, a second test makes some.  More options:
+#   lookups    how many scans one run of the statement makes
+#   no_copies  the scan never reads any
 sub served
 {
 	my ($self, $name, $sql, %options) = @_;
+	my $runs = 1 + !$options{script} + !$options{writes};
+	my $judge = sub {
+		my ($result, $visits) = @_;
+		my $lookups = $result->{lookups};
 
-	return $self->check(
-		"served: $name",
-		$sql,
-		sub {
-			my ($result) = @_;
+		return if $visits > 0 && ($options{lookups} ? $lookups == $runs * $options{lookups} : $lookups > 0);
+		return "$lookups lookups in $runs runs, $result->{hits} hits, $result->{misses} misses\n"
+		  . ($result->{plan} // '');
+	};
+	my $result = $self->check("served: $name", $sql,
+		sub { $judge->($_[0], $_[0]{hits} + $_[0]{misses}) }, %options);
 
-			return if $result->{lookups} > 0 && $result->{hits} > 0;
-			return "$result->{lookups} lookups, $result->{hits} hits\n" . ($result->{plan} // '');
-		},
-		%options
-	);
+	return $result if $result->{hits} || $options{no_copies};
+	$self->prewarm($result->{counts} =~ /^(\w+)\|/mg);
+	return $self->check("served from copies: $name", $sql, sub { $judge->($_[0], $_[0]{hits}) },
+		%options);
 }
 
 # not_served($name, $sql, %options): the same answers, from an index but not from the pool.
@@ -303,7 +336,7 @@ sub not_served
 		sub {
 			my ($result) = @_;
 
-			return if $result->{lookups} + $result->{hits} == 0;
+			return if $result->{lookups} + $result->{hits} + $result->{misses} == 0;
 			return "$result->{lookups} lookups, $result->{hits} hits";
 		},
 		$options{script} ? () : (plan => qr/Index/),
@@ -311,16 +344,33 @@ sub not_served
 	);
 }
 
-# answers($name, $sql, $rows): one test, that the pool gives this output here and now.
+sub answers_with
+{
+	my ($self, $copies, $name, $sql, $rows) = @_;
+	my $result = $self->measure($sql);
+	local $Test::Builder::Level = $Test::Builder::Level + 2;
+
+	is_deeply(
+		{ rows => $result->{rows}, served => $result->{lookups} > 0, copies => 0 + !!$result->{hits} },
+		{ rows => $rows, served => 1, copies => $copies }, $name);
+	return $result;
+}
+
+# answers($name, $sql, $rows): one test, that a served scan gives this output here and now,
+# and reads a copy on the way.
 sub answers
 {
-	my ($self, $name, $sql, $rows) = @_;
-	my $result = $self->measure($sql);
-	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	my ($self, @test) = @_;
 
-	is_deeply({ rows => $result->{rows}, served => $result->{lookups} > 0 },
-		{ rows => $rows, served => 1 }, $name);
-	return $result;
+	return $self->answers_with(1, @test);
+}
+
+# answers_without_copies($name, $sql, $rows): the same, but it must read none.
+sub answers_without_copies
+{
+	my ($self, @test) = @_;
+
+	return $self->answers_with(0, @test);
 }
 
 1;

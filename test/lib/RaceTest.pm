@@ -126,6 +126,8 @@ sub must
 	return $output;
 }
 
+sub sql { return must(@_); }
+
 # counted($session, @columns): these columns of buffers.stats, as "1|0".
 sub counted
 {

@@ -19,6 +19,7 @@ CREATE TABLE batches (id int PRIMARY KEY, size int);
 INSERT INTO batches SELECT n, 0 FROM generate_series(0, 49) AS n;
 CREATE TABLE items (batch int, n int, PRIMARY KEY (batch, n));
 CREATE INDEX ON items (batch);
+CREATE INDEX ON squares USING brin (square) WITH (pages_per_range = 4);
 
 VACUUM ANALYZE;
 
@@ -68,6 +69,84 @@ BEGIN
 	PERFORM expect('batch ' || b, together || ' ' || singly, wanted || ' ' || (wanted + 9) / 10);
 END $$;
 
+-- The checks of ranges are planned anew at each call, for the kind of scan in force.
+CREATE FUNCTION check_families(first int) RETURNS void STABLE LANGUAGE plpgsql AS $$
+DECLARE
+	condition text := (ARRAY['family BETWEEN $1 AND $1 + 2', 'family IN ($1 + 2, $1, NULL, $1 + 1)',
+							 'id >= $1 * 10 AND id < $1 * 10 + 30',
+							 'family = $1 OR id BETWEEN $1 * 10 + 5 AND $1 * 10 + 29'])[1 + pick(4)];
+	answer text;
+BEGIN
+	EXECUTE format($q$SELECT count(*) || ' ' || sum(balance) FROM accounts WHERE %s$q$, condition)
+	INTO answer USING first;
+	PERFORM expect(format('%s, for %s,', condition, first), answer, '30 0');
+END $$;
+
+CREATE FUNCTION check_batches(first int) RETURNS void STABLE LANGUAGE plpgsql AS $$
+DECLARE
+	direction text := (ARRAY['ASC', 'DESC'])[1 + pick(2)];
+	order_by text := format('ORDER BY batch %1$s, n %1$s', direction);
+	condition text := (ARRAY['batch IN ($1, $1 + 1)', 'batch >= $1 AND batch <= $1 + 1',
+							 '(batch, n) > ($1, 0) AND (batch, n) < ($1 + 2, 0)'])[1 + pick(3)];
+	same bool;
+BEGIN
+	EXECUTE format('SELECT ARRAY(SELECT batch * 1000 + n FROM items WHERE %s %2$s) =
+						   ARRAY(SELECT batch * 1000 + n
+								 FROM batches AS _ (batch), generate_series(1, size) AS n
+								 WHERE batch IN ($1, $1 + 1) %2$s)', condition, order_by)
+	INTO same USING first;
+	PERFORM expect(format('whether %s %s, for %s, is right', condition, direction, first), same, true);
+END $$;
+
+CREATE FUNCTION check_lossy(first bigint) RETURNS void STABLE LANGUAGE plpgsql
+SET enable_bitmapscan = on AS $$
+BEGIN
+	PERFORM expect('the sum of roots from ' || first, sum(n), (100 * first + 4950)::numeric)
+	FROM squares WHERE square BETWEEN first * first AND (first + 99) * (first + 99);
+END $$;
+
+-- Each of a family's accounts meets all ten.
+CREATE FUNCTION check_merge(f int) RETURNS void STABLE LANGUAGE plpgsql
+SET enable_nestloop = off SET enable_hashjoin = off SET enable_material = off AS $$
+BEGIN
+	PERFORM expect('the merge from family ' || f, count(*) || ' ' || sum(b.balance), '300 0')
+	FROM accounts AS a JOIN accounts AS b USING (family)
+	WHERE a.family BETWEEN f AND f + 2 AND b.family BETWEEN f AND f + 2;
+END $$;
+
+CREATE FUNCTION check_cursor(b int) RETURNS void STABLE LANGUAGE plpgsql AS $$
+DECLARE
+	size int := (SELECT size FROM batches WHERE id = b);
+	batch_items SCROLL CURSOR FOR SELECT n FROM items WHERE batch = b ORDER BY n;
+	place int;
+	item int;
+BEGIN
+	OPEN batch_items;
+	FOR jump IN 1..4 LOOP
+		place := 1 + pick(size);
+		FETCH ABSOLUTE place FROM batch_items INTO item;
+		PERFORM expect('an item of batch ' || b, item, CASE WHEN size > 0 THEN place END);
+	END LOOP;
+	CLOSE batch_items;
+END $$;
+
+CREATE FUNCTION check_some_range() RETURNS void LANGUAGE plpgsql
+SET enable_indexscan = on SET enable_indexonlyscan = on SET enable_bitmapscan = off AS $$
+DECLARE
+	scan int := pick(3);
+BEGIN
+	PERFORM set_config('enable_indexonlyscan', (scan = 0)::text, true),
+			set_config('enable_indexscan', (scan < 2)::text, true),
+			set_config('enable_bitmapscan', (scan = 2)::text, true);
+	CASE pick(7)
+		WHEN 0, 1 THEN PERFORM check_families(pick_skewed(1997));
+		WHEN 2, 3 THEN PERFORM check_batches(pick(49));
+		WHEN 4 THEN PERFORM check_lossy(pick_skewed(49900));
+		WHEN 5 THEN PERFORM check_merge(pick_skewed(1997));
+		WHEN 6 THEN PERFORM check_cursor(pick(50));
+	END CASE;
+END $$;
+
 -- A copy is never ahead of the page, nor behind what the page was before the call.
 CREATE FUNCTION check_page(block int) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -96,6 +175,7 @@ CREATE FUNCTION read_something() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
 	PERFORM check_family(pick_skewed(2000)), check_squares(pick_skewed(49900)),
 			check_batch(pick(50)), check_page(pick(500));
+	PERFORM check_some_range();
 	IF pick(100) = 0 THEN PERFORM check_long_pin(pick(50000), pick(2) = 0); END IF;
 END $$;
 

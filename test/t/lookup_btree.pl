@@ -41,7 +41,7 @@ sub interrupted
 	cache();
 	my $rest = $session->measure('FETCH ALL c; COMMIT');
 	is_deeply(
-		[ $first->{lookups} + $rest->{lookups} > 0, split /\n/, "$first->{rows}\n$rest->{rows}" ],
+		[ $first->{hits} + $rest->{hits} > 0, split /\n/, "$first->{rows}\n$rest->{rows}" ],
 		[ 1, @expected ], $name);
 	return;
 }
@@ -55,7 +55,7 @@ sub dead_entries
 
 create_table('SELECT 1, 1 WHERE false');
 $session->sql('PREPARE totals AS ' . total(1, 5000));
-$session->answers('an index with no root', 'EXECUTE totals', '0|NULL');
+$session->answers_without_copies('an index with no root', 'EXECUTE totals', '0|NULL');
 $session->sql('INSERT INTO t VALUES (1, 1)');
 $session->answers('its first root', 'EXECUTE totals', '1|1');
 $other->sql('INSERT INTO t SELECT g, 1 FROM ' . series(2, 5000));
@@ -157,7 +157,7 @@ is(
 $session->warm(total(1, 20));
 $session->served('redirects',
 	'SELECT t.ctid, t.xmin, v FROM ' . series(1, 20) . ' JOIN t ON k = g');
-is($session->server_reads('t', total(1, 20)), 0, 'which are followed on the copy');
+is($session->measure(total(1, 20))->{misses}, 0, 'which are followed on the copy');
 
 create_table('VALUES (1, 10)');
 $session->sql(
@@ -167,7 +167,7 @@ is($session->sql(q{SELECT t_ctid FROM heap_page_items(get_raw_page('t', 0))}),
 $session->warm(total(1, 2));
 $session->served('a row with a stale link', 'SELECT ctid, v FROM t WHERE k = 1',
 	rows => '(0,1)|10');
-is($session->server_reads('t', total(1, 2)), 0, 'which is read from the copy');
+is($session->measure(total(1, 2))->{misses}, 0, 'which is read from the copy');
 
 # Dead entries
 
@@ -199,6 +199,7 @@ is(dead_entries(), 50, 'kills its own');
 
 create_table('SELECT g % 2, g FROM ' . series(1, 100), 'deduplicate_items = on');
 $session->sql('REINDEX INDEX t_k; DELETE FROM t WHERE k + 0 = 0 OR v <> 51');
+cache();
 $session->answers('posting lists with dead rows', total(0, 1), '1|51');
 is(dead_entries(), 1, 'are killed only if all their rows are dead');
 $session->warm(total(0, 1));

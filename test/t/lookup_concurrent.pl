@@ -1,7 +1,7 @@
 # Readers on a primary and a standby check an invariant while writers split, delete and
 # recycle pages and VACUUM runs, with a tiny pool and tiny shared_buffers.
 #
-# BUFFERS_TRANSACTIONS is the number that each client runs (default 400).
+# PG_TEST_TRANSACTIONS is the number that each client runs (default 400).
 use strict;
 use warnings;
 
@@ -9,9 +9,10 @@ use BuffersTest;
 use IPC::Run;
 use LookupTest;
 use PostgreSQL::Test::Utils;
+use ScanShapes;
 use Test::More;
 
-my $transactions = $ENV{BUFFERS_TRANSACTIONS} // 400;
+my $transactions = $ENV{PG_TEST_TRANSACTIONS} // 400;
 my $primary = start_lookup_node(
 	'primary',
 	'buffers.size' => '1MB',
@@ -50,14 +51,40 @@ $primary->safe_psql(
 			END IF;
 		END LOOP;
 	END $$;
+	CREATE FUNCTION audit_range(first int) RETURNS void STABLE LANGUAGE plpgsql AS $$
+	DECLARE
+		wanted int[] := ARRAY(SELECT a * 100 + n
+			FROM generate_series(first, first + 3) a, generate_series(1, 30) n ORDER BY 1);
+		keys text;
+		backward bool;
+		listed int[];
+		balance numeric;
+	BEGIN
+		FOREACH keys IN ARRAY ARRAY['BETWEEN $1 AND $1 + 3', 'IN ($1 + 3, $1, $1 + 2, $1 + 1)'] LOOP
+			FOREACH backward IN ARRAY '{f, t}'::bool[] LOOP
+				EXECUTE format('SELECT array_agg(account * 100 + n), sum(amount) FROM (SELECT *
+					FROM entry WHERE account %s ORDER BY account %2$s, edition %2$s, n %2$s) _',
+					keys, CASE WHEN backward THEN 'DESC' ELSE '' END)
+				INTO listed, balance USING first;
+				IF backward THEN
+					listed := ARRAY(SELECT listed[i] FROM generate_subscripts(listed, 1, true) i);
+				END IF;
+				IF (listed, balance) IS DISTINCT FROM (wanted, 0) THEN
+					RAISE 'broken accounts %, backward %: % %', keys, backward, listed, balance;
+				END IF;
+			END LOOP;
+		END LOOP;
+	END $$;
 	SELECT rewrite(a) FROM generate_series(1, 60) a;
 	VACUUM ANALYZE entry}
 );
 $primary->safe_psql('postgres', q{SELECT pg_create_physical_replication_slot('keep_wal', true)});
 my $standby = start_standby($primary, 'standby');
 
+my @scans = qw(indexscan indexonlyscan bitmapscan);
 my %scripts = (
 	audit => 'SELECT audit(:a);',
+	(map { ($_ => 'BEGIN; ' . only_plan($_) =~ s/SET/SET LOCAL/gr . '; SELECT audit_range(:a); COMMIT;') } @scans),
 	rewrite => 'SELECT rewrite(:a);',
 	abort => 'BEGIN; SELECT rewrite(:a); ROLLBACK;',
 	touch => 'BEGIN; SELECT pg_advisory_xact_lock(:a);
@@ -85,14 +112,14 @@ sub start_clients
 	return $run;
 }
 
-for my $run (start_clients($primary, 4, qw(audit@10 rewrite@4 abort@1 touch@2 vacuum@1)),
-	start_clients($standby, 2, 'audit'))
+for my $run (start_clients($primary, 4, qw(audit@7 rewrite@4 abort@1 touch@2 vacuum@1), @scans),
+	start_clients($standby, 2, 'audit@3', @scans))
 {
 	my $node = $run->{node};
 
 	ok($run->{process}->finish, 'every account balances on the ' . $node->name)
 	  or diag $run->{output};
-	cmp_ok(stat_of($node, $_), '>', 0, "with $_") for qw(lookups hits evictions);
+	cmp_ok(stat_of($node, $_), '>', 0, "with $_") for qw(lookups hits misses refreshes);
 	ok($node->poll_query_until('postgres', 'SELECT pinned = 0 FROM buffers.summary'),
 		'no pin is left');
 	pool_is_sound($node);

@@ -64,8 +64,21 @@ sub lsn_of { return $session->sql("SELECT lsn FROM page_header(get_raw_page('$_[
 create_items();
 $session->sql('VACUUM item');
 $session->warm($join);
-is($session->server_reads($_, $join), 0, "a warm join asks the server for no page of $_")
-  for qw(item item_pkey);
+is($session->measure($join)->{misses}, 0, 'a warm join asks the server for no page');
+
+# A page earns its copy.
+my $one = 'SELECT price FROM item WHERE id = 7';
+$session->sql("PREPARE one AS $one; SELECT buffers.drop_all();" . 'EXECUTE one;' x 7);
+is(copies_of('item'), 0, 'seven visits earn no copy');
+$session->sql('EXECUTE one');
+is(copies_of('item'), 1, 'the eighth does');
+$session->sql('UPDATE item SET price = 1 WHERE id + 0 = 9; EXECUTE one');
+is(copies_of('item'), 0, 'a scan drops an outdated copy');
+$session->sql('UPDATE item SET price = 1 WHERE id + 0 = 9; VACUUM item; EXECUTE one;' x 12);
+is(copies_of('item'), 0, 'and a page that keeps changing earns none');
+create_items();
+$session->sql('VACUUM item');
+$session->warm($join);
 
 # Both pages end up as full as before and with the same flags: only their LSNs tell.
 $session->sql(
@@ -88,19 +101,19 @@ $session->warm($join);
 for my $part (0 .. 23)
 {
 	$session->sql($flood =~ s/\(1, 13000,/(1 + $part % 6 * 2100, ($part % 6 + 1) * 2100,/r);
-	$reads += $session->server_reads('item', $join);
+	$reads += $session->measure($join)->{misses};
 }
 is($reads, 0, 'the server keeps the originals of hot copies');
 
 create_items();
 $session->answers('a page that is not all-visible is served', $join, '100|100');
 is(copies_of('item'), 0, 'but not copied');
-$session->sql(q{SELECT buffers.prewarm('item')});
+$session->sql(q{SELECT buffers.read('item', 0)});
 my $lsn = lsn_of('item', 0);
 $session->sql('VACUUM item');
 is(lsn_of('item', 0), $lsn, 'VACUUM marks a page all-visible with no new LSN');
 $session->warm($join);
-is($session->server_reads('item', $join), 0, 'which outdates a copy that is not');
+is($session->measure($join)->{misses}, 0, 'which outdates a copy that is not');
 
 # Until its commit, a table with a new file changes with no WAL and no LSN.
 $session->sql("PREPARE totals AS $join; EXECUTE totals; BEGIN; TRUNCATE item");
@@ -117,7 +130,7 @@ for my $rows (50, 100)
 }
 $session->sql('COMMIT; VACUUM item');
 is(lsn_of('item', 0) . ' ' . lsn_of('item_pkey', 1), '0/0 0/0', 'its pages keep an LSN of 0');
-$session->answers('it is served after its commit', 'EXECUTE totals', '100|300');
+$session->answers_without_copies('it is served after its commit', 'EXECUTE totals', '100|300');
 is(copies_of('item') + copies_of('item_pkey'), 0, 'with no copy of those pages');
 
 create_items();
@@ -156,7 +169,7 @@ $session->sql('DELETE FROM item; VACUUM item; INSERT INTO item VALUES (7, 7); VA
 $session->answers('a block that was truncated away and came back', $join, '1|7');
 $session->sql(
 	'ALTER TABLE item SET UNLOGGED; UPDATE item SET price = 8; ALTER TABLE item SET LOGGED');
-$session->answers('a table that was unlogged for a while', $join, '1|8');
+$session->answers_without_copies('a table that was unlogged for a while', $join, '1|8');
 
 # The first row's last bytes lie where line pointer 2042 would, and look like one that leads to
 # that row.  The second row's line pointer redirects to a heap-only tuple, at number 3.

@@ -4,6 +4,7 @@ use warnings;
 
 use BuffersTest;
 use LookupTest;
+use ScanShapes;
 use Test::More;
 
 my $node = start_lookup_node('main', 'buffers.size' => '1MB');
@@ -21,11 +22,9 @@ $session->sql(
 	CREATE TEMP TABLE temporary AS TABLE item;
 	CREATE INDEX ON temporary (id);
 	CREATE TABLE filler WITH (fillfactor = 10) AS SELECT generate_series(1, 4000);
-	CREATE TABLE pair AS SELECT g % 5 AS a, g / 50 AS b FROM generate_series(0, 499) g;
-	CREATE INDEX ON pair (a, b);
 	CREATE ROLE clerk;
 	GRANT SELECT ON item TO clerk;
-	VACUUM ANALYZE item, unlogged, temporary, pair;
+	VACUUM ANALYZE item, unlogged, temporary;
 	PREPARE by_id AS SELECT * FROM item WHERE id = 7}
 );
 
@@ -72,57 +71,37 @@ like(
 	'any user can ask whether a query is served'
 );
 
-refused('a range', 'SELECT * FROM item WHERE id > 990');
-refused('a range after an equality', 'SELECT * FROM item WHERE shelf = 3 AND slot < 9');
-refused('an array', 'SELECT * FROM item WHERE id IN (1, 5, 9)');
-refused('IS NULL', 'SELECT * FROM item WHERE shelf IS NULL');
-refused('a row comparison', 'SELECT * FROM item WHERE (shelf, slot) > (19, 40)');
-refused('no leading column', 'SELECT * FROM item WHERE slot = 3');
-refused('no condition', 'SELECT * FROM item ORDER BY id LIMIT 3');
-refused(
-	'two keys for one column', 'SELECT (SELECT id FROM item WHERE shelf = g
-	AND shelf = ANY (ARRAY[2, g / 2]) LIMIT 1) FROM generate_series(1, 9) g'
-);
-refused(
-	'a backward scan',
-	'SELECT * FROM item WHERE shelf = 3 ORDER BY slot DESC',
-	plan => qr/Backward/
-);
+if ($major >= 18)
+{
+	refused('a skip scan', 'SELECT * FROM item WHERE slot = 3');
+	refused('a skip within a range', 'SELECT * FROM item WHERE shelf > 3 AND slot = 3');
+}
+else
+{
+	$session->served('no leading column', 'SELECT * FROM item WHERE slot = 3');
+	$session->served('a key after a range', 'SELECT * FROM item WHERE shelf > 3 AND slot = 3');
+}
 refused('a hash index', 'SELECT * FROM item WHERE code = 3', plan => qr/item_code/);
 refused('a catalog', q{SELECT relname FROM pg_class WHERE oid = 'item'::regclass});
 refused('an unlogged table', 'SELECT * FROM unlogged WHERE id = 3');
 refused('a temporary table', 'SELECT * FROM temporary WHERE id = 3');
-refused(
-	'a scrollable cursor', 'DECLARE c SCROLL CURSOR FOR SELECT id FROM item WHERE shelf = 3;
-		FETCH 3 FROM c; FETCH PRIOR FROM c; FETCH LAST FROM c; CLOSE c',
-	script => 1,
-	rows => "3\n23\n43\n23\n983"
-);
+my $bitmap = only_plan('bitmapscan');
+refused("a bitmap scan of $_->[0]", $_->[1], setup => $bitmap, plan => qr/Bitmap Heap/)
+  for [ 'a catalog', 'SELECT relname FROM pg_class WHERE oid < 200' ],
+  [ 'an unlogged table', 'SELECT * FROM unlogged WHERE id < 9' ],
+  [ 'a temporary table', 'SELECT * FROM temporary WHERE id < 9' ];
+refused('a bitmap scan under SERIALIZABLE', 'SELECT * FROM item WHERE id < 9',
+	setup => "$serializable; $bitmap", plan => qr/Bitmap Heap/);
 
-# The outer side is served, and the inner side goes back to a mark for each equal outer row.
-my $merge = 'SELECT count(*) FROM pair x JOIN pair y USING (b) WHERE x.a = 1 AND y.a = 2';
-my $merging = 'SET LOCAL enable_mergejoin = on; SET LOCAL enable_nestloop = off';
-$session->served(
-	'a merge join', $merge,
-	setup => $merging,
-	rows => '1000',
-	plan => qr/Merge Join.*\n.*\n +->  Index.*\n(.*\n)+ +->  Index.*rows=\d{3}/
-);
-like(
-	notices($merge, $merging),
-	qr/are served.*are not served: .*merge join/s,
-	'but not its inner side'
-);
-
+my $parallel = join ';', map { "SET LOCAL $_" } 'max_parallel_workers_per_gather = 1',
+  'parallel_setup_cost = 0', 'parallel_tuple_cost = 0', 'min_parallel_table_scan_size = 0',
+  'min_parallel_index_scan_size = 0', 'cpu_tuple_cost = 10';
 refused(
-	'a parallel-aware scan', 'SELECT count(code) FROM item WHERE shelf = 3',
+	"a parallel-aware $_", 'SELECT count(code) FROM item WHERE shelf = 3',
 	script => 1,
 	rows => '50',
-	setup => join ';',
-	map { "SET LOCAL $_" } 'max_parallel_workers_per_gather = 1',
-	'parallel_setup_cost = 0', 'parallel_tuple_cost = 0', 'min_parallel_table_scan_size = 0',
-	'min_parallel_index_scan_size = 0', 'cpu_tuple_cost = 10'
-);
+	setup => only_plan($_) . "; $parallel"
+) for qw(indexscan bitmapscan);
 refused('SERIALIZABLE, with a plan that was served before', 'EXECUTE by_id',
 	setup => $serializable);
 like(
@@ -155,7 +134,7 @@ SKIP:
 	);
 	like(
 		$session->sql(
-			'EXPLAIN (BUFFERS_LOOKUPS, ANALYZE, FORMAT json) SELECT * FROM item WHERE id > 9'),
+			'EXPLAIN (BUFFERS_LOOKUPS, ANALYZE, FORMAT json) SELECT * FROM item WHERE code = 9'),
 		qr/"Buffers Lookups": "not served: \w/,
 		'and why another is not'
 	);
@@ -163,15 +142,18 @@ SKIP:
 		qr/Lookups/, 'only when asked');
 }
 
+my $marked = 'SET buffers.explain_lookups = on; EXPLAIN (COSTS off) %s; RESET buffers.explain_lookups';
+like($session->sql(sprintf $marked, $join), qr/item_pkey \[served\]/, 'a setting marks served scans in plans');
+unlike($session->sql(sprintf $marked, 'SELECT * FROM item WHERE code = 9'), qr/served/, 'and no others');
+unlike($session->sql("EXPLAIN $join"), qr/served/, 'and is off by default');
+
 my $pinner = LookupTest->new($node);
 $pinner->sql(
 	q{SELECT buffers.drop_all();
 	SELECT buffers.pin('filler', g) FROM buffers.summary, generate_series(0, frames::int - 1) g}
 );
-my $crowded = $session->compare($join);
-is($crowded->{difference} . $crowded->{rows}, '500500', 'a query succeeds with every frame pinned');
-cmp_ok($crowded->{lookup_fallbacks}, '>', 0, 'by falling back on the stock code');
-is($crowded->{hits}, 0, 'without the pool');
+is($session->answers_without_copies('a scan is served with every frame pinned', $join, '500500')->{lookup_fallbacks},
+	0, 'and never falls back');
 
 # With the root and one leaf among the pinned pages, one scan goes back and forth.
 $pinner->sql(
@@ -182,12 +164,13 @@ for my $columns ('id', 'item.*')
 	my $mixed = $session->served("some keys of a join for $columns",
 		"SELECT g, $columns FROM generate_series(1, 300) g LEFT JOIN item ON id = g * 701 % 1100");
 
-	cmp_ok($mixed->{lookup_fallbacks}, '>', 0, 'while the others fall back');
+	cmp_ok($mixed->{misses}, '>', 0, "while the others read the server's pages");
 }
 $pinner->quit;
 $node->poll_query_until('postgres', 'SELECT pinned = 0 FROM buffers.summary') or die 'pins remain';
+$session->sql('SELECT buffers.drop_all()');
 $session->warm($join);
-is($session->served('once the pins are gone', $join)->{lookup_fallbacks}, 0, 'nothing falls back');
+is($session->measure($join)->{misses}, 0, 'once there is room, every page gets a copy');
 
 $session->sql('CREATE EXTENSION pg_stat_statements');
 for my $libraries ('buffers,pg_stat_statements,auto_explain',

@@ -4,9 +4,15 @@ use warnings;
 
 use BuffersTest;
 use LookupTest;
+use ScanShapes;
 use Test::More;
 
-my $node = start_lookup_node('main', 'buffers.size' => '1MB', max_locks_per_transaction => 256);
+my $node = start_lookup_node(
+	'main',
+	'buffers.size' => '1MB',
+	shared_buffers => '96MB',
+	max_locks_per_transaction => 256
+);
 my ($session, $other) = map { LookupTest->new($node) } 1 .. 2;
 my $pid = $session->sql('SELECT pg_backend_pid()');
 
@@ -48,10 +54,12 @@ sub wait_for
 
 # Between any two fetches, every frame that is not pinned gets another page.
 $session->sql('SET enable_hashagg = off');
-for my $scan ('on', 'off')
+for my $scan (qw(indexscan indexonlyscan bitmapscan))
 {
 	for my $case (
 		[ 'a scan', "SELECT name $on_shelf" ],
+		[ 'a backward range', 'SELECT name FROM item WHERE id < 900 ORDER BY id DESC' ],
+		[ 'a list', 'SELECT name FROM item WHERE shelf IN (2, 7)' ],
 		[ 'an outer row', "SELECT name, g FROM item, generate_series(shelf, 5) g WHERE shelf = 3" ],
 		[
 			'an inner row',
@@ -73,7 +81,7 @@ for my $scan ('on', 'off')
 	{
 		my ($name, $query) = @$case;
 		my $expected = $session->sql(
-			"BEGIN; SET LOCAL enable_indexonlyscan = $scan; SET LOCAL buffers.lookups = off;
+			"BEGIN; @{[ only_plan($scan) =~ s/SET/SET LOCAL/gr ]}; SET LOCAL buffers.lookups = off;
 			DECLARE stock CURSOR FOR $query; FETCH 7 stock; SET LOCAL buffers.lookups = on"
 		);
 		my $first = open_cursor($query);
@@ -84,7 +92,7 @@ for my $scan ('on', 'off')
 		is_deeply(
 			[ $first->{hits} > 0, join "\n", @rows ],
 			[ 1, $expected ],
-			"$name outlives its page's place in the pool, index-only $scan"
+			"$name outlives its page's place in the pool, by $scan"
 		);
 	}
 }
@@ -158,14 +166,16 @@ $session->answers(
 	SELECT pinned FROM buffers.summary}, '0'
 );
 
-# Each query would run for hours, and the last two return no row on the way.
+# Each query would run for hours, and all but the first return no row on the way.
 for my $query (
 	"SELECT pg_sleep(10000) $on_shelf",
 	'SELECT FROM (SELECT generate_series(1, 1e12::int8) g) _
 		JOIN item ON id = g % 1000 WHERE name = g::text',
 	'SELECT FROM item a, item b, item c, item d, item e, item f
 		WHERE a.shelf = 3 AND b.shelf = a.id % 10
-		AND c.shelf = b.id % 10 AND d.shelf = c.id % 10 AND e.shelf = d.id % 10 AND f.id = -e.id'
+		AND c.shelf = b.id % 10 AND d.shelf = c.id % 10 AND e.shelf = d.id % 10 AND f.id = -e.id',
+	'SELECT FROM (SELECT generate_series(1, 1e12::int8) g) _
+		JOIN item ON id > g % 9 WHERE name = g::text'
   )
 {
 	my $messages;
@@ -193,6 +203,12 @@ for my $case (
 	[ q{UPDATE item SET name = name || '!' WHERE id = 5 RETURNING name}, q{name = 'New'}, 'New!' ],
 	[ 'SELECT name FROM item WHERE id = 5 FOR UPDATE', 'id = -5', '' ],
 	[ 'SELECT name FROM item WHERE shelf = 5 AND id = 5 FOR SHARE', 'shelf = 6', '' ],
+	[ 'SELECT id FROM item WHERE id BETWEEN 4 AND 6 FOR UPDATE', 'id = -5', "4\n6" ],
+	[ 'SELECT id FROM item WHERE id IN (-5, 4, 5) FOR UPDATE', 'id = -5', "4\n-5" ],
+	[
+		only_plan('bitmapscan') . '; SELECT id FROM item WHERE id BETWEEN 4 AND 6 FOR UPDATE',
+		'id = -5', "4\n6"
+	],
 	[ 'DELETE FROM item WHERE id = 5 AND shelf = 5 RETURNING name', q{name = 'New'}, 'New' ],
 	[
 		'SELECT g, i.name, j.name FROM generate_series(4, 6) g JOIN item i ON i.id = g
@@ -242,14 +258,16 @@ $other->sql(
 $other->sql(
 	"INSERT INTO part SELECT 1, n, n * 2 + g
 		FROM generate_series(1, $partitions) n, generate_series(0, 1) g;
-	CREATE INDEX ON part (k, name); VACUUM part; SELECT buffers.drop_all()"
+	CREATE INDEX ON part (k, name); VACUUM part; SELECT buffers.drop_all();
+	SELECT count(buffers.prewarm('part' || n || suffix))
+	FROM generate_series(1, 40) n, unnest('{\"\", _k_name_idx}'::text[]) suffix"
 );
 my $merged = $session->answers(
 	"$partitions partitions are merged",
 	'SET enable_sort = off; SELECT name FROM part WHERE k = 1 ORDER BY name',
 	join "\n", sort map { "$_" } 2 .. 2 * $partitions + 1
 );
-is($merged->{lookups} + $merged->{lookup_fallbacks}, $partitions, 'with one search each');
+is($merged->{lookups}, $partitions, 'with one search each');
 is($other->pinned, 0, 'no frame stays pinned');
 
 # Appending to an array makes a memory context, and allocates nothing in its parent.

@@ -275,7 +275,11 @@ my @writes = (
 	]
 );
 
-$session->served(@$_) for @reads;
+for (@reads)
+{
+	$session->sql('SELECT buffers.drop_all()');
+	$session->served(@$_);
+}
 for (@writes)
 {
 	$session->sql(

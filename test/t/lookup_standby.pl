@@ -4,6 +4,8 @@ use warnings;
 
 use BuffersTest;
 use LookupTest;
+use Replay;
+use ScanShapes;
 use Test::More;
 
 my $primary = start_lookup_node('primary');
@@ -13,22 +15,24 @@ my $writer = LookupTest->new($primary);
 my ($reader, $old) = map { LookupTest->new($standby) } 1 .. 2;
 my $join = 'SELECT count(*), sum(price) FROM generate_series(1, 3000) g JOIN item ON id = g';
 my $keys_only = 'SELECT count(id) FROM generate_series(1, 3000) g JOIN item ON id = g';
+my $range = 'SELECT * FROM item WHERE id > 20';
 
 sub replay
 {
-	# A commit that writes WAL also flushes what VACUUM wrote.
-	$writer->sql("$_[0]; SELECT pg_logical_emit_message(true, 'test', '')");
-	$primary->wait_for_catchup($standby, 'replay', $primary->lsn('flush'));
+	$writer->sql($_[0]);
+	await_replay($writer, $reader);
 	return;
 }
 
+# A standby is slow to set hint bits, and a copy needs them or frozen rows.
 replay(
 	'CREATE EXTENSION pageinspect;
 	CREATE TABLE item (id int PRIMARY KEY, price int) WITH (fillfactor = 50);
-	INSERT INTO item SELECT id, 1 FROM generate_series(1, 100) id; VACUUM item'
+	INSERT INTO item SELECT id, 1 FROM generate_series(1, 100) id; VACUUM FREEZE item'
 );
 $reader->served('on a standby', $join, rows => '100|100');
-is($reader->server_reads('item', $join), 0, 'with rows from copies');
+$reader->warm($join);
+is($reader->measure($join)->{misses}, 0, 'with rows from copies');
 
 for my $case (
 	[ 'an update', 'UPDATE item SET price = 2', 100, 200 ],
@@ -50,9 +54,12 @@ for my $case (
 {
 	my ($name, $change, $count, $sum) = @$case;
 
+	$reader->prewarm(qw(item item_pkey));
 	replay($change);
 	$reader->served("after replay of $name", $join, rows => "$count|$sum");
 	$reader->served('index-only too', $keys_only, rows => $count, plan => qr/Index Only/);
+	$reader->served("a range too, by $_", "$range ORDER BY id DESC", setup => only_plan($_))
+	  for qw(indexscan bitmapscan);
 }
 
 # A page can be all-visible on the primary while a snapshot here must not see one of its rows.
@@ -61,13 +68,13 @@ for my $case (
 my $notes = 'SELECT count(body) FROM generate_series(1, 20) g LEFT JOIN note ON id = g';
 replay(q{CREATE TABLE note (id int PRIMARY KEY, body text); INSERT INTO note VALUES (1, 'old')});
 $old->sql("BEGIN ISOLATION LEVEL REPEATABLE READ; $notes");
-replay(q{INSERT INTO note VALUES (2, 'new')});
+replay(q{INSERT INTO note VALUES (2, 'new'); SELECT FROM note});
 $writer->quit;
 patch_relation($primary, 'note', 10, pack 'S', 4);
 $writer = LookupTest->new($primary);
 replay('SELECT FROM note FOR SHARE');
 $reader->warm($notes);
-is($reader->server_reads('note', $notes),
+is($reader->measure($notes)->{misses},
 	0, 'a new snapshot reads the all-visible page from a copy');
 $old->answers('an old snapshot does not trust the flag', "$notes; COMMIT", '1');
 
@@ -79,6 +86,11 @@ is($reader->sql(q{SELECT count(*) FROM bt_page_items('item_pkey', 1) WHERE dead}
 	20, 'entries are marked dead on the standby');
 $reader->served('a new snapshot', $join, rows => '41|1120');
 $old->answers('an old snapshot ignores the marks', $join, '60|180');
+for my $scan (qw(bitmapscan indexscan))
+{
+	$old->answers("so does its $scan of a range",
+		only_plan($scan) . "; SELECT count(price) FROM ($range ORDER BY id DESC) _", 40);
+}
 $old->sql(
 	'DECLARE c NO SCROLL CURSOR FOR
 	SELECT id + price FROM generate_series(1, 99) g JOIN item ON id = g; MOVE 30 c'

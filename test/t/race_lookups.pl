@@ -1,66 +1,21 @@
-# Lookups, which hold no pin between pages, against splits, page deletion and VACUUM.
+# Lookups, which hold no pin between pages, against splits, page deletion, VACUUM and eviction.
 use strict;
 use warnings;
 
-use BuffersTest;
 use RaceTest;
+use ScanRace;
+use ScanShapes;
 use Test::More;
 
-my $node = start_node('lookups', enable_seqscan => 'off', enable_bitmapscan => 'off');
-my ($main, $reader) = map { session($node) } 1 .. 2;
-$main->must("CREATE EXTENSION $_") for qw(amcheck pageinspect pg_visibility);
+my ($node, $main) = start_scan_races(shared_buffers => '2MB');
 
-my $vacuum = 'VACUUM (INDEX_CLEANUP on, TRUNCATE off) t';
-my $prewarm = q{SELECT buffers.prewarm('t'), buffers.prewarm('t_k')};
+$main->must('CREATE EXTENSION pg_buffercache; CREATE EXTENSION pg_prewarm');
+create_marked($main, 'flood', 400);
+
 my $has_deleted_pages = q{SELECT bool_or(type = 'd')
 	FROM generate_series(1, pg_relation_size('t_k') / 8192 - 1) AS block, bt_page_stats('t_k', block)};
 my $is_all_visible = q{SELECT bool_and(all_visible) FROM pg_visibility_map('t')};
-
-sub index_grows_by
-{
-	my ($rows) = @_;
-
-	return qq{SELECT pg_relation_size('t_k') AS before \\gset
-			  INSERT INTO t $rows;
-			  SELECT pg_relation_size('t_k') > :before};
-}
-
-# Table t (k, v) gets "rows", less those that are "dead".  The "query" stops at "point" for
-# the "change", which must return true to show that it had its effect.  That is tried with
-# the pool's copies left outdated, and with new ones.  Where walking along the leaves would
-# give the right answer too, "visits" bounds the pages that the rest of the query may read.
-sub race
-{
-	my ($name, %race) = @_;
-
-	for my $copies (qw(outdated new))
-	{
-		subtest "$name, $copies copies" => sub {
-			$main->must(
-				qq{CREATE TABLE t (k, v) AS $race{rows};
-				   CREATE INDEX t_k ON t (k) WITH (deduplicate_items = off);
-				   $vacuum;
-				   DELETE FROM t WHERE @{[ $race{dead} // 'false' ]};
-				   $prewarm; SELECT buffers.reset_stats()});
-
-			$reader->stop($race{query}, $race{point});
-			is($main->must($race{change}), 't', 'the change has its effect');
-			$main->must($prewarm) if $copies eq 'new';
-
-			my $before = counted($main, 'hits + misses');
-			is($reader->finish, $race{answer}, 'the answer is right');
-			cmp_ok(counted($main, "hits + misses - $before"), '<=', $race{visits}, 'by a short path')
-			  if $race{visits};
-			is(counted($main, 'lookups > 0', 'lookup_fallbacks'), 't|0', 'and came from the pool');
-
-			is($main->run(q{SELECT bt_index_parent_check('t_k', heapallindexed => true)}),
-				'', 'no live row has lost its entry');
-			is($main->must('SELECT * FROM buffers.verify()'), '', 'the pool is sound');
-			$main->must('DROP TABLE t');
-		};
-	}
-	return;
-}
+my @on_primary = (ways => [ grep { /primary/ } @ScanRace::ways ]);
 
 race 'the chosen leaf splits, and the key moves right',
   rows => 'SELECT n * 10000, n FROM generate_series(1, 1000) AS n',
@@ -134,17 +89,48 @@ race "a match's line pointer is given to another row", %few,
   change => "$vacuum; INSERT INTO t VALUES (99, 99) RETURNING ctid = '(0,5)'; $vacuum",
   answer => '';
 
-race 'a live entry takes the place of one that is about to be marked dead', %few,
+race 'a live entry takes the place of one that is about to be marked dead', %few, @on_primary,
   dead => 'k = 5',
   query => 'SELECT v FROM t WHERE k = 5',
   point => 'kill-items',
   change => "$vacuum; SELECT ctid = '(0,6)' FROM bt_page_items('t_k', 1) WHERE itemoffset = 5",
   answer => '';
 
+# Ten pages, over which neighbouring keys are spread.
+my %spread = (rows => 'SELECT n * 227 % 2260, n FROM generate_series(1, 2260) AS n');
+my $evict = q{SELECT count(pg_prewarm('flood')) FROM generate_series(1, 12) \gset
+	SELECT count(*) <= 2 FROM pg_buffercache
+	WHERE relfilenode IN (pg_relation_filenode('t'), pg_relation_filenode('t_k')) AND relforknumber = 0};
+
+for my $shape (grep { $_->{name} =~ /^(Index|Bitmap Heap) Scan.* range/ } scan_shapes(100, 199))
+{
+	my %scan = (%spread, setup => $shape->{setup}, query => "SELECT count(*), sum(k) FROM ($shape->{sql}) _");
+
+	race "$shape->{name}: rows change after their prefetch", %scan,
+	  point => 'batch-prefetched',
+	  change => "UPDATE t SET k = -k WHERE v % 2 = 0; DELETE FROM t WHERE v % 2 = 1; SELECT NOT ($is_all_visible)",
+	  answer => '100|14950';
+
+	race "$shape->{name}: line pointers are given to other rows after their prefetch", %scan,
+	  dead => 'k BETWEEN 120 AND 179',
+	  point => 'batch-prefetched',
+	  change => "$vacuum; INSERT INTO t SELECT 150, 0 FROM generate_series(1, 60); $vacuum;
+		SELECT pg_relation_size('t') = 10 * 8192",
+	  answer => '40|5980';
+
+	race "$shape->{name}: buffers are given to other pages at $_", %scan,
+	  dead => 'k = 0 OR k BETWEEN 1000 AND 1020',
+	  point => $_,
+	  change => $evict,
+	  answer => '100|14950',
+	  ways => ['primary no']
+	  for 'batch-prefetched', map { "page-located:$_" } 1, 3, 6;
+}
+
 # Page deletion relies on this: a snapshot taken while it holds the left sibling's lock must
 # not see that sibling's old link, for the deleted page can be reused under that snapshot.
 subtest 'a writer has locked a leaf and not yet set its LSN' => sub {
-	my $writer = session($node);
+	my ($writer, $reader) = map { session($node) } 1 .. 2;
 	my $query = 'SELECT v FROM t WHERE k = 5';
 
 	$main->must(
@@ -157,7 +143,9 @@ subtest 'a writer has locked a leaf and not yet set its LSN' => sub {
 	$reader->start($query)->sleeps('LWLock');
 	$writer->finish;
 	is($reader->finish, 5, 'the lookup waits, and then answers');
-	is(counted($main, qw(lookups lookup_fallbacks refreshes)), '1|0|0', 'and the copy is kept');
+	is(counted($main, qw(lookups refreshes)), '1|0', 'as a served scan');
+	is($reader->must("SELECT buffers.reset_stats() \\gset\n$query") . '|' . counted($main, 'misses'),
+		'5|0', 'and the copy is kept');
 };
 
 done_testing;

@@ -60,14 +60,20 @@ race 'VACUUM sets the all-visible bit' => sub {
 	is($reader->finish, 4, 'the reader sees it');
 };
 
-race 'an update comes after the header is read' => sub {
+race 'an update comes between the two reads of the header' => sub {
 	$reader->stop($read, 'validate-header-read');
+	$main->must($update);
+	is($reader->finish, '<changed 0>', 'the reader sees it');
+};
+
+race 'an update comes after both' => sub {
+	$reader->stop($read, 'validate-header-reread');
 	$main->must($update);
 	is($main->run($read), '<changed 0>', 'a later reader gets a new copy');
 	is($reader->finish, '<page 0>', 'and the pinned one is not rewritten');
 };
 
-for my $point (qw(validate-descriptor-read validate-header-read))
+for my $point (qw(validate-descriptor-read validate-header-read validate-header-reread))
 {
 	race "the buffer is given to another page at $point" => sub {
 		$reader->stop($read, $point);

@@ -1,0 +1,183 @@
+# Random queries on a RandomTable, each with the settings that lead the planner to its scan.
+package RandomQuery;
+
+use strict;
+use warnings;
+
+use Exporter 'import';
+use Random;
+use RandomConditions;
+
+our @EXPORT = qw(query_shapes random_query);
+
+sub output
+{
+	my ($query, $alias) = @_;
+	my $keys = join ', ', map { $query->{table}->indexed($_, $alias) } $query->{table}->columns;
+
+	$alias //= 't';
+	return $keys if $query->{scan} eq 'indexonly';
+	return "$alias.id, $alias.note" if $query->{join} eq 'mergejoin';
+	return pick(
+		("$alias.ctid") x 3,
+		"$alias.ctid, $alias.note, $keys",
+		"$alias.ctid, $alias.xmin, $alias.xmax, $alias.cmin, $alias.tableoid",
+		"hashtext(${alias}::text)"
+	);
+}
+
+sub conditions
+{
+	my ($query, %options) = @_;
+
+	return RandomConditions->new($query->{table}, %$query{qw(used arguments)}, %options);
+}
+
+sub where
+{
+	my ($query, %options) = @_;
+	my $conditions = conditions($query, keys => pick(qw(constant constant subquery)), %options);
+	my $filter = $query->{scan} ne 'indexonly' && one_in(6) ? " AND $conditions->{alias}.id % 3 <> 0" : '';
+
+	return ($query->{scan} eq 'bitmap' ? $conditions->combined : $conditions->on_key) . $filter;
+}
+
+sub order
+{
+	my ($query) = @_;
+
+	return '' if $query->{scan} eq 'bitmap' || one_in(4);
+	return 'ORDER BY ' . conditions($query)->order(one_in(2));
+}
+
+sub limit { return 'LIMIT ' . pick(1, 1, 2, 7, 40, 300) . ' OFFSET ' . pick(0, 0, 0, 3, 100); }
+
+sub scan
+{
+	my ($query, %options) = @_;
+
+	return join ' ', 'SELECT', output($query), 'FROM t WHERE', where($query, %options), order($query);
+}
+
+# The outer rows of a join.
+sub some_probes
+{
+	my $first = int rand $RandomTable::probes - 8;
+
+	return "(SELECT * FROM p WHERE id BETWEEN $first AND $first + 8 OFFSET 0) p";
+}
+
+sub fetch
+{
+	my $count = pick(1, 2, 3, 9, 35, 150, 420);
+
+	return join ' ', pick(qw(FETCH FETCH FETCH MOVE)),
+	  pick(
+		("FORWARD $count", "BACKWARD $count") x 4,
+		"ABSOLUTE $count", "ABSOLUTE -$count", "RELATIVE -$count", 'RELATIVE 0',
+		qw(NEXT PRIOR FIRST LAST ALL),
+		'BACKWARD ALL'
+	  ),
+	  'FROM c';
+}
+
+# Both sides' keys lie around the same row, and equal keys send the inner side back to its mark.
+sub merge_join
+{
+	my ($query) = @_;
+	my $table = $query->{table};
+	my $id = 1 + int rand $RandomTable::probes;
+	my @joined = grep { $_->{number} <= pick(0, 0, 1) } $table->columns;
+
+	$query->{scan} = pick(qw(index indexonly));
+	$query->{join} = 'mergejoin';
+	my ($outer, $inner) = map {
+		"(SELECT * FROM t $_ WHERE "
+		  . (one_in(3) ? conditions($query, alias => $_)->on_whole_index : where($query, alias => $_, id => $id))
+		  . ") $_"
+	} qw(t u);
+
+	return join ' ', 'SELECT', output($query), ',', output($query, 'u'), "FROM $outer",
+	  pick(qw(INNER INNER LEFT)), "JOIN $inner ON",
+	  join(' AND ', map { $table->indexed($_) . ' = ' . $table->indexed($_, 'u') } @joined),
+	  'ORDER BY', conditions($query)->order(one_in(2), scalar @joined), 'LIMIT 800';
+}
+
+# Each returns the statements of a query.
+my %shapes = (
+	'scan' => \&scan,
+	'limit' => sub { scan(@_) . ' ' . limit() },
+	'count' => sub { 'SELECT count(*) FROM t WHERE ' . where(@_) },
+	'min and max' => sub {
+		my ($query) = @_;
+		my $column = pick(grep { $_->{has_min} } $query->{table}->columns) // return scan(@_);
+		my $key = $query->{table}->indexed($column);
+
+		"SELECT min($key), max($key) FROM t WHERE " . where($query);
+	},
+	'error' => sub {
+		join ' ', 'SELECT 1 / (id % 97 - 50) FROM t WHERE', where(@_), order(@_);
+	},
+	'parameters' => sub {
+		my ($query) = @_;
+		my $sql = scan($query, keys => 'parameter');
+		my $arguments = join ', ', @{ $query->{arguments} };
+
+		$query->{prepare} = "PREPARE q AS $sql";
+		$arguments ? "EXECUTE q($arguments)" : 'EXECUTE q';
+	},
+	'nested loop' => sub {
+		join ' ', 'SELECT p.id,', output(@_), 'FROM', some_probes(), 'LEFT JOIN t ON',
+		  where(@_, keys => 'outer'), 'LIMIT 1500';
+	},
+	'lateral limit' => sub {
+		join ' ', 'SELECT p.id, s FROM', some_probes(), ', LATERAL (', scan(@_, keys => 'outer'),
+		  limit(), ') s';
+	},
+	'semi or anti join' => sub {
+		join ' ', 'SELECT p.id FROM', some_probes(), 'WHERE', pick('', 'NOT'),
+		  'EXISTS (SELECT FROM t WHERE', where(@_, keys => 'outer'), ')';
+	},
+	'merge join' => \&merge_join,
+	'scrollable cursor' => sub {
+		'DECLARE c SCROLL CURSOR FOR ' . scan(@_), (map { fetch() } 1 .. 10), 'CLOSE c';
+	}
+);
+
+sub query_shapes { return sort keys %shapes; }
+
+# random_query($table, $shape): its {statements}, the {setup} to run before them, and the
+# forms of condition that it has {used}.
+sub random_query
+{
+	my ($table, $shape) = @_;
+	my $query = {
+		table => $table,
+		shape => $shape,
+		scan => pick(qw(index index indexonly bitmap)),
+		join => 'nestloop',
+		used => {},
+		arguments => []
+	};
+	my @statements = $shapes{$shape}->($query);
+	my %settings = (
+		enable_indexscan => $query->{scan} ne 'bitmap' ? 'on' : 'off',
+		enable_indexonlyscan => $query->{scan} eq 'indexonly' ? 'on' : 'off',
+		enable_bitmapscan => $query->{scan} eq 'bitmap' ? 'on' : 'off',
+		(map { ("enable_$_" => $query->{join} eq $_ ? 'on' : 'off') } qw(nestloop mergejoin)),
+		enable_memoize => pick(qw(on off off)),
+
+		# Dear rows favour BitmapAnd, and little memory makes bitmaps lossy.
+		cpu_tuple_cost => pick(0.01, 1),
+		work_mem => pick(64, 4096),
+		'buffers.test_slow_reads' => pick(qw(on off)),
+		effective_io_concurrency => pick(0, 1, 16)
+	);
+
+	$query->{statements} = \@statements;
+	$query->{setup} = join '; ', (map { "SET $_ = $settings{$_}" } sort keys %settings),
+	  'DEALLOCATE ALL', $query->{prepare} // ();
+	return $query;
+}
+
+1;

@@ -1,0 +1,247 @@
+# A random table t, whose B-tree t_key has the columns k0, k1 and so on, and random changes to it.
+#
+# Table p has search keys, some of which t lacks: k0 of the kind's probe type, own0 of the
+# column's own, and so on.  No statement here depends on anything but Perl's seed.
+package RandomTable;
+
+use strict;
+use warnings;
+
+use JSON::PP;
+use Random;
+
+our $probes = 120;
+
+# How row g gets its n.
+my @spreads = (
+	'g', 'g', 'g * 7 - 9000', '3000 - g', 'g % 300', 'g / 3', 'g / 40', 'g / 700', 'g % 3',
+	'g % 17', 'hashint4(g) % 2000',
+	'g * g / 500'
+);
+
+# Further indexes, for bitmap scans.
+my %others = (
+	btree => 'btree (amount)',
+	hash => 'hash (bucket)',
+	gin => 'gin (tags)',
+	gist => 'gist (span)',
+	brin => 'brin (id) WITH (pages_per_range = 2)'
+);
+
+# The key of row g in one column.
+sub key_of
+{
+	my ($column) = @_;
+	my $kind = $column->{kind};
+	my @odd =
+	  ($column->{nulls} ? 'NULL' : (), $column->{edges} ? map { "'$_'" } @{ $kind->{edges} } : ());
+	my $value = "(SELECT ($kind->{value})::$kind->{type} FROM (SELECT $column->{spread}) _(n))";
+	my $many_nulls = $column->{nulls} > 1 ? 'WHEN g % 4 = 2 THEN NULL' : '';
+
+	return $value unless @odd;
+	return
+		'CASE '
+	  . join('', map { "WHEN g % 131 = $_ THEN $odd[$_]::$kind->{type} " } 0 .. $#odd)
+	  . "$many_nulls ELSE $value END";
+}
+
+sub random_column
+{
+	my ($number, $kind) = @_;
+
+	return {
+		number => $number,
+		name => "k$number",
+		kind => $kind,
+		spread => pick(@spreads),
+		nulls => pick(0, 0, 1, 1, 2),
+		edges => !one_in(3),
+		expression => one_in(8),
+		descending => one_in(3),
+		nulls_first => one_in(3)
+	};
+}
+
+# indexed($column[, $alias]): what the index holds in that column.
+sub indexed
+{
+	my ($self, $column, $alias) = @_;
+	my $name = ($alias // 't') . ".$column->{name}";
+
+	return $column->{expression} ? "coalesce($name, NULL)" : $name;
+}
+
+sub columns { return @{ $_[0]{columns} }; }
+
+sub insert_rows
+{
+	my ($self, $count) = @_;
+	my $keys = join ', ', map { key_of($_) } $self->columns;
+	my $g = 1 + int rand 200;
+
+	return "INSERT INTO t SELECT g, g % 10, 'note ' || g, g % 7, ARRAY[g % 5, 10 + g % 11],
+		int4range(g, g + g % 30), repeat('-', $self->{padding}), $keys
+		FROM generate_series($g, $g + $count - 1) g ORDER BY "
+	  . pick('g', 'g', 'hashint4(g)') . ' ON CONFLICT DO NOTHING';
+}
+
+sub create_index
+{
+	my ($self) = @_;
+	my @keys = map {
+		join ' ', '(' . $self->indexed($_) . ')', $_->{kind}{opclass} || (),
+		  $_->{descending} ? 'DESC' : (), $_->{nulls_first} ? 'NULLS FIRST' : 'NULLS LAST'
+	} $self->columns;
+
+	return sprintf 'CREATE %s INDEX t_key ON t (%s) %s
+		WITH (fillfactor = %d, deduplicate_items = %s) WHERE %s',
+	  one_in(5) ? 'UNIQUE' : '', join(', ', @keys),
+	  $self->{padding} ? 'INCLUDE (padding)' : one_in(5) ? 'INCLUDE (amount)' : '',
+	  $self->{padding} ? 10 : pick(10, 10, 90, 100), pick(qw(on on on off)),
+	  $self->{partial} ? 'amount % 10 <> 4' : 'true';
+}
+
+sub create_probes
+{
+	my ($self) = @_;
+	my $span = $self->{rows} + 250;
+	my $salt = int rand 1e6;
+	my @own = map { key_of({ %$_, nulls => 1, edges => 1 }) . " AS own$_->{number}" } $self->columns;
+	my @probes = map {
+		"(SELECT ($_->{kind}{probe})::$_->{kind}{probe_type} FROM (SELECT own$_->{number}) _(v))
+			AS $_->{name}"
+	} $self->columns;
+
+	return "CREATE TABLE p AS SELECT *, @{[ join ', ', @probes ]}
+		FROM (SELECT id, @{[ join ', ', @own ]}
+			FROM (SELECT id, CASE WHEN id % 6 = 0 THEN 131 + id / 6 % 10
+				ELSE (hashint4(id + $salt) & 65535) % $span END
+				FROM generate_series(1, $probes) id) _(id, g)) _";
+}
+
+# Each column gets p's rows as {probes}, in key order, and as {probe_by_id}.  A row has its
+# {rank} in that order, and the literals {probe} and {own}.
+sub read_probes
+{
+	my ($self) = @_;
+
+	for my $column ($self->columns)
+	{
+		my $own = "own$column->{number}";
+		my $rows = JSON::PP->new->decode(
+			$self->{session}->sql(
+				"SELECT json_agg(_ ORDER BY rank) FROM (SELECT id, format('%L', $own) AS own,
+					format('%L', $column->{name}) AS probe,
+					row_number() OVER (ORDER BY $own, id) - 1 AS rank FROM p) _"
+			)
+		);
+
+		$column->{probes} = $rows;
+		$column->{probe_by_id}[ $_->{id} ] = $_ for @$rows;
+		$column->{has_min} =
+		  ($self->{session}->attempt("SELECT min($column->{name}) FROM t WHERE false"))[1] eq '';
+	}
+	return;
+}
+
+# new($session, $kind, $kinds[, $rows]): the first column is of $kind, and the others of any.
+sub new
+{
+	my ($class, $session, $kind, $kinds, $rows) = @_;
+	my @integers = grep { $_->{type} =~ /^int\d$/ } @$kinds;
+
+	# Padded rows take a page each, and their index has three levels or more.
+	my $padded = !$rows && one_in(8);
+	my $self = bless {
+		session => $session,
+		history => [],
+		columns => [
+			random_column(0, $kind),
+			map { random_column($_, pick(one_in(2) ? @integers : @$kinds)) } 1 .. pick(0, 0, 1, 1, 2, 3)
+		],
+		padding => $padded ? 400 : 0,
+		rows => $rows // ($padded ? 1300 : one_in(15) ? pick(0, 3) : pick(150, 1500, 3000)),
+		partial => one_in(6),
+		others => [ grep { one_in(3) } sort keys %others ]
+	}, $class;
+	my $keys = join ', ', map { "$_->{name} $_->{kind}{column}" } $self->columns;
+	my @fill = ($self->create_index, $self->insert_rows($self->{rows}));
+
+	$self->run(
+		'DROP TABLE IF EXISTS t, p',
+		"CREATE TABLE t (id int, amount int, note text, bucket int, tags int[], span int4range,
+			padding text, $keys) WITH (fillfactor = @{[ $padded ? 10 : pick(50, 100) ]})",
+		$fill[0] =~ /UNIQUE/ ? (@fill, 'REINDEX INDEX t_key') : $padded || one_in(2) ? reverse @fill : @fill,
+		(map { "CREATE INDEX t_$_ ON t USING $others{$_}" } @{ $self->{others} }),
+		$self->create_probes,
+		'ANALYZE p',
+		pick('VACUUM t', 'VACUUM ANALYZE t', 'VACUUM ANALYZE t', 'ANALYZE t')
+	);
+	$self->read_probes;
+	return $self;
+}
+
+# run(@statements): runs them, and adds them to the history.
+sub run
+{
+	my ($self, @statements) = @_;
+
+	push @{ $self->{history} }, @statements;
+	return $self->{session}->sql(join ";\n", @statements);
+}
+
+# history(): a script that builds the tables as they are now.
+sub history
+{
+	return join '', map { s/\s*\n\s*/ /gr . ";\n" } @{ $_[0]{history} };
+}
+
+# change(): a statement that leaves dead rows, HOT chains, split pages or empty ones.
+sub change
+{
+	my ($self) = @_;
+	my $moved = pick($self->columns)->{name};
+
+	return pick(
+		$self->insert_rows(pick(1, 40, 600)),
+		'DELETE FROM t WHERE id % ' . pick(2, 7, 100) . ' = 1',
+		'DELETE FROM t WHERE id + 0 BETWEEN 300 AND ' . pick(400, 1400, 2900),
+		'UPDATE t SET note = note || id WHERE id % ' . pick(3, 50) . ' = 0',
+		join(';', (q{UPDATE t SET note = note || '+' WHERE id % 8 = 0}) x 3),
+		"UPDATE t SET $moved = NULL WHERE id % 23 = 0",
+		'UPDATE t SET amount = amount + 10, bucket = 6 - bucket WHERE id % 9 = 0',
+		'ALTER TABLE t ADD added' . ++$self->{added} . q{ text DEFAULT 'added later'}
+	);
+}
+
+# age(): makes a change, which may be rolled back, and may clean up after it.
+sub age
+{
+	my ($self) = @_;
+
+	return $self->run(
+		'BEGIN',
+		$self->change,
+		one_in(5) ? 'ROLLBACK' : 'COMMIT',
+		pick(
+			'VACUUM t',
+			'VACUUM (FREEZE, INDEX_CLEANUP on) t',
+			'VACUUM (INDEX_CLEANUP off) t',
+			('SELECT') x 3
+		)
+	);
+}
+
+# heat(): a statement that gives copies to all of the pages, to some, or to none.
+sub heat
+{
+	return 'SELECT '
+	  . pick(
+		q{buffers.prewarm('t'), buffers.prewarm('t_key')},
+		q{buffers.prewarm('t'), buffers.prewarm('t_key')},
+		q{buffers.drop_all(), buffers.prewarm('t_key')},
+		'buffers.drop_all()', ''
+	  );
+}
+
+1;
