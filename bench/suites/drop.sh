@@ -19,7 +19,7 @@ drop_large_table() {
 large_table() {
 	local table_mb=$1 work
 
-	work="DROP of a $1MB table, $(size_name "$2")"
+	work="DROP of a $1MB table, $(size_name "$2"), fsync off"
 	say "$work"
 	alternate "large $1" "$(sized 21 2)" drop_large_table "$2 on" "$2 off"
 	compare "$work" "large $1 $2 on" "large $1 $2 off" "$no_loss"
@@ -31,10 +31,11 @@ on_against_off() {
 
 	for size in "${sizes[@]}"; do
 		if ((size == 16384)); then target=$3; else target=$no_loss; fi
-		compare "$2, $(size_name "$size")" "$1 $size on" "$1 $size off" "$target"
+		compare "$2, $(size_name "$size"), fsync off" "$1 $size on" "$1 $size off" "$target"
 		for side in on off; do add_point drop "$1 with fast_drop $side" "$size" "$1 $size $side"; done
 	done
-	compare "$2, on, $(size_name "${sizes[-1]}") against 128MB" "$1 ${sizes[-1]} on" "$1 128 on" 0.667
+	compare "$2, on, $(size_name "${sizes[-1]}") against 128MB, fsync off" \
+		"$1 ${sizes[-1]} on" "$1 128 on" 0.667
 }
 
 install_bench_build
@@ -53,7 +54,7 @@ alternate DROP "$(sized 201 5)" drop_small_table "${sides[@]}"
 on_against_off DROP 'DROP of a small table' 15
 alternate TRUNCATE "$(sized 201 5)" truncate_small_table "${sides[@]}"
 on_against_off TRUNCATE 'TRUNCATE of a small indexed table' 5
-draw_plot drop 'DROP and TRUNCATE of a small table' 'shared_buffers in MB' milliseconds '1e3 * t'
+draw_plot drop 'DROP and TRUNCATE of a small table, fsync off' 'shared_buffers in MB' milliseconds '1e3 * t'
 
 # Too large for the fast path, just small enough for it, and well within it.
 large_table 100 128
@@ -64,4 +65,4 @@ say 'DROP with fsync on'
 size=${sizes[-1]}
 ask "$size" 'CHECKPOINT;' 'ALTER SYSTEM SET fsync = on;' 'SELECT pg_reload_conf();'
 alternate fsync "$(sized 51 3)" drop_small_table "$size on" "$size off"
-compare "DROP of a small table with fsync on, $(size_name "$size")" "fsync $size on" "fsync $size off"
+compare "DROP of a small table, $(size_name "$size"), fsync on" "fsync $size on" "fsync $size off"

@@ -3,6 +3,9 @@
 
 tables=$(sized 1000 50)
 
+# Where the standby knows a table's size, the stock server does not scan either.
+conditions='fsync off; best case: the standby knows no size'
+
 # await FUNCTION: until that function of the standby reaches the primary's WAL position.
 # A query that waited there would hold a snapshot, and replay would wait for that.
 await() {
@@ -58,7 +61,8 @@ for size in "${sizes[@]}"; do sides+=("$size on" "$size off"); done
 first_round=1 alternate replay "$(sized 3 1)" replay "${sides[@]}"
 for size in "${sizes[@]}"; do
 	if ((size == 16384)); then target=10; else target=$no_loss; fi
-	compare "Replay of $tables drops, $(size_name "$size")" "replay $size on" "replay $size off" "$target"
+	compare "Replay of $tables drops, $(size_name "$size"), $conditions" \
+		"replay $size on" "replay $size off" "$target"
 done
-compare "Replay of $tables drops, on, $(size_name "${sizes[-1]}") against 128MB" \
+compare "Replay of $tables drops, on, $(size_name "${sizes[-1]}") against 128MB, $conditions" \
 	"replay ${sizes[-1]} on" 'replay 128 on' 0.667

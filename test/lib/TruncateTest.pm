@@ -21,6 +21,7 @@ sub start_truncate_node
 	$node->safe_psql(
 		'postgres', q{
 		CREATE EXTENSION amcheck;
+		CREATE EXTENSION pageinspect;
 		CREATE EXTENSION pg_freespacemap;
 		CREATE EXTENSION pg_visibility;
 		CREATE EXTENSION pg_walinspect;

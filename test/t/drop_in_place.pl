@@ -109,15 +109,16 @@ like($session->finish, qr/canceling statement/, 'a TRUNCATE is cancelled midway'
 like($session->run("ROLLBACK TO a; INSERT INTO t VALUES (1); ROLLBACK"),
 	qr/duplicate key/, 'and the old rows and index are back');
 
-# Without WAL for new files, the commit must sync them, as a truncation is not replayed.
+# Without WAL for new files, the commit must sync those that were truncated.
 $standby->stop;
 configure($node, wal_level => 'minimal', max_wal_senders => 0);
 $node->restart;
 $node->safe_psql('postgres', 'DROP TABLE t');
-my $before = drop_counts($node);
+my ($before, $lsn) = (drop_counts($node), $node->lsn('insert'));
 $node->safe_psql('postgres',
 	"BEGIN; $create; $fill; CHECKPOINT; TRUNCATE t; INSERT INTO t VALUES (1); COMMIT");
 is(counts_since($node, $before), $four, 'wal_level minimal takes the fast path');
+unlike(wal_of($node, $lsn, (file_of($node, 't'))[1]), qr/FPI/, 'syncs the file instead of logging it');
 $node->stop('immediate');
 $node->start;
 is($node->safe_psql('postgres', 'SELECT count(*) FROM t') . damage_in($node, 't'), 1, 'and survives a crash');

@@ -38,7 +38,9 @@ sub outcome
 				qq{
 				SELECT pg_relation_size(oid, 'fsm'), pg_relation_size(oid, 'vm'), relpages,
 					reltuples, relallvisible, to_json(pg_class) -> 'relallfrozen', relhasindex,
-					pg_visibility_map_summary(oid), ARRAY(SELECT avail FROM pg_freespace(oid))
+					pg_visibility_map_summary(oid), ARRAY(
+						SELECT fsm_page_contents(get_raw_page('$relation', 'fsm', block))
+						FROM generate_series(0, pg_relation_size(oid, 'fsm') / 8192 - 1) block)
 				FROM pg_class WHERE oid = '$relation'::regclass})
 		}
 	};
@@ -82,6 +84,10 @@ vacuums(
 	'a materialized view', "$half; CREATE MATERIALIZED VIEW v AS SELECT id FROM t;
 	CREATE UNIQUE INDEX ON v (id); TRUNCATE t; REFRESH MATERIALIZED VIEW CONCURRENTLY v",
 	'VACUUM (VERBOSE) v', 0, $fast, "'v'");
+vacuums(
+	'parallel workers', "$half; CREATE INDEX ON t (filler)",
+	'SET min_parallel_index_scan_size = 0; VACUUM (VERBOSE, PARALLEL 1) t; RESET min_parallel_index_scan_size',
+	20, $fast);
 vacuums('no progress report', $half, "SET track_activities = off; $verbose; RESET track_activities",
 	20, $fast);
 
@@ -155,6 +161,17 @@ my $before = drop_counts($node);
 $node->command_ok([ 'vacuumdb', '--table=t', 'postgres' ], 'vacuumdb');
 is(counts_since($node, $before), $fast, 'takes the fast path');
 is(pages_of($node, "relation = 't'::regclass"), 30, 'and clears the tail from the pool');
+
+# VACUUM stores its statistics in the very table that it has shortened.
+$session->must(
+	q{BEGIN; SELECT format('CREATE TYPE %I AS ()', g) FROM generate_series(1, 500) g \gexec
+	ROLLBACK});
+my $grown = blocks_of($node, 'pg_class');
+$before = drop_counts($node);
+$session->must('VACUUM pg_class');
+is(counts_since($node, $before), $fast, 'so does a VACUUM of pg_class');
+is($session->must("SELECT relpages, relpages < $grown FROM pg_class WHERE relname = 'pg_class'"),
+	blocks_of($node, 'pg_class') . '|t', 'which then knows its size');
 
 $session->must(qq{CALL sparse('odd\n0 %s', 40, 20)});
 like($session->must(qq{VACUUM (VERBOSE) "odd\n0 %s"}), qr/^0 %s": .*\npages: 20 removed, 20 remain/m,
