@@ -67,8 +67,7 @@ AS 'MODULE_PATHNAME', 'buffers_sql_index_stats' LANGUAGE C VOLATILE PARALLEL RES
 
 CREATE VIEW buffers.index_stats AS
 SELECT database,
-       CASE WHEN database = 0::oid OR
-                 database = (SELECT oid FROM pg_catalog.pg_database
+       CASE WHEN database = (SELECT oid FROM pg_catalog.pg_database
                              WHERE datname = pg_catalog.current_database())
             THEN index_oid::regclass
        END AS relation,
@@ -91,3 +90,51 @@ COMMENT ON FUNCTION buffers.reset_stats() IS
 REVOKE ALL ON FUNCTION buffers.index_stats_rows, buffers.miss_causes_rows FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION buffers.index_stats_rows, buffers.miss_causes_rows TO pg_read_all_stats;
 GRANT SELECT ON buffers.index_stats, buffers.miss_causes TO pg_read_all_stats;
+-- Kept relations.  The table is a stored format; see docs/keep.md.
+
+CREATE TABLE buffers.keep_list (
+    schema_name pg_catalog.name,
+    relation_name pg_catalog.name,
+    PRIMARY KEY (schema_name, relation_name)
+) USING heap;
+SELECT pg_catalog.pg_extension_config_dump('buffers.keep_list'::pg_catalog.regclass,
+                                           ''::pg_catalog.text);
+COMMENT ON TABLE buffers.keep_list IS 'the names given to buffers.keep()';
+COMMENT ON INDEX buffers.keep_list_pkey IS 'a relation is listed once';
+
+-- Whoever dumps the database must read it, and pg_class shows the same names to all.
+GRANT SELECT ON buffers.keep_list TO PUBLIC;
+
+CREATE FUNCTION buffers.keep_list_written()
+RETURNS trigger
+AS 'MODULE_PATHNAME', 'buffers_sql_keep_list_written' LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION buffers.keep_list_written IS 'internal: puts a restored list into effect';
+
+CREATE TRIGGER written AFTER INSERT ON buffers.keep_list
+FOR EACH ROW EXECUTE FUNCTION buffers.keep_list_written();
+ALTER TABLE buffers.keep_list ENABLE ALWAYS TRIGGER written;
+
+CREATE FUNCTION buffers.keep(rel regclass)
+RETURNS bigint
+AS 'MODULE_PATHNAME', 'buffers_sql_keep' LANGUAGE C STRICT VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION buffers.keep(regclass) IS
+    'keeps a table or an index in shared_buffers until release(), and returns its pages';
+
+CREATE FUNCTION buffers.release(rel regclass)
+RETURNS boolean
+AS 'MODULE_PATHNAME', 'buffers_sql_release' LANGUAGE C STRICT VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION buffers.release(regclass) IS
+    'stops keeping a relation, and returns whether it was listed';
+
+CREATE FUNCTION buffers.kept_rows()
+RETURNS TABLE (relation regclass, pages bigint, resident_pages bigint)
+AS 'MODULE_PATHNAME', 'buffers_sql_kept' LANGUAGE C VOLATILE PARALLEL SAFE ROWS 10;
+COMMENT ON FUNCTION buffers.kept_rows IS 'internal: use the view buffers.kept';
+
+CREATE VIEW buffers.kept AS SELECT * FROM buffers.kept_rows();
+COMMENT ON VIEW buffers.kept IS 'the relations of this database that are kept in shared_buffers';
+
+REVOKE ALL ON FUNCTION buffers.keep_list_written, buffers.keep(regclass),
+    buffers.release(regclass), buffers.kept_rows FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION buffers.kept_rows TO pg_read_all_stats;
+GRANT SELECT ON buffers.kept TO pg_read_all_stats;

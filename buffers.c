@@ -10,6 +10,7 @@
 
 #include "drop/drop.h"
 #include "executor/lookups.h"
+#include "keep/keep.h"
 #include "page/page.h"
 #include "pool/pool.h"
 #include "source/source.h"
@@ -36,6 +37,7 @@ _PG_init(void)
 	survey_init();
 	lookup_init();
 	drop_init();
+	keep_init();
 	testing_init();
 	parts_init();
 	MarkGUCPrefixReserved("buffers");

@@ -1,9 +1,12 @@
 -- The names, columns and markings of the extension's objects.
 \ir setup.psql
-SELECT plan(13);
+SELECT plan(16);
 
 SELECT views_are('buffers',
-    '{pages, relations, summary, usage_counts, stats, index_stats, miss_causes}'::name[]);
+    '{pages, relations, summary, usage_counts, stats, index_stats, miss_causes, kept}'::name[]);
+SELECT tables_are('buffers', '{keep_list}'::name[]);
+SELECT columns_are('buffers', 'keep_list', '{schema_name, relation_name}'::name[]);
+SELECT columns_are('buffers', 'kept', '{relation, pages, resident_pages}'::name[]);
 SELECT columns_are('buffers', 'pages', '{frame, database, tablespace, relfilenode, relation,
     block, usage_count, pins, dirty, source}'::name[]);
 SELECT columns_are('buffers', 'relations',
@@ -31,7 +34,8 @@ SELECT is_empty($$
 SELECT is_empty($$SELECT proname FROM functions WHERE provolatile <> 'v'$$,
     'every function is volatile');
 SELECT set_eq($$SELECT proname FROM functions WHERE proparallel <> 's'$$,
-    '{pin, unpin, index_stats_rows}'::name[], 'what is the session''s stays out of parallel workers');
+    '{pin, unpin, index_stats_rows, keep, release, keep_list_written}'::name[],
+    'what writes, or is the session''s own, stays out of parallel workers');
 SELECT set_eq(
     $$SELECT proname FROM functions WHERE has_function_privilege('public', oid, 'EXECUTE')$$,
     '{prewarm, drop_relation, residency}'::name[],

@@ -1,6 +1,6 @@
 -- Who may do what.
 \ir setup.psql
-SELECT plan(35);
+SELECT plan(40);
 
 CREATE ROLE stranger;
 CREATE ROLE reader;
@@ -13,7 +13,7 @@ ALTER TABLE ten OWNER TO owner;
 GRANT SELECT ON ten TO reader;
 GRANT SELECT (id) ON ten TO column_reader;
 GRANT EXECUTE ON FUNCTION buffers.read, buffers.pin, buffers.unpin, buffers.drop_all,
-    buffers.reset_stats, buffers.verify TO granted;
+    buffers.reset_stats, buffers.verify, buffers.keep, buffers.release TO granted;
 
 -- False if the role is refused for want of a privilege.  Any other error goes through.
 CREATE FUNCTION may(who name, query text) RETURNS boolean LANGUAGE plpgsql AS $$
@@ -39,6 +39,9 @@ FROM (VALUES
     ('stats', '{monitor}'),
     ('index_stats', '{monitor}'),
     ('miss_causes', '{monitor}'),
+    ('kept', '{monitor}'),
+    ($$keep('ten')$$, '{granted, granted_reader}'),
+    ($$release('ten')$$, '{granted, granted_reader}'),
     ('pages_rows()', '{monitor}'),
     ($$prewarm('ten')$$, '{reader, owner, granted_reader}'),
     ($$prewarm('ten_pkey')$$, '{reader, owner, granted_reader}'),
@@ -53,10 +56,13 @@ FROM (VALUES
     ('reset_stats()', '{granted, granted_reader}'),
     ('verify()', '{granted, granted_reader}')) AS rules (query, roles);
 
+SELECT ok(NOT has_table_privilege('granted', 'buffers.keep_list', 'INSERT, UPDATE, DELETE, TRUNCATE'),
+    'the list cannot be written past the functions');
+
 CREATE ROLE statistician IN ROLE pg_read_all_stats;
 SELECT ok(may('statistician', view), 'pg_read_all_stats reads ' || view)
 FROM unnest('{pages, relations, summary, usage_counts, stats, index_stats,
-              miss_causes}'::text[]) AS view;
+              miss_causes, kept}'::text[]) AS view;
 SELECT ok(NOT may('statistician', 'reset_stats()'), '... and changes nothing');
 
 SELECT is(allowed(format('prewarm(%s)', reltoastrelid)), '{owner}',

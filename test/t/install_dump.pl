@@ -4,6 +4,7 @@ use warnings;
 
 use BuffersTest;
 use InstallTest;
+use KeepTest;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
@@ -14,23 +15,32 @@ load_items($source);
 $source->safe_psql(
 	'postgres', q{
 	CREATE VIEW served AS SELECT lookups FROM buffers.stats;
-	GRANT EXECUTE ON FUNCTION buffers.verify() TO pg_monitor});
+	GRANT EXECUTE ON FUNCTION buffers.verify() TO pg_monitor;
+	CREATE ROLE dumper LOGIN;
+	GRANT SELECT ON item TO dumper;
+	SELECT buffers.keep('item'), buffers.keep('item_pkey')});
 join_is_served($source, 'before the dump');
 $source->command_ok([ 'pg_dump', '--format=custom', "--file=$dump", 'postgres' ], 'dump');
+$source->command_like([ 'pg_dump', '--username=dumper', '--exclude-table=served', 'postgres' ],
+	qr/^public\titem_pkey$/m, 'a dump by a plain role, with the kept names');
 $source->stop;
 
 my $target = init_node('target', shared_preload_libraries => '');
 $target->start;
+$target->safe_psql('postgres', 'CREATE ROLE dumper');
 $target->command_ok([ 'pg_restore', '--exit-on-error', '--dbname=postgres', $dump ],
 	'restore without the library');
 is(join_total($target), $ITEMS_TOTAL, 'the data is restored');
 
 configure($target, shared_preload_libraries => 'buffers');
 $target->restart;
+becomes_resident($target, 'item item_pkey', 'the restored list takes effect with the library');
 $target->safe_psql('postgres', 'DROP VIEW served; DROP TABLE item; DROP EXTENSION buffers');
+workers_become($target, '', 'the keeper leaves with the extension');
 $target->command_ok(
 	[ 'pg_restore', '--exit-on-error', '--clean', '--if-exists', '--dbname=postgres', $dump ],
 	'restore with the library');
+becomes_resident($target, 'item item_pkey', 'the list takes effect without a restart');
 $target->safe_psql('postgres', 'VACUUM ANALYZE item');
 join_is_served($target, 'after the restore');
 is($target->safe_psql('postgres', 'SELECT lookups > 0 FROM served'),

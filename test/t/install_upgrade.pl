@@ -4,6 +4,7 @@ use warnings;
 
 use BuffersTest;
 use InstallTest;
+use KeepTest;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
@@ -14,6 +15,7 @@ my $step = 'from ' . $old->pg_version->major . ' to ' . $new->pg_version->major;
 
 load_items($old);
 $old->safe_psql('postgres', 'CREATE VIEW served AS SELECT lookups FROM buffers.stats');
+$old->safe_psql('postgres', q{SELECT buffers.keep('item'), buffers.keep('item_pkey')});
 join_is_served($old, 'before the upgrade');
 
 # Debian's 15.20 gives every column an option, pg_attver, that 18 refuses to restore.  It does
@@ -39,6 +41,9 @@ command_ok(
 diag(substr slurp_file($_), -1500) for glob $new->data_dir . '/pg_upgrade_output.d/*/log/*.log';
 
 $new->start;
+becomes_resident($new, 'item item_pkey', 'kept relations are loaded after the upgrade');
+$new->safe_psql('postgres', 'ALTER INDEX item_pkey RENAME TO item_key');
+becomes_resident($new, 'item item_key', 'and their list is still maintained');
 $new->safe_psql('postgres', 'ANALYZE item');
 join_is_served($new, "after the upgrade $step");
 is($new->safe_psql('postgres', 'SELECT lookups > 0 FROM served'),

@@ -1,0 +1,119 @@
+# The list follows DDL and transactions, and refuses what cannot be kept.
+use strict;
+use warnings;
+
+use BuffersTest;
+use KeepTest;
+use RaceTest;
+use Test::More;
+
+my $node = start_node('main', max_prepared_transactions => 1);
+
+sub sql { return $node->safe_psql('postgres', @_); }
+
+# The stored rows, each of which must also name a relation.
+sub list_is
+{
+	my ($statements, $expected, $name) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+
+	sql($statements);
+	return is(
+		sql(q{
+			SELECT string_agg(schema_name || '.' || relation_name, ' '
+			                  ORDER BY schema_name, relation_name),
+			       count(*) = (SELECT count(*) FROM buffers.kept)
+			FROM buffers.keep_list}),
+		"$expected|t",
+		$name // $statements);
+}
+
+sql('CREATE ROLE owner; GRANT CREATE ON DATABASE postgres TO owner');
+my $as_owner = 'SET ROLE owner;';
+sql($as_owner . 'CREATE SCHEMA a; CREATE SCHEMA b;' . pages_sql('a.t', 10)
+	  . 'ALTER TABLE a.t ADD CONSTRAINT i PRIMARY KEY (id)');
+
+list_is(q{BEGIN; SELECT buffers.keep('a.t'); ROLLBACK}, '', 'keep is undone by a rollback');
+list_is(q{SELECT buffers.keep('a.t'), buffers.keep('a.i')}, 'a.i a.t');
+list_is(q{BEGIN; SELECT buffers.release('a.t'); ROLLBACK}, 'a.i a.t', 'and so is release');
+
+# The owner has no privilege on the list.
+list_is("$as_owner ALTER TABLE a.t RENAME TO u", 'a.i a.u');
+list_is("$as_owner ALTER TABLE a.u RENAME CONSTRAINT i TO j", 'a.j a.u');
+list_is("$as_owner ALTER TABLE a.u SET SCHEMA b", 'b.j b.u');
+list_is(qq{$as_owner ALTER SCHEMA b RENAME TO "Odd 'one'"}, q{Odd 'one'.j Odd 'one'.u});
+list_is(
+	qq{$as_owner BEGIN; ALTER SCHEMA "Odd 'one'" RENAME TO b; ALTER INDEX b.j RENAME TO k;
+	ALTER INDEX b.k RENAME TO i; SAVEPOINT s; DROP TABLE b.u; ROLLBACK TO s; COMMIT},
+	'b.i b.u', 'several changes in one transaction');
+list_is("$as_owner $_", 'b.i b.u')
+  for 'ALTER TABLE b.u ALTER id TYPE bigint', 'REINDEX INDEX CONCURRENTLY b.i', 'TRUNCATE b.u',
+  'ALTER TABLE b.u ADD extra int, DROP filler', 'CREATE TEMP TABLE u (); DROP TABLE u';
+list_is('VACUUM FULL buffers.keep_list; REINDEX TABLE buffers.keep_list', 'b.i b.u');
+list_is("$as_owner ALTER TABLE b.u DROP id", 'b.u', 'an index that goes with its column');
+list_is("$as_owner BEGIN; DROP TABLE b.u; CREATE TABLE b.u (id int); COMMIT",
+	'', 'a namesake of a dropped table is not kept');
+
+my $keep_both = q{
+	CREATE TABLE IF NOT EXISTS b.u (id int); CREATE INDEX i ON b.u (id);
+	SELECT buffers.keep('b.u'), buffers.keep('b.i');};
+list_is("$keep_both DROP INDEX CONCURRENTLY b.i", 'b.u', 'DROP INDEX CONCURRENTLY');
+list_is("$keep_both DROP SCHEMA b CASCADE", '', 'DROP SCHEMA');
+list_is(
+	q{CREATE MATERIALIZED VIEW m AS SELECT 1; SELECT buffers.keep('m'); REFRESH MATERIALIZED VIEW m},
+	'public.m', 'a materialized view');
+
+# Nothing tells the keeper of this commit.
+sql(pages_sql('late', 20) . q{SELECT buffers.release('m')});
+$node->restart;
+workers_become($node, '', 'no worker stays for an empty list');
+sql(q{BEGIN; SELECT buffers.keep('late'); PREPARE TRANSACTION 'p'});
+sql(q{COMMIT PREPARED 'p'});
+becomes_resident($node, 'late', 'keep in a prepared transaction');
+
+my ($first, $second) = map { session($node) } 1 .. 2;
+$first->run(q{BEGIN; SELECT buffers.keep('m')});
+is($second->run('CREATE TABLE other (); ALTER TABLE other RENAME TO another; DROP TABLE another'),
+	'', 'an open keep holds up no DDL on other relations');
+$second->start(q{SELECT buffers.keep('m')})->sleeps('Lock');
+$first->run('COMMIT');
+is($second->finish, 1, 'two sessions can keep one relation');
+$first->run(q{BEGIN; ALTER SCHEMA public RENAME TO renamed});
+$second->start('DROP MATERIALIZED VIEW public.m')->sleeps('Lock');
+$first->run('ROLLBACK');
+is($second->finish, '', 'two commands can meet on one entry');
+list_is('', 'public.late', 'and leave the list right');
+
+my %refused = (
+	q{'pg_class'} => '42809: cannot keep relation "pg_class".*system catalog',
+	q{'pg_temp.t'} => '42809.*temporary',
+	q{'pg_tables'} => '42809.*not a table',
+	q{'s'} => '42809.*not a table',
+	q{(SELECT reltoastrelid FROM pg_class WHERE relname = 'wide')} => '42809.*with its table',
+	0 => '42P01: there is no relation with OID 0');
+sql('CREATE SEQUENCE s; CREATE TABLE wide (body text)');
+like(error_of($node, "CREATE TEMP TABLE t (); SELECT buffers.keep($_)"), qr/$refused{$_}/s,
+	"keep($_) is refused")
+  for sort keys %refused;
+like(error_of($node, "BEGIN READ ONLY; SELECT buffers.$_('late')"), qr/25006.*buffers\.$_/,
+	"$_ is refused in a read-only transaction")
+  for qw(keep release);
+
+like(
+	error_of($node, q{
+		BEGIN;
+		ALTER TABLE buffers.keep_list ALTER relation_name TYPE text;
+		DROP TABLE late;
+		SELECT buffers.keep('wide')}),
+	qr/55000: the columns .* have been altered/,
+	'a list with other columns is not misread');
+
+sql(q{
+	DROP EXTENSION buffers;
+	CREATE TABLE buffers.keep_list (schema_name name NOT NULL, relation_name name NOT NULL);
+	INSERT INTO buffers.keep_list VALUES ('public', 'late'), ('public', 'wide');
+	DROP TABLE late});
+is(sql('SELECT count(*) FROM buffers.keep_list'), 2, "a table that is not the extension's is not written");
+workers_become($node, '', 'nor obeyed');
+
+done_testing();

@@ -1,0 +1,71 @@
+# Kept relations across restarts and crashes, on a standby, and short of worker slots.
+use strict;
+use warnings;
+
+use BuffersTest;
+use KeepTest;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $node = start_node('main', restart_after_crash => 'on');
+
+sub sql { return $node->safe_psql('postgres', @_); }
+
+my $keeper = q{SELECT pid FROM pg_stat_activity WHERE backend_type = 'buffers keeper'};
+
+sql(pages_sql('t', 100) . pages_sql('fleeting', 10) . q{
+	CREATE INDEX i ON t (id);
+	ALTER TABLE fleeting SET UNLOGGED;
+	CHECKPOINT});
+workers_become($node, '', 'with nothing kept, a primary has no worker');
+
+my $standby = start_standby($node, 'standby');
+workers_become($standby, 'keeper', 'a standby has one');
+sql(q{SELECT buffers.keep('t'), buffers.keep('i'), buffers.keep('fleeting')});
+becomes_resident($standby, 'fleeting(0/0) i t', "the standby follows its primary's list");
+like(error_of($standby, "SELECT buffers.$_('t')"), qr/25006.*during recovery/, "$_ is refused there")
+  for qw(keep release);
+sql(q{DROP TABLE fleeting; SELECT buffers.release('i'); VACUUM FULL t});
+becomes_resident($standby, 't', 'and its drops, releases and rewrites');
+
+# This keeper was started by keep(), not with the server.
+my $offset = -s $node->logfile;
+kill 'KILL', sql($keeper);
+$node->wait_for_log(qr/ready to accept connections/, $offset);
+becomes_resident($node, 't', 'the table is loaded again after a crash');
+sql(q{SELECT buffers.keep('i')});
+workers_become($node, 'keeper', 'there is one keeper, however many were asked for');
+
+sql("SELECT pg_terminate_backend(($keeper), 60000); VACUUM FULL t");
+becomes_resident($node, 'i t', 'a terminated keeper comes back');
+$node->restart;
+becomes_resident($node, 'i t', 'both are loaded again after a restart');
+
+$node->wait_for_catchup($standby);
+$standby->promote;
+$standby->safe_psql('postgres', 'VACUUM FULL t');
+becomes_resident($standby, 'i t', 'a promoted standby goes on keeping');
+$standby->safe_psql('postgres', 'SELECT buffers.release(relation) FROM buffers.kept');
+workers_become($standby, '', 'and its keeper leaves when the list is empty');
+$standby->stop;
+
+configure($node, max_worker_processes => 1, max_logical_replication_workers => 0);
+$offset = -s $node->logfile;
+$node->restart;
+ok($node->wait_for_log(qr/no background worker slot.*\n.*HINT.*max_worker_processes/, $offset),
+	'a keeper without a slot for loaders says so');
+
+configure($node, max_worker_processes => 0);
+$node->restart;
+like(error_of($node, q{SELECT buffers.release('t'); SELECT buffers.keep('t')}),
+	qr/53400: could not start the background worker.*HINT.*max_worker_processes/s,
+	'without any slot, keep is refused');
+is(sql('SELECT relation FROM buffers.kept'), 'i', 'though release works');
+
+configure($node, shared_preload_libraries => '');
+$node->restart;
+like(error_of($node, "SELECT * FROM buffers.$_"), qr/shared_preload_libraries/,
+	"$_ needs the library preloaded")
+  for q{keep('t')}, q{release('i')}, 'kept';
+
+done_testing();
