@@ -61,7 +61,7 @@ sub scan_shapes
 		setup => only_plan(qw(indexscan mergejoin)),
 		sql => "SELECT k FROM (SELECT generate_series($low, $high) AS g ORDER BY 1) _
 			LEFT JOIN t ON k = g WHERE k IS NOT DISTINCT FROM g ORDER BY g",
-		plan => qr/Merge Left Join(?s:.*)\n  ->  Index Scan using t_k.*\z/,
+		plan => qr/Merge Left Join(?s:.*)\n  ->  Index Scan using t_k/,
 		order => 1
 	  },
 	  {

@@ -48,7 +48,7 @@ my @conditions = (
 	[ 'a row comparison', '(shelf, k) > (19, 2900)', 5 ],
 	[ 'a prefix', q{name LIKE 'Item 29%'}, 111 ],
 	[ 'IS NULL', 'shelf IS NULL', 150 ],
-	[ 'IS NOT NULL', 'k IS NOT NULL', 3000 ],
+	[ 'IS NOT NULL', 'name IS NOT NULL', 3000 ],
 	[ 'a list with NULLs and duplicates', 'k IN (2999, 5, NULL, 5, -1, 1500)', 3 ],
 	[ 'lists on two columns', 'shelf IN (3, 4) AND k IN (21, 28, 35)', 2 ],
 	[ 'less than any of a list', q{k < ANY ('{2, NULL, 7}')}, 7 ]
