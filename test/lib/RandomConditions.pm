@@ -162,7 +162,7 @@ my %forms = (
 		my @later = grep { $_->{number} > $column->{number} && !one_in(5) } $self->{table}->columns;
 		my @members = ($column, one_in(8) ? reverse @later : @later);
 
-		return unless @later;
+		return if !@later || ($column->{descending} && $self->{table}{server_is_strict});
 		map {
 			sprintf 'ROW(%s) %s ROW(%s)', join(', ', map { $self->indexed($_) } @members), $_,
 			  join(', ', map { one_in(12) ? $self->pass('NULL', $_->{kind}{type}) : $self->key($_, 0) } @members)
@@ -231,7 +231,7 @@ sub on_other
 	};
 	my %conditions = (
 		btree => sub { 'amount ' . pick(qw(= = < >=)) . ' ' . $number->(12) },
-		hash => sub { 'bucket = ' . $number->(8) },
+		hash => sub { 'bucket IN (' . join(', ', map { $number->(8) } 0 .. pick(0, 1)) . ')' },
 		gin => sub { 'tags ' . pick('&&', '@>') . ' ARRAY[' . $number->(5) . ', 13]' },
 		gist => sub { 'span @> ' . $number->(1500) },
 		brin => sub { 'id ' . pick(qw(= < >)) . ' ' . $number->(1500) }

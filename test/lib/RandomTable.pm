@@ -164,6 +164,13 @@ sub new
 		partial => one_in(6),
 		others => [ grep { one_in(3) } sort keys %others ]
 	}, $class;
+
+	# PostgreSQL 18 fails an assertion of its own on a row that starts with NULL for a DESC column.
+	$self->{server_is_strict} = 't' eq $session->sql(
+		q{SELECT current_setting('debug_assertions')::bool
+			AND current_setting('server_version_num')::int >= 180000}
+	);
+
 	my $keys = join ', ', map { "$_->{name} $_->{kind}{column}" } $self->columns;
 	my @fill = ($self->create_index, $self->insert_rows($self->{rows}));
 
