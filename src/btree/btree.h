@@ -64,15 +64,8 @@ typedef struct Course
 #define CURSOR_TUPLES 0x01     /* keep the entries' columns */
 #define CURSOR_REVERSIBLE 0x02 /* it may turn round, or be marked and restored */
 
-/* Leaves that the next ranges of a series begin on; see scout.c. */
-#define SCOUT_LEAVES 16
-
-typedef struct Scouted
-{
-	int element;
-	BlockNumber block;
-	float4 share; /* of the leaf's entries that come before it, or negative */
-} Scouted;
+/* The most keys that btree_foresee() takes. */
+#define FORESEEN_KEYS 16
 
 typedef struct BtreeCursor
 {
@@ -92,9 +85,7 @@ typedef struct BtreeCursor
 	uint32 root_level;
 	PoolPin root_pin; /* no frame if we keep none */
 
-	int nscouted;
-	int next_scouted;
-	Scouted scouted[SCOUT_LEAVES];
+	int foreseen; /* the first column's first element that has not been */
 
 	/* The mark.  Its batch is set aside only when the cursor leaves that. */
 	int marked_at; /* negative if there is none */
@@ -122,6 +113,11 @@ extern void btree_close(BtreeCursor *cursor);
 extern bool btree_next_batch(BtreeCursor *cursor, Side toward);
 extern void btree_mark(BtreeCursor *cursor);
 extern bool btree_restore(BtreeCursor *cursor);
+
+/* foresee.c */
+extern bool btree_can_foresee(const BtreeCursor *cursor);
+extern int btree_foresee(const BtreeCursor *cursor, const int64 *keys, int nkeys,
+						 ItemPointerData *tids);
 
 /* kill.c */
 extern void btree_kill(BtreeCursor *cursor);

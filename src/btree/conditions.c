@@ -12,6 +12,9 @@
 
 #include "btree/range.h"
 
+/* They are only counted, and the server would take weeks over so many. */
+#define MAX_COMBINATIONS (INT64CONST(1) << 40)
+
 static Oid
 argument_type(Relation index, const ScanKeyData *key)
 {
@@ -248,7 +251,8 @@ load_arrays(Range *range)
 		{
 			condition->test = TEST_SET;
 			condition->weight = combinations;
-			combinations *= condition->nelements;
+			combinations = Min(combinations, MAX_COMBINATIONS / condition->nelements) *
+						   condition->nelements;
 		}
 	}
 	range->combinations = combinations;

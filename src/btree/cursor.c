@@ -149,7 +149,6 @@ turn_round(BtreeCursor *cursor)
 	course->move = MOVE_SIBLING;
 	course->hopeful = false;
 	cursor->searches = 0;
-	cursor->nscouted = cursor->next_scouted = 0;
 	if (cursor->range.has_series && !cursor->stepwise)
 		series_rewind(&cursor->range, -course->toward);
 }
@@ -211,7 +210,6 @@ btree_restore(BtreeCursor *cursor)
 	swap_batches(cursor);
 	cursor->course = cursor->marked_course;
 	cursor->searches = 0;
-	cursor->nscouted = cursor->next_scouted = 0;
 	series_restore(&cursor->range);
 	cursor->mark_is_aside = false;
 	return true;

@@ -368,14 +368,12 @@ descend(BtreeCursor *cursor, Shape shape, Side toward)
 	const Range *range = &cursor->range;
 	float4 share = NO_SHARE;
 	BlockNumber block;
-	IndexTuple next;
 	Visit visit;
 
 	cursor->course.hopeful = false;
-	if (shape != SHAPE_ANY && toward == SIDE_HIGH && range->has_series &&
-		btree_scout(cursor, &block, &share))
-		visit = visit_page(cursor, block);
-	else if (!visit_root(cursor, &visit))
+	if (shape != SHAPE_ANY && range->has_series)
+		btree_foresee_series(cursor);
+	if (!visit_root(cursor, &visit))
 	{
 		cursor->course.move = MOVE_END;
 		return;
@@ -386,7 +384,7 @@ descend(BtreeCursor *cursor, Shape shape, Side toward)
 		   (toward == SIDE_LOW && has_moved_right(range, shape, SIDE_HIGH, &visit)))
 	{
 		block = likely(visit.flags & COPY_LIVE_INNER)
-					? read_inner(range, shape, -toward, &visit, &share, &next)
+					? read_inner(range, shape, -toward, &visit, &share)
 					: btree_right_of(cursor, &visit);
 		leave_page(&visit);
 		STOP_POINT("descent-child-chosen");
@@ -428,7 +426,7 @@ begin_range(BtreeCursor *cursor)
 	if (course->move == MOVE_START)
 	{
 		series_rewind(&cursor->range, course->toward);
-		cursor->nscouted = cursor->next_scouted = 0;
+		cursor->foreseen = course->toward == SIDE_HIGH ? 0 : PG_INT32_MAX;
 	}
 	else if (!series_step(&cursor->range, course->toward))
 		return false;
@@ -453,24 +451,30 @@ start(BtreeCursor *cursor, Shape shape, Side toward)
 	return possible && begin_range(cursor);
 }
 
+/* A batch that has a match does not wait on leaves that have none: that can take long. */
 static pg_attribute_always_inline bool
-batch_is_enough(const BtreeCursor *cursor)
+batch_is_enough(const BtreeCursor *cursor, int before_last_leaf)
 {
 	const Batch *batch = cursor->batch;
 
-	return batch->count >= cursor->wanted || batch->nleaves == BATCH_LEAVES ||
-		   batch->tuples_used > BATCH_TUPLE_BYTES - BLCKSZ ||
-		   (batch->count > 0 && (cursor->options & CURSOR_REVERSIBLE));
+	return batch->count > 0 &&
+		   (batch->count >= cursor->wanted || batch->count == before_last_leaf ||
+			batch->nleaves == BATCH_LEAVES ||
+			batch->tuples_used > BATCH_TUPLE_BYTES - BLCKSZ ||
+			(cursor->options & CURSOR_REVERSIBLE));
 }
 
 static pg_attribute_always_inline void
 fill(BtreeCursor *cursor, Shape shape)
 {
 	Course *course = &cursor->course;
+	int before;
 
 	do
 	{
 		bool descends = true;
+
+		before = cursor->batch->count;
 
 		if (likely(course->move == MOVE_START))
 			descends = start(cursor, shape, course->toward);
@@ -492,7 +496,7 @@ fill(BtreeCursor *cursor, Shape shape)
 		else
 			descend_backward(cursor);
 		CHECK_FOR_INTERRUPTS();
-	} while (course->move != MOVE_END && !batch_is_enough(cursor));
+	} while (course->move != MOVE_END && !batch_is_enough(cursor, before));
 
 	if (unlikely(cursor->range.has_arrays) && course->move == MOVE_END)
 		count_combinations(cursor, true);

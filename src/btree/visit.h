@@ -39,8 +39,8 @@ extern bool btree_visit_sibling(BtreeCursor *cursor, Visit *visit);
 /* leaf.c */
 extern void btree_fill(BtreeCursor *cursor);
 
-/* scout.c */
-extern bool btree_scout(BtreeCursor *cursor, BlockNumber *block, float4 *share);
+/* foresee.c */
+extern void btree_foresee_series(BtreeCursor *cursor);
 
 #pragma GCC visibility pop
 
@@ -212,50 +212,51 @@ search_page(const Range *range, Shape shape, Side side, const Visit *visit, bool
 	return search_from(range, shape, side, page, inner, low, high, guess);
 }
 
-/* How far between the keys of two items of an inner page this end of the range lies. */
+/* How far a key lies between two others, from 0 to 1, or NO_SHARE. */
+static pg_attribute_always_inline float4
+share_of(int64 key, int64 least, int64 most)
+{
+	if (most - least <= 0 || key - least < 0 || key - least > most - least)
+		return NO_SHARE;
+	return (float4) (key - least) / (float4) (most - least);
+}
+
+/* The same for one end of the range, between two items of an inner page. */
 static pg_attribute_always_inline float4
 share_between(const Range *range, Shape shape, Side side, IndexTuple left,
 			  IndexTuple right)
 {
-	int64 key = side == SIDE_LOW ? range->low : range->high;
-	int64 least;
-	int64 span;
-
 	if (IndexTupleHasNulls(left) || IndexTupleHasNulls(right))
 		return NO_SHARE;
-	least = first_integer(left, shape);
-	span = first_integer(right, shape) - least;
-	if (span <= 0 || key - least < 0 || key - least > span)
-		return NO_SHARE;
-	return (float4) (key - least) / (float4) span;
+	return share_of(side == SIDE_LOW ? range->low : range->high,
+					first_integer(left, shape), first_integer(right, shape));
 }
 
 /*
  * Where to go from a live inner page for one end of the range: to a child, or right if
- * the page has split.  For a leaf it also guesses "*share", as in Scouted.  "*next" is
- * the separator after the child, or NULL.
+ * the page has split.  "*share" is a guess at how many of the page's keys come before
+ * that end, or NO_SHARE; it becomes one for the child.
  */
 static pg_attribute_always_inline BlockNumber
-read_inner(const Range *range, Shape shape, Side side, const Visit *visit, float4 *share,
-		   IndexTuple *next)
+read_inner(const Range *range, Shape shape, Side side, const Visit *visit, float4 *share)
 {
 	Page page = visit->page;
 	int end = PageGetMaxOffsetNumber(page) + 1;
 
 	/* The first item has no key: it stands for everything below the second. */
 	int first = first_data_item(visit) + 1;
-	int offset = search_page(range, shape, side, visit, true, first, end, NO_SHARE);
+	int offset = search_page(range, shape, side, visit, true, first, end, *share);
 
 	*share = NO_SHARE;
-	*next = offset < end ? item_at(page, offset) : NULL;
 	if (unlikely(offset >= end))
 	{
 		if (!(visit->flags & COPY_RIGHTMOST) &&
 			range_end_follows(range, shape, side, item_at(page, P_HIKEY), true))
 			return BTPageGetOpaque(page)->btpo_next;
 	}
-	else if (shape != SHAPE_ANY && (visit->flags & COPY_ABOVE_LEAVES) && offset > first)
-		*share = share_between(range, shape, side, item_at(page, offset - 1), *next);
+	else if (shape != SHAPE_ANY && offset > first)
+		*share = share_between(range, shape, side, item_at(page, offset - 1),
+							   item_at(page, offset));
 	return BTreeTupleGetDownLink(item_at(page, offset - 1));
 }
 

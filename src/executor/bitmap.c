@@ -111,13 +111,14 @@ can_use_list(PlanState *child, List *indexes)
 }
 
 static void
-open_index(BitmapIndexScanState *node, TidList *list)
+open_index(BitmapIndexScanState *node, TidList *list, NestLoopState *loop)
 {
 	StandIn *scan = palloc(sizeof(StandIn));
 	IndexScanDesc stock = node->biss_ScanDesc;
 
-	node->biss_ScanDesc = stand_in_open(scan, &node->ss.ps, node->biss_RelationDesc,
-										node->biss_ScanKeys, node->biss_NumScanKeys, 0);
+	node->biss_ScanDesc =
+		stand_in_open(scan, &node->ss.ps, node->biss_RelationDesc, node->biss_ScanKeys,
+					  node->biss_NumScanKeys, 0, loop);
 	scan->list = list;
 	index_endscan(stock);
 }
@@ -144,7 +145,8 @@ open_scan(BitmapHeapScanState *node, BitmapHook *hook)
 	scan->on_end = (MemoryContextCallback){.func = on_memory_reset, .arg = scan};
 	MemoryContextRegisterResetCallback(estate->es_query_cxt, &scan->on_end);
 	foreach (cell, hook->indexes)
-		open_index(lfirst(cell), scan->has_list ? &scan->list : NULL);
+		open_index(lfirst(cell), scan->has_list ? &scan->list : NULL,
+				   hook->placement.loop);
 	MemoryContextSwitchTo(caller);
 	return hook->scan = scan;
 }
@@ -298,6 +300,19 @@ execute_bitmap_scan(PlanState *plan_state)
 	}
 }
 
+bool
+bitmap_is_served(const PlanState *node)
+{
+	return node->ExecProcNodeReal == execute_bitmap_scan;
+}
+
+/* A served node's rows, or NULL unless it is in the middle of a scan. */
+const RowReader *
+bitmap_rows(const BitmapHeapScanState *node)
+{
+	return node->initialized ? &hook_of(node)->scan->rows : NULL;
+}
+
 void
 bitmap_install(BitmapHeapScanState *node, Placement placement)
 {
@@ -320,7 +335,7 @@ bitmap_install_index(BitmapHeapScanState *node, BitmapIndexScanState *index)
 {
 	MemoryContext caller = MemoryContextSwitchTo(node->ss.ps.state->es_query_cxt);
 
-	BUFFERS_ASSERT(node->ss.ps.ExecProcNodeReal == execute_bitmap_scan);
+	BUFFERS_ASSERT(bitmap_is_served(&node->ss.ps));
 	hook_of(node)->indexes = lappend(hook_of(node)->indexes, index);
 	MemoryContextSwitchTo(caller);
 }

@@ -12,6 +12,7 @@ typedef struct Placement
 {
 	uint8 flags;  /* UNDER_* */
 	uint8 demand; /* rows that they are likely to ask for, from 1 to ROWS_MAX_DEPTH */
+	NestLoopState *loop; /* the nearest whose inner side it is on, or NULL */
 } Placement;
 
 #define UNDER_MERGE 0x01  /* a merge join may mark and restore it */

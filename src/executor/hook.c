@@ -67,7 +67,7 @@ consider(PlanState *node, Walk walk)
 static void visit_node(PlanState *node, Walk walk);
 
 static void
-visit_children(const PlanState *parent, PlanState **children, int count, Walk walk)
+visit_children(PlanState *parent, PlanState **children, int count, Walk walk)
 {
 	Walk below = walk;
 
@@ -75,6 +75,10 @@ visit_children(const PlanState *parent, PlanState **children, int count, Walk wa
 	for (int i = 0; i < count; i++)
 	{
 		below.placement = place_child(parent->plan, children[i]->plan, walk.placement);
+		below.placement.loop =
+			IsA(parent, NestLoopState) && children[i] == parent->righttree
+				? castNode(NestLoopState, parent)
+				: walk.placement.loop;
 		visit_node(children[i], below);
 	}
 }

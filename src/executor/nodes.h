@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 
 #include "executor/eligible.h"
+#include "heap/heap.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -20,6 +21,10 @@ extern void scan_install(PlanState *node, Placement placement);
 extern void bitmap_install(BitmapHeapScanState *node, Placement placement);
 extern void bitmap_install_index(BitmapHeapScanState *node, BitmapIndexScanState *index);
 extern void join_install(NestLoopState *node);
+
+extern bool scan_is_served(const PlanState *node);
+extern bool bitmap_is_served(const PlanState *node);
+extern const RowReader *bitmap_rows(const BitmapHeapScanState *node);
 
 #pragma GCC visibility pop
 

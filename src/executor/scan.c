@@ -35,11 +35,13 @@ open_plain(LookupScan *scan, IndexScanState *node, Placement placement, uint8 op
 			  node->ss.ss_ScanTupleSlot, slot_may_point(&node->ss.ps, placement));
 	node->iss_ScanDesc =
 		stand_in_open(&scan->base, &node->ss.ps, node->iss_RelationDesc,
-					  node->iss_ScanKeys, node->iss_NumScanKeys, options);
+					  node->iss_ScanKeys, node->iss_NumScanKeys, options, placement.loop);
+	scan->base.sight.rows = &scan->rows;
 }
 
 static void
-open_index_only(LookupScan *scan, IndexOnlyScanState *node, uint8 options)
+open_index_only(LookupScan *scan, IndexOnlyScanState *node, Placement placement,
+				uint8 options)
 {
 	if (node->ioss_NumRuntimeKeys > 0 && !node->ioss_RuntimeKeysReady)
 		ExecReScan(&node->ss.ps);
@@ -54,9 +56,9 @@ open_index_only(LookupScan *scan, IndexOnlyScanState *node, uint8 options)
 	rows_open(&scan->rows, node->ss.ss_currentRelation, node->ss.ps.state->es_snapshot,
 			  node->ioss_TableSlot, true);
 	scan->rows.depth = ROWS_MAX_DEPTH;
-	node->ioss_ScanDesc = stand_in_open(&scan->base, &node->ss.ps,
-										node->ioss_RelationDesc, node->ioss_ScanKeys,
-										node->ioss_NumScanKeys, options | CURSOR_TUPLES);
+	node->ioss_ScanDesc = stand_in_open(
+		&scan->base, &node->ss.ps, node->ioss_RelationDesc, node->ioss_ScanKeys,
+		node->ioss_NumScanKeys, options | CURSOR_TUPLES, placement.loop);
 }
 
 /* Left until the node first runs, which in a plan with many partitions most never do. */
@@ -75,7 +77,7 @@ open_scan(PlanState *node)
 	if (IsA(node, IndexScanState))
 		open_plain(scan, castNode(IndexScanState, node), *placement, options);
 	else
-		open_index_only(scan, castNode(IndexOnlyScanState, node), options);
+		open_index_only(scan, castNode(IndexOnlyScanState, node), *placement, options);
 	scan->base.rows = &scan->rows;
 	scan->demand = placement->demand;
 	MemoryContextSwitchTo(caller);
@@ -105,7 +107,7 @@ next_row(LookupScan *scan, bool index_only)
 
 	if (!scan->base.begun)
 	{
-		stand_in_count_scan(&scan->base);
+		stand_in_begin(&scan->base);
 		cursor->wanted = scan->demand;
 		*(index_only ? &scan->map.depth : &scan->rows.depth) = scan->demand;
 	}
@@ -141,6 +143,7 @@ next_row(LookupScan *scan, bool index_only)
 			btree_note_dead(cursor);
 	}
 	stand_in_count_rest(&scan->base);
+	rows_begin(&scan->rows, NULL, 0);
 	rows_release(&scan->rows);
 	if (index_only)
 		ExecClearTuple(scan->node->ss_ScanTupleSlot);

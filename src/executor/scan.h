@@ -36,9 +36,6 @@ typedef struct LookupScan
 
 #pragma GCC visibility push(hidden)
 
-/* scan.c */
-extern bool scan_is_served(const PlanState *node);
-
 /* index_only.c */
 extern RowFetch index_only_fetch(LookupScan *scan);
 

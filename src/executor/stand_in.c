@@ -58,7 +58,7 @@ on_get_bitmap(IndexScanDesc desc, TIDBitmap *bitmap)
 	BtreeCursor *cursor = &scan->cursor;
 	int64 total = 0;
 
-	stand_in_count_scan(scan);
+	stand_in_begin(scan);
 	cursor->wanted = ROWS_MAX_DEPTH;
 	while (btree_next_batch(cursor, SIDE_HIGH))
 	{
@@ -131,7 +131,7 @@ on_memory_reset(void *arg)
 /* Returns the descriptor for the node.  The current memory context is the query's. */
 IndexScanDesc
 stand_in_open(StandIn *scan, PlanState *node, Relation index, const ScanKeyData *keys,
-			  int nkeys, uint8 options)
+			  int nkeys, uint8 options, NestLoopState *loop)
 {
 	IndexScanDesc desc = palloc0(sizeof(IndexScanDescData));
 
@@ -141,6 +141,7 @@ stand_in_open(StandIn *scan, PlanState *node, Relation index, const ScanKeyData 
 	scan->rows = NULL;
 	scan->begun = scan->moved = false;
 	scan->list = NULL;
+	scan->sight = (Foresight){.loop = loop, .node = node};
 	scan->index_id = RelationGetRelid(index);
 	scan->searches = compat_search_counter(node);
 	scan->scans = scan->batches = 0;

@@ -8,8 +8,7 @@
 #include "access/relscan.h"
 #include "nodes/execnodes.h"
 
-#include "btree/btree.h"
-#include "heap/heap.h"
+#include "executor/foresight.h"
 
 typedef struct StandIn
 {
@@ -18,6 +17,8 @@ typedef struct StandIn
 	bool begun;           /* since the last rescan */
 	bool moved;           /* a restore has brought back another batch */
 	struct TidList *list; /* a Bitmap Index Scan's entries go here, if it is not NULL */
+
+	Foresight sight;
 
 	/* Counts. */
 	Oid index_id;
@@ -33,7 +34,8 @@ typedef struct StandIn
 
 #pragma GCC visibility push(hidden)
 extern IndexScanDesc stand_in_open(StandIn *scan, PlanState *node, Relation index,
-								   const ScanKeyData *keys, int nkeys, uint8 options);
+								   const ScanKeyData *keys, int nkeys, uint8 options,
+								   NestLoopState *loop);
 extern void report_pages(Oid index_id, uint64 scans, Pages *first, Pages *second);
 extern void stand_in_report(StandIn *scan);
 #pragma GCC visibility pop
@@ -49,8 +51,10 @@ stand_in_restart(StandIn *scan)
 }
 
 static pg_attribute_always_inline void
-stand_in_count_scan(StandIn *scan)
+stand_in_begin(StandIn *scan)
 {
+	if (scan->sight.loop != NULL && scan->scans > 0)
+		foresight_run(&scan->sight, &scan->cursor);
 	scan->begun = true;
 	scan->scans++;
 	pool_count(COUNTER_LOOKUPS, 1);
@@ -68,15 +72,15 @@ stand_in_count_searches(StandIn *scan, int64 searches)
 {
 	if (scan->searches != NULL)
 		*scan->searches += (uint64) searches;
-	for (; searches > 0; searches--)
-		pgstat_count_index_scan(scan->cursor.pages.relation);
+	compat_count_index_scans(scan->cursor.pages.relation, searches);
 }
 
 /* At the end of a scan: the searches that found nothing. */
 static pg_attribute_always_inline void
 stand_in_count_rest(StandIn *scan)
 {
-	stand_in_count_searches(scan, scan->cursor.searches);
+	if (scan->cursor.searches != 0)
+		stand_in_count_searches(scan, scan->cursor.searches);
 	scan->cursor.searches = 0;
 }
 

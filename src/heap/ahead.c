@@ -23,22 +23,16 @@ prefetch_tuple(const char *page, const char *image, int offset)
 	__builtin_prefetch(tuple + Min(ItemIdGetLength(&item) - 1U, CACHE_LINE));
 }
 
-/* Prefetches the next rows, from "first" on, and more of them each time. */
+/* Prefetches up to ROWS_MAX_DEPTH rows, whose IDs may be anything. */
 void
-rows_prefetch(RowReader *reader, int first)
+rows_prefetch_these(const Pages *table, const ItemPointerData *tids, int count)
 {
-	const ItemPointerData *tids = reader->tids + first;
-	int count = Min(reader->depth, reader->count - first);
 	BlockNumber blocks[ROWS_MAX_DEPTH + 1];
 	const char *pages[ROWS_MAX_DEPTH];
 	const char *page = NULL;
 	const char *image = NULL;
 
-	BUFFERS_ASSERT(count >= 1 && count <= ROWS_MAX_DEPTH);
-	reader->prefetched = first + count;
-	reader->depth = Min(4 * reader->depth, ROWS_MAX_DEPTH);
-	if (count == 1 || !PART_IS_ON(PART_PREFETCH))
-		return;
+	BUFFERS_ASSERT(count <= ROWS_MAX_DEPTH);
 
 	/* Row i's block is blocks[i + 1]. */
 	blocks[0] = InvalidBlockNumber;
@@ -46,12 +40,12 @@ rows_prefetch(RowReader *reader, int first)
 	{
 		blocks[i + 1] = ItemPointerGetBlockNumberNoCheck(&tids[i]);
 		if (blocks[i + 1] != blocks[i])
-			pages_prefetch_place(&reader->pages, blocks[i + 1]);
+			pages_prefetch_place(table, blocks[i + 1]);
 	}
 	for (int i = 0; i < count; i++)
 	{
 		if (blocks[i + 1] != blocks[i])
-			page = pages_prefetch_header(&reader->pages, blocks[i + 1]);
+			page = pages_prefetch_header(table, blocks[i + 1]);
 		pages[i] = page;
 		if (page != NULL)
 			pages_prefetch_line_pointer(page, tids[i].ip_posid);
@@ -61,7 +55,7 @@ rows_prefetch(RowReader *reader, int first)
 		if (pages[i] == NULL)
 			continue;
 		if (blocks[i + 1] != blocks[i])
-			image = pages_likely_image(&reader->pages, blocks[i + 1], pages[i]);
+			image = pages_likely_image(table, blocks[i + 1], pages[i]);
 		if (image != pages[i])
 		{
 			__builtin_prefetch(image);
@@ -69,7 +63,21 @@ rows_prefetch(RowReader *reader, int first)
 		}
 		prefetch_tuple(pages[i], image, tids[i].ip_posid);
 	}
-	STOP_POINT("batch-prefetched");
+}
+
+/* Prefetches the batch's next rows, from "first" on, and more of them each time. */
+void
+rows_prefetch(RowReader *reader, int first)
+{
+	int count = Min(reader->depth, reader->count - first);
+
+	reader->prefetched = first + count;
+	reader->depth = Min(4 * reader->depth, ROWS_MAX_DEPTH);
+	if (count > 1 && PART_IS_ON(PART_PREFETCH))
+	{
+		rows_prefetch_these(&reader->pages, reader->tids + first, count);
+		STOP_POINT("batch-prefetched");
+	}
 }
 
 /* Advises the pages after this row's, as many as may be under way at once. */

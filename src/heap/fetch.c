@@ -29,7 +29,7 @@ rows_open(RowReader *reader, Relation table, Snapshot snapshot, TupleTableSlot *
 	reader->block = InvalidBlockNumber;
 	reader->pin.frame = NULL;
 	reader->depth = 1;
-	reader->advised_tail = 0;
+	reader->batch = reader->advised_tail = 0;
 	rows_begin(reader, NULL, 0);
 }
 
@@ -252,6 +252,7 @@ static pg_attribute_always_inline void
 look_ahead(RowReader *reader, int row)
 {
 	BUFFERS_ASSERT(row >= 0 && row < reader->count);
+	reader->current = row;
 	if (row >= reader->prefetched && row + 1 < reader->count)
 		rows_prefetch(reader, row);
 }

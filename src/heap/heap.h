@@ -36,6 +36,8 @@ typedef struct RowReader
 	/* The batch, which is the caller's. */
 	const ItemPointerData *tids;
 	int count;
+	uint32 batch;   /* changes with each */
+	int current;    /* the row that was fetched last */
 	int depth;      /* how many rows to prefetch next time */
 	int prefetched; /* the first row that is not */
 
@@ -59,7 +61,24 @@ typedef enum RowFetch
 	ROW_DEAD, /* to every transaction */
 } RowFetch;
 
+/* Where an integer lies in a row, after its header. */
+typedef struct FixedColumn
+{
+	int offset;
+	int width;
+} FixedColumn;
+
 #pragma GCC visibility push(hidden)
+
+/* ahead.c */
+extern void rows_prefetch_these(const Pages *table, const ItemPointerData *tids,
+								int count);
+
+/* peek.c */
+extern bool column_is_fixed(TupleDesc columns, AttrNumber number, FixedColumn *fixed);
+extern int64 row_peek(const char *page, int item, FixedColumn column);
+extern int rows_peek(const RowReader *reader, int first, int count, FixedColumn column,
+					 int64 *values);
 
 /* fetch.c */
 extern void rows_open(RowReader *reader, Relation table, Snapshot snapshot,
@@ -75,6 +94,8 @@ rows_begin(RowReader *reader, const ItemPointerData *tids, int count)
 {
 	reader->tids = tids;
 	reader->count = count;
+	reader->batch++;
+	reader->current = 0;
 	reader->prefetched = 0;
 	reader->judged_to = 0;
 	reader->to_advise = 0;

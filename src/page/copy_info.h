@@ -35,11 +35,10 @@ typedef struct CopyInfo
 	uint8 flags; /* COPY_* */
 } CopyInfo;
 
-#define COPY_ALL_VISIBLE 0x01  /* PD_ALL_VISIBLE was set */
-#define COPY_LIVE_LEAF 0x02    /* B-tree leaf, neither half-dead nor deleted */
-#define COPY_LIVE_INNER 0x04   /* B-tree inner page, likewise */
-#define COPY_RIGHTMOST 0x08    /* B-tree page without a high key */
-#define COPY_ABOVE_LEAVES 0x10 /* B-tree page whose children are leaves */
+#define COPY_ALL_VISIBLE 0x01 /* PD_ALL_VISIBLE was set */
+#define COPY_LIVE_LEAF 0x02   /* B-tree leaf, neither half-dead nor deleted */
+#define COPY_LIVE_INNER 0x04  /* B-tree inner page, likewise */
+#define COPY_RIGHTMOST 0x08   /* B-tree page without a high key */
 
 StaticAssertDecl(sizeof(CopyInfo) <= sizeof(((Frame *) NULL)->payload),
 				 "CopyInfo must fit a frame's payload");

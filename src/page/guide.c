@@ -78,8 +78,7 @@ guide_page_flags(Page page)
 		P_IGNORE(opaque) || P_ISMETA(opaque))
 		return 0;
 	return (P_ISLEAF(opaque) ? COPY_LIVE_LEAF : COPY_LIVE_INNER) |
-		   (P_RIGHTMOST(opaque) ? COPY_RIGHTMOST : 0) |
-		   (opaque->btpo_level == 1 ? COPY_ABOVE_LEAVES : 0);
+		   (P_RIGHTMOST(opaque) ? COPY_RIGHTMOST : 0);
 }
 
 /* Fills in the B-tree part of "info", which starts out zeroed. */

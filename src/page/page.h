@@ -206,21 +206,46 @@ pages_likely_image(const Pages *pages, BlockNumber block, const char *server_pag
 	return frame != NULL ? frame_page(frame) : server_page;
 }
 
-static pg_attribute_always_inline const volatile ItemIdData *
-unlocked_line_pointer(const char *page, int item)
+static pg_attribute_always_inline const char *
+line_pointer_place(const char *page, int item)
 {
-	const volatile void *place =
-		page + (SizeOfPageHeaderData + (Size) (item - 1) * sizeof(ItemIdData)) % BLCKSZ;
-
-	return place;
+	return page +
+		   (SizeOfPageHeaderData + (Size) (item - 1) * sizeof(ItemIdData)) % BLCKSZ;
 }
 
 /* With the second stage, or once the image is known: an item's line pointer. */
 static pg_attribute_always_inline void
 pages_prefetch_line_pointer(const char *page, int item)
 {
-	__builtin_prefetch(
-		page + (SizeOfPageHeaderData + (Size) (item - 1) * sizeof(ItemIdData)) % BLCKSZ);
+	__builtin_prefetch(line_pointer_place(page, item));
+}
+
+/* The third stage reads these. */
+static pg_attribute_always_inline const volatile ItemIdData *
+unlocked_line_pointer(const char *page, int item)
+{
+	const volatile void *place = line_pointer_place(page, item);
+
+	return place;
+}
+
+/* Where an item may start: aligned, and with "size" bytes left of the page. */
+static pg_attribute_always_inline Size
+unlocked_item_start(const char *page, int item, Size size)
+{
+	ItemIdData pointer = *unlocked_line_pointer(page, item);
+
+	return MAXALIGN_DOWN(Min(ItemIdGetOffset(&pointer), BLCKSZ - Max(size, 1)));
+}
+
+/* A signed integer of 2, 4 or 8 bytes, aligned as its type requires. */
+static pg_attribute_always_inline int64
+unlocked_integer(const volatile void *place, int width)
+{
+	if (width == sizeof(int32))
+		return *(const volatile int32 *) place;
+	return width == sizeof(int64) ? *(const volatile int64 *) place
+								  : *(const volatile int16 *) place;
 }
 
 #endif
