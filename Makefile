@@ -5,7 +5,7 @@
 #   EXTRA_SOURCES   more C files to link into the library
 #   OMIT_SOURCES    C files to leave out of it
 
-TOOLS = test test-all test-install test-server lint arm64 dist deb
+TOOLS = test test-release test-all test-install test-server lint arm64 dist deb
 COMMANDS = $(TOOLS) demo bench soak
 
 # The commands install what they need, so they must start without pg_config.

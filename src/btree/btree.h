@@ -34,6 +34,7 @@ typedef struct Batch
 	Size tuples_used;
 	int64 searches; /* the sum of its matches' */
 	bool has_dead;
+	uint8 dead_leaf; /* the leaf of those dead matches */
 	int nleaves;
 	PageWitness leaves[BATCH_LEAVES];
 } Batch;
@@ -83,7 +84,9 @@ typedef struct BtreeCursor
 
 	BlockNumber root; /* P_NONE if unknown */
 	uint32 root_level;
-	PoolPin root_pin; /* no frame if we keep none */
+	PoolPin root_pin;   /* no frame if we keep none */
+	uint8 root_trust;   /* descents until we validate that copy again */
+	bool leaf_was_copy; /* in the last descent */
 
 	int foreseen; /* the first column's first element that has not been */
 
@@ -152,6 +155,9 @@ btree_step(BtreeCursor *cursor, Side toward)
 	if ((uint32) at < (uint32) cursor->batch->count)
 	{
 		cursor->at = at;
+		if (unlikely(cursor->batch->has_dead) &&
+			cursor->batch->matches[at].leaf != cursor->batch->dead_leaf)
+			btree_kill(cursor);
 		return STEP_SAME_BATCH;
 	}
 	return btree_next_batch(cursor, toward) ? STEP_NEW_BATCH : STEP_END;
@@ -162,6 +168,7 @@ static inline void
 btree_note_dead(BtreeCursor *cursor)
 {
 	cursor->batch->matches[cursor->at].dead = true;
+	cursor->batch->dead_leaf = cursor->batch->matches[cursor->at].leaf;
 	cursor->batch->has_dead = cursor->trust_dead_marks;
 }
 
@@ -178,7 +185,7 @@ btree_tuple(const BtreeCursor *cursor)
 static inline bool
 btree_leaf_is_unchanged(const BtreeCursor *cursor, const Match *match)
 {
-	return page_is_unchanged(&cursor->pages.key, cursor->batch->leaves[match->leaf],
+	return page_is_unchanged(cursor->pages.tag, cursor->batch->leaves[match->leaf],
 							 false);
 }
 

@@ -183,7 +183,7 @@ range_open(Range *range, Relation index, const ScanKeyData *keys, int nkeys)
 
 /* Lists an array's distinct values in the order of the index.  Nulls match nothing. */
 static void
-load_elements(Condition *condition, Relation index)
+load_elements(Condition *condition, Relation index, int64 weight)
 {
 	ArrayType *array = DatumGetArrayTypeP(condition->key->sk_argument);
 	Oid type = argument_type(index, condition->key);
@@ -216,7 +216,8 @@ load_elements(Condition *condition, Relation index)
 		if (i == 0 ||
 			compare(&comparer, elements[count - 1].value, elements[i].value) != 0)
 		{
-			elements[count] = (Element){.value = elements[i].value, .rank = count};
+			elements[count] =
+				(Element){.value = elements[i].value, .position = count * weight};
 			count++;
 		}
 	condition->elements = elements;
@@ -229,7 +230,7 @@ load_arrays(Range *range)
 {
 	int64 combinations = 1;
 
-	range->combinations = 0;
+	range->combinations = range->fixed_position = 0;
 	for (int i = range->nconditions - 1; i >= 0; i--)
 	{
 		Condition *condition = &range->conditions[i];
@@ -238,7 +239,7 @@ load_arrays(Range *range)
 			continue;
 		if (condition->key->sk_flags & SK_ISNULL)
 			return false;
-		load_elements(condition, range->index);
+		load_elements(condition, range->index, combinations);
 		if (condition->nelements == 0)
 			return false;
 
@@ -250,7 +251,6 @@ load_arrays(Range *range)
 		if (is_equality(condition))
 		{
 			condition->test = TEST_SET;
-			condition->weight = combinations;
 			combinations = Min(combinations, MAX_COMBINATIONS / condition->nelements) *
 						   condition->nelements;
 		}
@@ -264,8 +264,9 @@ load_arrays(Range *range)
  * has nothing left to say.  False if no value is left.
  */
 static bool
-settle_rival(Relation index, Condition *equality, Condition *rival)
+settle_rival(Range *range, Condition *equality, Condition *rival)
 {
+	Relation index = range->index;
 	Comparer comparer;
 	int kept = 0;
 
@@ -278,11 +279,13 @@ settle_rival(Relation index, Condition *equality, Condition *rival)
 		return true;
 
 	if (equality->test == TEST_VALUE)
-		kept = condition_accepts(rival, &comparer, equality->argument);
+		kept = condition_accepts(rival, &comparer, equality->argument,
+								 &range->fixed_position);
 	else
 	{
 		for (int i = 0; i < equality->nelements; i++)
-			if (condition_accepts(rival, &comparer, equality->elements[i].value))
+			if (condition_accepts(rival, &comparer, equality->elements[i].value,
+								  &equality->elements[i].position))
 				equality->elements[kept++] = equality->elements[i];
 		equality->nelements = kept;
 	}
@@ -318,7 +321,7 @@ load_arguments(Range *range)
 		Condition *equality = equality_beside(range, condition);
 
 		if (equality != NULL && equality != condition &&
-			!settle_rival(range->index, equality, condition))
+			!settle_rival(range, equality, condition))
 			return false;
 	}
 	return true;

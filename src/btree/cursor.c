@@ -85,6 +85,8 @@ btree_open(BtreeCursor *cursor, Relation index, const ScanKeyData *keys, int nke
 	cursor->pages = pages_open(index);
 	cursor->options = options;
 	cursor->root_pin.frame = NULL;
+	cursor->root_trust = 0;
+	cursor->leaf_was_copy = false;
 	cursor->root = meta != NULL ? meta->btm_fastroot : P_NONE;
 	cursor->root_level = meta != NULL ? meta->btm_fastlevel : 0;
 	range_open(&cursor->range, index, keys, nkeys);

@@ -24,12 +24,11 @@ entry_end(const Batch *batch, int first, bool *dead)
 }
 
 /*
- * Sets LP_DEAD on a leaf's dead entries, of which match "first" begins one, and returns
- * the first match of the next leaf.  If the leaf's LSN has not moved, the same entries
- * are at the same offsets, and VACUUM cannot have let their TIDs be reused; otherwise it
- * marks nothing.
+ * Sets LP_DEAD on a leaf's dead entries, of which match "first" begins one.  If the
+ * leaf's LSN has not moved, the same entries are at the same offsets, and VACUUM cannot
+ * have let their TIDs be reused; otherwise it marks nothing.
  */
-static int
+static void
 kill_on_leaf(BtreeCursor *cursor, int first)
 {
 	const Batch *batch = cursor->batch;
@@ -69,10 +68,10 @@ kill_on_leaf(BtreeCursor *cursor, int first)
 	if (unchanged)
 		copy_drop(&cursor->pages, witness->block);
 	UnlockReleaseBuffer(buffer);
-	return first;
 }
 
-/* See btree_leave_batch(). */
+/* As a scan leaves a leaf on which it has noted dead rows.  Caller holds no buffer lock.
+ */
 void
 btree_kill(BtreeCursor *cursor)
 {
@@ -80,11 +79,15 @@ btree_kill(BtreeCursor *cursor)
 
 	BUFFERS_ASSERT(cursor->trust_dead_marks);
 	batch->has_dead = false;
-	for (int first = 0; first < batch->count;)
+	for (int first = 0, end; first < batch->count; first = end)
 	{
 		bool dead;
-		int end = entry_end(batch, first, &dead);
 
-		first = dead ? kill_on_leaf(cursor, first) : end;
+		end = entry_end(batch, first, &dead);
+		if (dead && batch->matches[first].leaf == batch->dead_leaf)
+		{
+			kill_on_leaf(cursor, first);
+			return;
+		}
 	}
 }

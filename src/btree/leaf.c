@@ -199,7 +199,13 @@ read_range(BtreeCursor *cursor, Shape shape, Side toward, const Visit *visit,
 		from = descended
 				   ? search_page(range, shape, SIDE_LOW, visit, false, first, end, share)
 				   : search_from(range, shape, SIDE_LOW, page, false, first, end, first);
-		to = search_from(range, shape, SIDE_HIGH, page, false, from, end, from);
+		/* Most lookups find one entry, or none. */
+		to = from;
+		while (to < end && to - from < 2 &&
+			   range_end_follows(range, shape, SIDE_HIGH, item_at(page, to), false))
+			to++;
+		if (to - from == 2)
+			to = search_from(range, shape, SIDE_HIGH, page, false, to, end, to);
 		unread->first = to;
 	}
 	if (from < to)
@@ -384,13 +390,15 @@ descend(BtreeCursor *cursor, Shape shape, Side toward)
 		   (toward == SIDE_LOW && has_moved_right(range, shape, SIDE_HIGH, &visit)))
 	{
 		block = likely(visit.flags & COPY_LIVE_INNER)
-					? read_inner(range, shape, -toward, &visit, &share)
+					? read_inner(range, shape, -toward, &visit, &share,
+								 !cursor->leaf_was_copy)
 					: btree_right_of(cursor, &visit);
 		leave_page(&visit);
 		STOP_POINT("descent-child-chosen");
 		CHECK_FOR_INTERRUPTS();
 		visit = visit_page(cursor, block);
 	}
+	cursor->leaf_was_copy = is_copy(&visit);
 	read_and_leave(cursor, shape, toward, &visit, true, share);
 }
 

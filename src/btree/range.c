@@ -154,18 +154,23 @@ condition_first_element(Condition *condition, Datum value, Side toward, bool *eq
 
 /*
  * Does a value that is not null pass a condition other than a row comparison?  "comparer"
- * takes it on the left, and the condition's type on the right.
+ * takes it on the left, and the condition's type on the right.  If an element
+ * matches, its position is added to "*position".
  */
 bool
-condition_accepts(const Condition *condition, Comparer *comparer, Datum value)
+condition_accepts(const Condition *condition, Comparer *comparer, Datum value,
+				  int64 *position)
 {
 	bool equal;
+	int element;
 
 	if (condition->test == TEST_VALUE)
 		return order_passes(condition, compare(comparer, value, condition->argument));
 	if (condition->test != TEST_SET)
 		return condition->test != TEST_IS_NULL;
-	search_elements(condition, comparer, value, SIDE_HIGH, &equal);
+	element = search_elements(condition, comparer, value, SIDE_HIGH, &equal);
+	if (equal)
+		*position += condition->elements[element].position;
 	return equal;
 }
 
@@ -192,6 +197,8 @@ row_passes(const Range *range, const Condition *row, IndexTuple tuple)
 bool
 range_filters_pass(const Range *range, IndexTuple tuple)
 {
+	int64 unused = 0;
+
 	for (int i = 0; i < range->nconditions; i++)
 	{
 		Condition *condition = &range->conditions[i];
@@ -208,7 +215,7 @@ range_filters_pass(const Range *range, IndexTuple tuple)
 		}
 		value = column_value(range, tuple, condition->column, &is_null);
 		if (is_null ? condition->test != TEST_IS_NULL
-					: !condition_accepts(condition, &condition->comparer, value))
+					: !condition_accepts(condition, &condition->comparer, value, &unused))
 			return false;
 	}
 	return true;

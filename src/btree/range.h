@@ -39,7 +39,7 @@ typedef enum Bound
 typedef struct Element
 {
 	Datum value;
-	int rank; /* its place before other conditions ruled elements out */
+	int64 position; /* what it adds to series_position() */
 } Element;
 
 typedef struct Condition
@@ -68,7 +68,6 @@ typedef struct Condition
 	bool steps;
 	int current;
 	int marked;
-	int64 weight;
 } Condition;
 
 /* Ranges that get a search of their own, compiled for them. */
@@ -101,6 +100,7 @@ typedef struct Range
 	bool has_series;
 	bool series_is_ordered; /* its ranges follow each other in the index */
 	int64 combinations;
+	int64 fixed_position; /* what arrays add that are tied to a single value */
 	MemoryContext array_memory;
 } Range;
 
@@ -130,8 +130,8 @@ extern void range_settle(Range *range);
 /* range.c */
 extern Place range_place_any(const Range *range, Side side, IndexTuple tuple, int kept);
 extern bool range_filters_pass(const Range *range, IndexTuple tuple);
-extern bool condition_accepts(const Condition *condition, Comparer *comparer,
-							  Datum value);
+extern bool condition_accepts(const Condition *condition, Comparer *comparer, Datum value,
+							  int64 *position);
 extern int condition_first_element(Condition *condition, Datum value, Side toward,
 								   bool *equal);
 

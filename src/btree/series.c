@@ -150,14 +150,14 @@ series_skip_to(Range *range, Side toward, IndexTuple tuple, int kept)
 int64
 series_position(const Range *range)
 {
-	int64 position = 0;
+	int64 position = range->fixed_position;
 
 	for (int i = 0; i < range->nconditions; i++)
 	{
 		const Condition *condition = &range->conditions[i];
 
 		if (condition->steps)
-			position += condition->elements[condition->current].rank * condition->weight;
+			position += condition->elements[condition->current].position;
 	}
 	return position;
 }

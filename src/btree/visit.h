@@ -14,6 +14,9 @@
 /* Integers: an inner page with so few separators is not worth a search. */
 #define COUNTED_ITEMS 8
 
+/* Descents for which one validation of the root will do. */
+#define ROOT_TRUST 15
+
 /* For a page on which we cannot tell where to look first. */
 #define NO_SHARE (-1.0F)
 
@@ -99,15 +102,27 @@ leave_page(const Visit *visit)
 		pool_unpin(visit->pin);
 }
 
-/* False if the index is empty. */
+/*
+ * False if the index is empty.  To use an inner page again is to have stalled after
+ * reading it, so it is validated anew only lest splits make the way long.
+ */
 static pg_attribute_always_inline bool
 visit_root(BtreeCursor *cursor, Visit *visit)
 {
 	Frame *root = cursor->root_pin.frame;
 	Visit fresh;
 
-	if (likely(root != NULL && pages_visit_copy(&cursor->pages, root, cursor->root)))
+	if (likely(cursor->root_trust > 0))
 	{
+		cursor->root_trust--;
+		pool_count(COUNTER_HITS, 1);
+		pages_count_copy_hit(&cursor->pages);
+		*visit = visit_of_copy(cursor->root_pin, cursor->root, true);
+		return true;
+	}
+	if (root != NULL && pages_visit_copy(&cursor->pages, root, cursor->root))
+	{
+		cursor->root_trust = cursor->root_level > 0 ? ROOT_TRUST : 0;
 		*visit = visit_of_copy(cursor->root_pin, cursor->root, true);
 		return true;
 	}
@@ -235,10 +250,11 @@ share_between(const Range *range, Shape shape, Side side, IndexTuple left,
 /*
  * Where to go from a live inner page for one end of the range: to a child, or right if
  * the page has split.  "*share" is a guess at how many of the page's keys come before
- * that end, or NO_SHARE; it becomes one for the child.
+ * that end, or NO_SHARE; it becomes one for the child, if we are to "guess".
  */
 static pg_attribute_always_inline BlockNumber
-read_inner(const Range *range, Shape shape, Side side, const Visit *visit, float4 *share)
+read_inner(const Range *range, Shape shape, Side side, const Visit *visit, float4 *share,
+		   bool guess)
 {
 	Page page = visit->page;
 	int end = PageGetMaxOffsetNumber(page) + 1;
@@ -254,7 +270,7 @@ read_inner(const Range *range, Shape shape, Side side, const Visit *visit, float
 			range_end_follows(range, shape, side, item_at(page, P_HIKEY), true))
 			return BTPageGetOpaque(page)->btpo_next;
 	}
-	else if (shape != SHAPE_ANY && offset > first)
+	else if (shape != SHAPE_ANY && guess && offset > first)
 		*share = share_between(range, shape, side, item_at(page, offset - 1),
 							   item_at(page, offset));
 	return BTreeTupleGetDownLink(item_at(page, offset - 1));

@@ -39,7 +39,7 @@ is_still_root(const BtreeCursor *cursor, const Visit *visit)
 
 /*
  * See visit_root().  A copy of the root stays pinned for the next descent while the
- * backend has slots to spare, and is validated at each visit like any other.
+ * backend has slots to spare.
  */
 bool
 btree_visit_root_afresh(BtreeCursor *cursor, Visit *visit)

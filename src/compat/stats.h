@@ -10,10 +10,22 @@
 
 #include "compat/platform.h"
 
-/* Counts a hit in pg_stat_io, which came with 16. */
-static inline void
-compat_count_io_hit(void)
+/* A relation's pending counts.  It must pass pgstat_should_count_relation(). */
+#if PG_VERSION_NUM >= 160000
+#define PENDING_COUNT(relation, name) ((relation)->pgstat_info->counts.name)
+#else
+#define PENDING_COUNT(relation, name) ((relation)->pgstat_info->t_counts.t_##name)
+#endif
+
+/* Counts a hit where ReadBuffer would, but for pgBufferUsage.  All of it is local. */
+static pg_attribute_always_inline void
+compat_count_block_hit(Relation relation)
 {
+	if (pgstat_should_count_relation(relation))
+	{
+		PENDING_COUNT(relation, blocks_fetched)++;
+		PENDING_COUNT(relation, blocks_hit)++;
+	}
 #if PG_VERSION_NUM >= 180000
 	pgstat_count_io_op(IOOBJECT_RELATION, IOCONTEXT_NORMAL, IOOP_HIT, 1, 0);
 #elif PG_VERSION_NUM >= 160000
@@ -25,13 +37,8 @@ compat_count_io_hit(void)
 static inline void
 compat_count_index_scans(Relation index, int64 scans)
 {
-	if (!pgstat_should_count_relation(index))
-		return;
-#if PG_VERSION_NUM >= 160000
-	index->pgstat_info->counts.numscans += scans;
-#else
-	index->pgstat_info->t_counts.t_numscans += scans;
-#endif
+	if (pgstat_should_count_relation(index))
+		PENDING_COUNT(index, numscans) += scans;
 }
 
 #endif

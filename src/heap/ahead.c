@@ -84,15 +84,13 @@ rows_prefetch(RowReader *reader, int first)
 void
 rows_read_ahead(RowReader *reader, int row)
 {
-	uint32 distance = (uint32) pages_read_ahead_distance(&reader->pages);
-
 	while (reader->advised_head != reader->advised_tail &&
 		   reader->advised[reader->advised_head % MAX_READ_AHEAD] <= row)
 		reader->advised_head++;
 
 	for (reader->to_advise = Max(reader->to_advise, row + 1);
 		 reader->to_advise < reader->count && reader->pages.advice_left > 0 &&
-		 reader->advised_tail - reader->advised_head < distance;
+		 reader->advised_tail - reader->advised_head < reader->pages.advice_distance;
 		 reader->to_advise++)
 	{
 		BlockNumber block = block_of(reader, reader->to_advise);

@@ -16,6 +16,27 @@
 #define VERDICT_INVISIBLE InvalidOffsetNumber
 #define VERDICT_DEAD PG_UINT16_MAX
 
+static void
+note_leading_columns(RowReader *reader, TupleDesc columns)
+{
+	uint32 offset = 0;
+	int count = 0;
+
+	for (; count < Min(columns->natts, MAX_LEADING); count++)
+	{
+		const FormData_pg_attribute *column = TupleDescAttr(columns, count);
+
+		if (!column->attbyval)
+			break;
+		offset = (uint32) att_align_nominal(offset, column->attalign);
+		reader->leading_offsets[count] = (uint8) offset;
+		reader->leading_widths[count] = (uint8) column->attlen;
+		offset += (uint32) column->attlen;
+	}
+	reader->nleading = count;
+	reader->leading_end = offset;
+}
+
 /* The snapshot is an MVCC one, and the transaction is not serializable. */
 void
 rows_open(RowReader *reader, Relation table, Snapshot snapshot, TupleTableSlot *slot,
@@ -29,6 +50,7 @@ rows_open(RowReader *reader, Relation table, Snapshot snapshot, TupleTableSlot *
 	reader->block = InvalidBlockNumber;
 	reader->pin.frame = NULL;
 	reader->depth = 1;
+	note_leading_columns(reader, slot->tts_tupleDescriptor);
 	reader->batch = reader->advised_tail = 0;
 	rows_begin(reader, NULL, 0);
 }
@@ -80,6 +102,34 @@ judge_plainly(Page page, OffsetNumber offset, Snapshot snapshot)
 	return likely(is_plainly_visible(tuple, snapshot)) ? offset : InvalidOffsetNumber;
 }
 
+/*
+ * Takes the leading columns out of a row that has them all and no null, and leaves the
+ * slot as the server's deforming would.  A call for that costs more than the columns.
+ */
+static pg_attribute_always_inline void
+deform_leading(const RowReader *reader, HeapTupleTableSlot *slot, HeapTupleHeader row)
+{
+	const char *data = (const char *) row + row->t_hoff;
+	Datum *values = slot->base.tts_values;
+	bool *nulls = slot->base.tts_isnull;
+	int count = reader->nleading;
+
+	if ((row->t_infomask & HEAP_HASNULL) || HeapTupleHeaderGetNatts(row) < count)
+		count = 0;
+	for (int i = 0; i < count; i++)
+	{
+		const char *place = data + reader->leading_offsets[i];
+
+		values[i] = likely(reader->leading_widths[i] == sizeof(int32))
+						? fetch_att(place, true, sizeof(int32))
+						: fetch_att(place, true, reader->leading_widths[i]);
+		nulls[i] = false;
+	}
+	slot->base.tts_nvalid = (AttrNumber) count;
+	slot->off = count > 0 ? reader->leading_end : 0;
+	slot->base.tts_flags &= ~(TTS_FLAG_EMPTY | TTS_FLAG_SLOW);
+}
+
 /* Points the slot at a version on the current page.  The slot has no tuple of its own. */
 static pg_attribute_always_inline void
 store_row(RowReader *reader, Page page, OffsetNumber offset)
@@ -96,11 +146,9 @@ store_row(RowReader *reader, Page page, OffsetNumber offset)
 	tuple->t_self = tid;
 	tuple->t_tableOid = RelationGetRelid(reader->pages.relation);
 	slot->tuple = tuple;
-	slot->off = 0;
 	slot->base.tts_tid = tid;
 	slot->base.tts_tableOid = tuple->t_tableOid;
-	slot->base.tts_nvalid = 0;
-	slot->base.tts_flags &= ~TTS_FLAG_EMPTY;
+	deform_leading(reader, slot, tuple->t_data);
 }
 
 /* Caller holds "reader->pin" on a current copy. */
@@ -244,7 +292,7 @@ turn_page(RowReader *reader, int row)
 {
 	rows_release(reader);
 	reader->block = block_of(reader, row);
-	if (unlikely(reader->pages.advice_left > 0))
+	if (unlikely(reader->pages.advice_left > 0) && row + 1 < reader->count)
 		rows_read_ahead(reader, row);
 }
 

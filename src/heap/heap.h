@@ -13,6 +13,9 @@
 /* The most rows that are prefetched together, or judged in one visit to a page. */
 #define ROWS_MAX_DEPTH 32
 
+/* Taking more columns than a query reads costs a few instructions each. */
+#define MAX_LEADING 6
+
 /*
  * The slot owns our only pin on a server buffer, even while it is empty.  So the
  * executor's own clean-up releases all that we have of the server's.
@@ -28,6 +31,12 @@ typedef struct RowReader
 	 * slot may point into a frame only if nothing can copy it.
 	 */
 	bool slot_may_point;
+
+	/* The leading columns that are passed by value, which we take out of each row. */
+	int nleading;
+	uint8 leading_widths[MAX_LEADING];
+	uint8 leading_offsets[MAX_LEADING];
+	uint32 leading_end;
 
 	/* The page of the last fetch. */
 	BlockNumber block;

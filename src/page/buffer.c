@@ -42,7 +42,7 @@ pages_pin_buffer(Pages *pages, BlockNumber block)
 		BufferDesc *desc = GetBufferDescriptor(buffer - 1);
 
 		__builtin_prefetch(BufferBlocks + (Size) (buffer - 1) * BLCKSZ);
-		if (likely(server_buffer_has_tag(desc, &pages->key, block)))
+		if (likely(server_buffer_has_tag(desc, pages->tag, block)))
 		{
 			STOP_POINT("page-located");
 			if (likely(ReadRecentBuffer(STORAGE_OF_RELATION(pages->relation),
@@ -51,7 +51,7 @@ pages_pin_buffer(Pages *pages, BlockNumber block)
 				server_buffer_touch(desc, pg_atomic_read_u32(&desc->state));
 				pages->counts.located_hits++;
 				pool_count(COUNTER_MISSES, 1);
-				pages_count_block_hit(pages);
+				compat_count_block_hit(pages->relation);
 				return buffer;
 			}
 		}

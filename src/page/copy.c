@@ -200,11 +200,11 @@ copy_discard_database(Oid database)
 bool
 copy_is_usable(Frame *frame)
 {
-	PoolKey key = pool_key(frame->tag.relation);
 	uint8 flags = copy_info(frame)->flags;
 	uint32 state;
 
-	return flags != 0 && server_buffer_holds(&key, copy_witness(frame, frame->tag.block),
+	return flags != 0 && server_buffer_holds(server_tag_of(&frame->tag.relation),
+											 copy_witness(frame, frame->tag.block),
 											 (flags & COPY_ALL_VISIBLE) != 0, &state);
 }
 

@@ -28,10 +28,12 @@ typedef struct PageCounts
 typedef struct Pages
 {
 	PoolKey key;
+	ServerTag tag;
 	Relation relation;
 	PageCounts counts;
-	uint16 advice_left; /* pages that we may still read ahead */
-	uint8 slow_reads;   /* a bit for each of the last eight reads */
+	uint16 advice_left;    /* pages that we may still offer to pages_advise() */
+	uint8 advice_distance; /* how many advised pages may be yet to be read */
+	uint8 slow_reads;      /* a bit for each of the last eight reads */
 } Pages;
 
 typedef enum CopyProbe
@@ -41,7 +43,7 @@ typedef enum CopyProbe
 	COPY_OUTDATED, /* a copy that we could not validate */
 } CopyProbe;
 
-/* The most pages that pages_read_ahead_distance() allows. */
+/* The greatest Pages.advice_distance. */
 #define MAX_READ_AHEAD 64
 
 #pragma GCC visibility push(hidden)
@@ -56,7 +58,6 @@ extern void pages_offer(const Pages *pages, Buffer buffer, BlockNumber block, bo
 						CopyProbe probe);
 
 /* read_ahead.c */
-extern int pages_read_ahead_distance(const Pages *pages);
 extern bool pages_advise(Pages *pages, BlockNumber block);
 
 /* copy.c */
@@ -83,16 +84,9 @@ copy_key(Storage storage)
 static inline Pages
 pages_open(Relation relation)
 {
-	return (Pages){.key = copy_key(STORAGE_OF_RELATION(relation)), .relation = relation};
-}
+	PoolKey key = copy_key(STORAGE_OF_RELATION(relation));
 
-/* Counts a block hit where ReadBuffer would, but for pgBufferUsage.  All is local. */
-static pg_attribute_always_inline void
-pages_count_block_hit(const Pages *pages)
-{
-	pgstat_count_buffer_read(pages->relation);
-	pgstat_count_buffer_hit(pages->relation);
-	compat_count_io_hit();
+	return (Pages){.key = key, .tag = server_tag_of(&key.relation), .relation = relation};
 }
 
 /* Caller holds a pin on the copy. */
@@ -110,7 +104,7 @@ copy_witness(Frame *frame, BlockNumber block)
 static pg_attribute_always_inline bool
 copy_is_current(const Pages *pages, Frame *frame, BlockNumber block)
 {
-	if (unlikely(!page_is_unchanged(&pages->key, copy_witness(frame, block),
+	if (unlikely(!page_is_unchanged(pages->tag, copy_witness(frame, block),
 									(copy_info(frame)->flags & COPY_ALL_VISIBLE) != 0)))
 		return false;
 	pool_hit(frame);
@@ -129,15 +123,22 @@ copy_probe(const Pages *pages, BlockNumber block, PoolPin *pin)
 	return COPY_OUTDATED;
 }
 
-/* A scan's visit to a copy that it has pinned.  False if the copy is outdated. */
+/* A scan's visit to a pinned copy that it has validated under its snapshot. */
+static pg_attribute_always_inline void
+pages_count_copy_hit(Pages *pages)
+{
+	pages->counts.copy_hits++;
+	pgBufferUsage.shared_blks_hit++;
+	compat_count_block_hit(pages->relation);
+}
+
+/* The same for any pinned copy.  False if it is outdated. */
 static pg_attribute_always_inline bool
 pages_visit_copy(Pages *pages, Frame *frame, BlockNumber block)
 {
 	if (unlikely(!copy_is_current(pages, frame, block)))
 		return false;
-	pages->counts.copy_hits++;
-	pgBufferUsage.shared_blks_hit++;
-	pages_count_block_hit(pages);
+	pages_count_copy_hit(pages);
 	return true;
 }
 

@@ -52,7 +52,8 @@ read_ahead_init(void)
 #endif
 }
 
-/* ReadBuffer(), noting how long a read from the file takes. */
+/* ReadBuffer(), noting how long a read from the file takes.  Caller holds no buffer lock.
+ */
 Buffer
 read_ahead_timed_read(Pages *pages, BlockNumber block)
 {
@@ -72,18 +73,14 @@ read_ahead_timed_read(Pages *pages, BlockNumber block)
 	slow = all_reads_are_slow || INSTR_TIME_GET_MICROSEC(taken) >= SLOW_MICROSECONDS;
 	pages->slow_reads = (uint8) (pages->slow_reads << 1 | slow);
 	if (slow && pg_popcount32(pages->slow_reads) >= SLOW_READS_NEEDED)
-		pages->advice_left = RATION;
+	{
+		int concurrency =
+			get_tablespace_io_concurrency(pages->relation->rd_rel->reltablespace);
+
+		pages->advice_distance = (uint8) Min(concurrency, MAX_READ_AHEAD);
+		pages->advice_left = concurrency > 0 ? RATION : 0;
+	}
 	return buffer;
-}
-
-/* How many advised pages may be still to be read.  Caller holds no buffer lock. */
-int
-pages_read_ahead_distance(const Pages *pages)
-{
-	int concurrency =
-		get_tablespace_io_concurrency(pages->relation->rd_rel->reltablespace);
-
-	return Min(concurrency, MAX_READ_AHEAD);
 }
 
 /* Starts to read a page, unless it is in shared_buffers.  Says whether it did. */
@@ -94,10 +91,11 @@ pages_advise(Pages *pages, BlockNumber block)
 	PrefetchBufferResult result;
 
 	BUFFERS_ASSERT(pages->advice_left > 0);
+	pages->advice_left--;
 
 	/* Unlocked: a wrong answer costs one piece of advice. */
 	if (buffer != InvalidBuffer && buffer <= NBuffers &&
-		server_buffer_has_tag(GetBufferDescriptor(buffer - 1), &pages->key, block))
+		server_buffer_has_tag(GetBufferDescriptor(buffer - 1), pages->tag, block))
 		return false;
 
 	result = PrefetchBuffer(pages->relation, MAIN_FORKNUM, block);
@@ -106,7 +104,6 @@ pages_advise(Pages *pages, BlockNumber block)
 		directory_note(&pages->key, block, result.recent_buffer);
 		return false;
 	}
-	pages->advice_left--;
 #ifdef BUFFERS_TESTING
 	pages_advised++;
 #endif

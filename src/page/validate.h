@@ -38,6 +38,28 @@ typedef union PageHeaderWords
 StaticAssertDecl(offsetof(PageHeaderWords, hole) == offsetof(PageHeaderData, pd_lower),
 				 "pd_lower has moved");
 
+/* A buffer's tag, likewise. */
+typedef union TagWords
+{
+	BufferTag tag;
+	struct
+	{
+		uint64 tablespace_and_database;
+		uint64 number_and_fork;
+		BlockNumber block;
+	};
+} TagWords;
+
+StaticAssertDecl(offsetof(TagWords, block) == offsetof(BufferTag, blockNum),
+				 "the buffer tag has changed");
+
+typedef struct ServerTag
+{
+	uint64 tablespace_and_database;
+	uint64 number_and_fork;
+} ServerTag;
+
+/* The functions below take addresses and values, which outlast a compiler barrier. */
 static pg_attribute_always_inline const volatile PageHeaderWords *
 server_page_header(Buffer buffer)
 {
@@ -54,31 +76,26 @@ server_page_version(Buffer buffer)
 	return (PageVersion){.lsn = page->lsn, .hole = page->hole};
 }
 
-/* A buffer's tag, with its tablespace and database in one word. */
-typedef struct TagWords
-{
-	uint64 place;
-	uint32 number;
-	ForkNumber fork;
-	BlockNumber block;
-} TagWords;
-
-StaticAssertDecl(offsetof(TagWords, block) == offsetof(BufferTag, blockNum) &&
-					 offsetof(TagWords, fork) == offsetof(BufferTag, forkNum),
-				 "the buffer tag has changed");
-
 static pg_attribute_always_inline bool
-server_buffer_has_tag(const volatile BufferDesc *desc, const PoolKey *key,
-					  BlockNumber block)
+server_buffer_has_tag(const BufferDesc *desc, ServerTag relation, BlockNumber block)
 {
 	const volatile void *tag = &desc->tag;
 	const volatile TagWords *words = tag;
-	const Oid place[] = {key->relation.tablespace, key->relation.database};
-	uint64 wanted;
 
-	memcpy(&wanted, place, sizeof(wanted));
-	return words->place == wanted && words->number == key->relation.number &&
-		   words->fork == MAIN_FORKNUM && words->block == block;
+	return words->block == block && words->number_and_fork == relation.number_and_fork &&
+		   words->tablespace_and_database == relation.tablespace_and_database;
+}
+
+/* The tag of a relation's main fork, less the block. */
+static inline ServerTag
+server_tag_of(const PoolRelation *relation)
+{
+	TagWords words = {.tag.forkNum = MAIN_FORKNUM};
+
+	BUFFER_TAG_TABLESPACE(words.tag) = relation->tablespace;
+	BUFFER_TAG_DATABASE(words.tag) = relation->database;
+	BUFFER_TAG_NUMBER(words.tag) = relation->number;
+	return (ServerTag){words.tablespace_and_database, words.number_and_fork};
 }
 
 /*
@@ -101,12 +118,12 @@ server_state_is_settled(uint32 state)
 }
 
 static pg_attribute_always_inline bool
-server_header_matches(PageWitness witness, bool all_visible)
+server_header_matches(const volatile PageHeaderWords *page, PageWitness witness,
+					  bool all_visible)
 {
-	const volatile PageHeaderWords *page = server_page_header(witness.buffer);
 
 	return page->lsn == witness.version.lsn && page->hole == witness.version.hole &&
-		   ((page->header.pd_flags & PD_ALL_VISIBLE) != 0) == all_visible;
+		   (page->header.pd_flags & PD_ALL_VISIBLE) == (all_visible ? PD_ALL_VISIBLE : 0);
 }
 
 /*
@@ -123,12 +140,13 @@ server_header_matches(PageWitness witness, bool all_visible)
  * no later snapshot can follow the old link.
  */
 static pg_attribute_always_inline bool
-server_buffer_holds(const PoolKey *key, PageWitness witness, bool all_visible,
+server_buffer_holds(ServerTag relation, PageWitness witness, bool all_visible,
 					uint32 *state)
 {
 	BufferDesc *desc = GetBufferDescriptor(witness.buffer - 1);
+	const volatile PageHeaderWords *page = server_page_header(witness.buffer);
 
-	if (unlikely(!server_buffer_has_tag(desc, key, witness.block)))
+	if (unlikely(!server_buffer_has_tag(desc, relation, witness.block)))
 		return false;
 	pg_read_barrier();
 	if (unlikely(!server_state_is_settled(pg_atomic_read_u32(&desc->state)) ||
@@ -136,31 +154,31 @@ server_buffer_holds(const PoolKey *key, PageWitness witness, bool all_visible,
 		return false;
 	STOP_POINT("validate-descriptor-read");
 	pg_read_barrier();
-	if (unlikely(!server_header_matches(witness, all_visible)))
+	if (unlikely(!server_header_matches(page, witness, all_visible)))
 		return false;
 	STOP_POINT("validate-header-read");
 	pg_read_barrier();
-	if (unlikely(!server_buffer_has_tag(desc, key, witness.block)))
+	if (unlikely(!server_buffer_has_tag(desc, relation, witness.block)))
 		return false;
 
 	pg_read_barrier();
 	*state = pg_atomic_read_u32(&desc->state);
 	pg_read_barrier();
 	if (unlikely(!server_state_is_settled(*state) ||
-				 !server_header_matches(witness, all_visible)))
+				 !server_header_matches(page, witness, all_visible)))
 		return false;
 	STOP_POINT("validate-header-reread");
 	pg_read_barrier();
-	return server_buffer_has_tag(desc, key, witness.block);
+	return server_buffer_has_tag(desc, relation, witness.block);
 }
 
 /* server_buffer_holds(), as a use of the page. */
 static pg_attribute_always_inline bool
-page_is_unchanged(const PoolKey *key, PageWitness witness, bool all_visible)
+page_is_unchanged(ServerTag relation, PageWitness witness, bool all_visible)
 {
 	uint32 state;
 
-	if (unlikely(!server_buffer_holds(key, witness, all_visible, &state)))
+	if (unlikely(!server_buffer_holds(relation, witness, all_visible, &state)))
 		return false;
 	server_buffer_touch(GetBufferDescriptor(witness.buffer - 1), state);
 	return true;

@@ -82,7 +82,7 @@ extern PoolBackend pool_backend;
 
 /* The hit path's ways out.  seat.c, seat_list.c: */
 extern void pool_take_seat(void);
-extern pg_attribute_cold bool pool_list_seat(void);
+extern bool pool_list_seat(void);
 
 /* pin.c */
 extern bool pool_pin_counted(Frame *frame, const PoolKey *key, BlockNumber block,
