@@ -194,7 +194,7 @@ add_error_context(void *arg)
 
 /*
  * Report the first cut, and go on cutting for as long as only waiters have
- * stopped us.  The caller has let go of the exclusive lock.
+ * stopped us.  The caller holds VACUUM's own lock, and has let go of the other.
  */
 void
 tail_finish(Tail *tail, BlockNumber blocks_before)
@@ -202,7 +202,7 @@ tail_finish(Tail *tail, BlockNumber blocks_before)
 	Whereabouts where = {tail, get_namespace_name(RelationGetNamespace(tail->table))};
 	ErrorContextCallback context = {error_context_stack, add_error_context, &where};
 
-	BUFFERS_ASSERT(!CheckRelationLockedByMe(tail->table, AccessExclusiveLock, false));
+	BUFFERS_ASSERT(CheckRelationLockedByMe(tail->table, ShareUpdateExclusiveLock, true));
 
 	error_context_stack = &context;
 	report_cut(tail, blocks_before);

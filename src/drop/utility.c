@@ -26,7 +26,7 @@ static bool hooked;
 /* Is a TRUNCATE running?  Those in its triggers count as part of it. */
 static bool in_truncate;
 static List *reached; /* its tables, until they are examined for triggers */
-static bool after_trigger_seen;
+static bool trigger_may_follow;
 
 /* Hears of each table that a TRUNCATE reaches, through CASCADE or inheritance too. */
 static void
@@ -61,7 +61,7 @@ begin_truncate(void)
 static void
 end_truncate(void)
 {
-	in_truncate = after_trigger_seen = false;
+	in_truncate = trigger_may_follow = false;
 	list_free(reached);
 	reached = NIL;
 
@@ -96,12 +96,12 @@ has_after_trigger(Oid relid)
 bool
 drop_truncate_ends_quietly(void)
 {
-	while (reached != NIL && !after_trigger_seen)
+	while (reached != NIL && !trigger_may_follow)
 	{
-		after_trigger_seen = has_after_trigger(llast_oid(reached));
+		trigger_may_follow = has_after_trigger(llast_oid(reached));
 		reached = list_delete_last(reached);
 	}
-	return in_truncate && !after_trigger_seen;
+	return in_truncate && !trigger_may_follow;
 }
 
 /*
@@ -136,6 +136,10 @@ on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
 				   QueryCompletion *completion)
 {
 	Oid database = database_losing_files(plan->utilityStmt);
+
+	/* An AFTER trigger fires even if a BEFORE trigger has dropped it from our sight. */
+	if (in_truncate)
+		trigger_may_follow = true;
 
 	if (IsA(plan->utilityStmt, TruncateStmt) && !in_truncate)
 	{

@@ -127,7 +127,8 @@ drop_relation_vacuum(Relation table, struct VacuumParams *params,
 	};
 
 	/* Another access method may borrow the heap's methods for its own files. */
-	if (table->rd_tableam != GetHeapamTableAmRoutine() || running != NULL)
+	if (params->truncate == VACOPTVALUE_DISABLED || running != NULL ||
+		table->rd_tableam != GetHeapamTableAmRoutine())
 	{
 		drop_server_heap.relation_vacuum(table, params, strategy);
 		return;

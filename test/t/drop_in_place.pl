@@ -59,8 +59,6 @@ empties('fast_drop off', "SET LOCAL buffers.fast_drop = off; $create",
 $session->must(
 	q{CREATE FUNCTION refill() RETURNS trigger LANGUAGE plpgsql
 		AS 'BEGIN INSERT INTO t VALUES (0) ON CONFLICT (id) DO NOTHING; RETURN NULL; END';
-	CREATE FUNCTION store() RETURNS trigger LANGUAGE plpgsql
-		AS 'BEGIN INSERT INTO t VALUES (0); RETURN NULL; END';
 	CREATE FUNCTION disarm() RETURNS trigger LANGUAGE plpgsql
 		AS 'BEGIN DROP TRIGGER late ON p; RETURN NULL; END'});
 my $plain = "CREATE TABLE p (); $create";
@@ -69,9 +67,9 @@ empties('an AFTER trigger on another table',
 	'TRUNCATE p, t', '3 fast, 2 scanned', 1000);
 empties(
 	'one that fires although it has been dropped', "$plain;
-	CREATE TRIGGER late AFTER TRUNCATE ON p EXECUTE FUNCTION store();
+	CREATE TRIGGER late AFTER TRUNCATE ON p EXECUTE FUNCTION refill();
 	CREATE TRIGGER early BEFORE TRUNCATE ON p EXECUTE FUNCTION disarm()",
-	'TRUNCATE p, t', '5 fast, 0 scanned', 1000);
+	'TRUNCATE p, t', '3 fast, 2 scanned', 1000);
 
 # The same files, WAL and statistics as the server leaves, but no scan.
 my %outcome;

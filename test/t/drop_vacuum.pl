@@ -129,7 +129,7 @@ vacuums(
 		AS 'BEGIN PERFORM public.intrude(); RETURN \$1; END';
 	CREATE INDEX b ON t USING brin (key(id)) WITH (pages_per_range = 4);
 	SELECT brin_desummarize_range('b', 0)},
-	'VACUUM (VERBOSE, TRUNCATE false) t', 40, $neither);
+	$verbose, 20, $fast);
 
 # A buffer past the end of the file outlives a truncation unless the server scans.
 sub searches
