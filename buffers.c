@@ -14,6 +14,7 @@
 #include "page/page.h"
 #include "pool/pool.h"
 #include "source/source.h"
+#include "sql/sql.h"
 #include "survey/survey.h"
 #include "testing/hooks.h"
 
@@ -35,6 +36,7 @@ _PG_init(void)
 	pages_init();
 	source_init();
 	survey_init();
+	sql_init();
 	lookup_init();
 	drop_init();
 	keep_init();

@@ -4,6 +4,9 @@ CREATE EXTENSION buffers;
 CREATE TABLE item (id int, name char(900)) WITH (fillfactor = 10, autovacuum_enabled = off);
 INSERT INTO item SELECT n, 'item ' || n FROM generate_series(0, 19) AS n;
 
+-- Scans use copies of all-visible pages only.
+SELECT buffers.prewarm('item');
+VACUUM item;
 SELECT buffers.prewarm('item', 0, 7), buffers.prewarm('item', 15);
 SELECT buffers.residency('item', 20), buffers.residency('item', 4);
 SELECT relation, pages, source FROM buffers.relations WHERE relation = 'item'::regclass;
@@ -38,6 +41,7 @@ SELECT buffers.residency('item', 0);
 SELECT buffers.unpin(0);
 
 -- TRUNCATE clears the old pages.
+SET buffers.show_unusable = on;
 SELECT pg_relation_filenode('item') AS filenode \gset
 TRUNCATE item;
 SELECT count(*) FROM buffers.pages

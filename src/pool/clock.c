@@ -9,7 +9,6 @@
 #include "pool/internal.h"
 
 #define BRIEF_SWEEP_STEPS 32
-#define EXHAUSTION_STEPS 256
 
 /* The free list's head counts its changes above the frame number, against ABA. */
 static uint64
@@ -187,24 +186,6 @@ clock_take_frame(bool writable, SweepEffort effort, bool *dirty)
 		clock_free_frame(frame);
 	}
 	return NULL;
-}
-
-/*
- * Is every frame pinned, as far as a short look can tell?  The look starts at the
- * last unpinned frame that this backend saw, so it is usually one read.
- */
-bool
-pool_seems_exhausted(void)
-{
-	static uint32 position;
-
-	for (int steps = 0; steps < EXHAUSTION_STEPS; steps++)
-	{
-		if (state_pins(frame_state(&pool.frames[position + 1])) == 0)
-			return false;
-		position = (position + 1) % pool.nframes;
-	}
-	return !pool_has_free_frame();
 }
 
 /* The free list has no lock: what we find counts only if its head did not change. */

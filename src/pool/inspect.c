@@ -50,7 +50,7 @@ pool_scan_next(PoolScan *scan, FrameInfo *info)
 		return false;
 	CHECK_FOR_INTERRUPTS();
 	info->frame = scan->next_frame++;
-	frame = &pool.frames[info->frame];
+	frame = info->descriptor = &pool.frames[info->frame];
 	state = frame_state(frame);
 
 	info->used = (state & STATE_VALID) && frame_peek_tag(frame, state, &info->tag);

@@ -157,7 +157,6 @@ extern void pool_finish_write(PoolPin pin);
 
 /* clock.c */
 extern bool pool_has_free_frame(void);
-extern bool pool_seems_exhausted(void);
 
 /* admit.c */
 extern bool pool_admits(const PoolKey *key, BlockNumber block, uint32 version);
@@ -188,16 +187,14 @@ typedef struct PoolWalk
 	FrameSighting resume;
 } PoolWalk;
 
-typedef void (*PoolGroupVisitor)(const PoolRelation *relation, uint32 pages, void *arg);
-
 extern int pool_walk_next(PoolWalk *walk, FrameSighting batch[POOL_WALK_BATCH]);
-extern void pool_visit_groups(PoolGroupVisitor visit, void *arg);
 
 /* inspect.c */
 typedef struct FrameInfo
 {
 	FrameNo frame;
-	bool used; /* holds a valid page; "tag", "usage" and "dirty" apply */
+	Frame *descriptor; /* not pinned */
+	bool used;         /* holds a valid page; "tag", "usage" and "dirty" apply */
 	bool dirty;
 	int usage;
 	int64 pins; /* of both kinds */

@@ -230,34 +230,6 @@ pool_walk_next(PoolWalk *walk, FrameSighting batch[POOL_WALK_BATCH])
 	return n;
 }
 
-/*
- * Reports each group's size; a relation has up to INDEX_STRIPES groups.  Takes no
- * lock, so a group whose head is being replaced can be missed or seen twice.
- */
-void
-pool_visit_groups(PoolGroupVisitor visit, void *arg)
-{
-	for (uint32 bucket = 0; bucket <= pool.index_mask; bucket++)
-	{
-		FrameNo no = pg_atomic_read_u32(&pool.index_buckets[bucket]);
-
-		CHECK_FOR_INTERRUPTS();
-		for (uint32 steps = 0; no != NO_FRAME && steps < pool.nframes; steps++)
-		{
-			Frame *frame = &pool.frames[no];
-			FrameState state = frame_state(frame);
-			uint32 back;
-			PoolTag tag;
-
-			pg_read_barrier();
-			back = back_of(no);
-			no = next_group_of(no);
-			if (frame_peek_tag(frame, state, &tag) && (back & GROUP_HEAD))
-				visit(&tag.relation, back - GROUP_HEAD, arg);
-		}
-	}
-}
-
 /* Lists up to "max" of a bucket's relations that are in this database. */
 int
 relindex_list_database(uint32 bucket, uint32 source, uint32 database,

@@ -9,6 +9,7 @@
 
 #include "sql/arguments.h"
 #include "sql/session_pins.h"
+#include "sql/usable.h"
 
 PG_FUNCTION_INFO_V1(buffers_sql_prewarm);
 PG_FUNCTION_INFO_V1(buffers_sql_read);
@@ -36,13 +37,42 @@ first_block_argument(FunctionCallInfo fcinfo)
 	return PG_ARGISNULL(1) ? 0 : block_argument(PG_GETARG_INT64(1));
 }
 
+/*
+ * Loads blocks, and counts those that are usable once it has finished.  A range that
+ * cannot stay whole would only push out everyone else's pages.  So it takes free frames
+ * alone, and reads no more than could stay, which spares the originals in shared_buffers
+ * too.
+ */
+static int64
+prewarm(const Pages *pages, BlockNumber first, BlockNumber end)
+{
+	BlockNumber capacity = Min(pool_frame_count(), (uint32) NBuffers);
+	bool fits = end - first <= capacity;
+	int64 usable = 0;
+
+	for (BlockNumber block = first; block < end && block - first < capacity; block++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (fits || pool_has_free_frame() || pool_find(&pages->key, block) != NULL)
+			copy_prewarm(pages, block, fits);
+	}
+	for (BlockNumber block = first; block < end; block++)
+	{
+		Frame *frame = pool_find(&pages->key, block);
+
+		CHECK_FOR_INTERRUPTS();
+		usable += frame != NULL && frame_is_usable(frame, &pages->key, block);
+	}
+	return usable;
+}
+
 Datum
 buffers_sql_prewarm(PG_FUNCTION_ARGS)
 {
 	BlockNumber first;
 	BlockNumber end;
 	Target target;
-	int64 pages = 0;
+	int64 pages;
 
 	pool_attach();
 	if (PG_ARGISNULL(0))
@@ -65,17 +95,7 @@ buffers_sql_prewarm(PG_FUNCTION_ARGS)
 		end = last + 1;
 	}
 
-	for (BlockNumber block = first; block < end; block++)
-	{
-		PoolPin pin;
-
-		CHECK_FOR_INTERRUPTS();
-		if (copy_fetch(&target.pages, block, &pin))
-		{
-			pool_unpin(pin);
-			pages++;
-		}
-	}
+	pages = prewarm(&target.pages, first, end);
 	target_close(&target);
 	PG_RETURN_INT64(pages);
 }

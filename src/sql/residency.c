@@ -9,6 +9,7 @@
 #include "utils/builtins.h"
 
 #include "sql/arguments.h"
+#include "sql/usable.h"
 
 #define MAX_WIDTH 10000
 
@@ -19,7 +20,8 @@ typedef struct Runs
 {
 	uint64 nblocks;
 	uint64 count;
-	uint64 *cached; /* per run */
+	bool has_metapage; /* which no scan reads from the pool */
+	uint64 *cached;    /* per run */
 } Runs;
 
 static uint64
@@ -39,7 +41,8 @@ count_cached(const PoolKey *key, Runs *runs)
 	{
 		/* The relation may have grown since it was measured. */
 		for (int i = 0; i < seen; i++)
-			if (batch[i].block < runs->nblocks)
+			if (batch[i].block < runs->nblocks &&
+				frame_is_shown(batch[i].frame, key, batch[i].block))
 				runs->cached[batch[i].block * runs->count / runs->nblocks]++;
 		CHECK_FOR_INTERRUPTS();
 	}
@@ -54,7 +57,7 @@ run_symbol(const Runs *runs, uint64 run)
 
 	if (cached == 0)
 		return '.';
-	if (cached >= size)
+	if (cached + (run == 0 && runs->has_metapage) >= size)
 		return '#';
 	return 2 * cached < size ? '-' : '+';
 }
@@ -75,6 +78,7 @@ buffers_sql_residency(PG_FUNCTION_ARGS)
 	target = target_open(PG_GETARG_OID(0), ACCESS_OBSERVE);
 	runs.nblocks = RelationGetNumberOfBlocks(target.pages.relation);
 	runs.count = Min(runs.nblocks, (uint64) width);
+	runs.has_metapage = target.pages.relation->rd_rel->relkind == RELKIND_INDEX;
 	runs.cached = palloc0(runs.count * sizeof(uint64));
 	count_cached(&target.pages.key, &runs);
 	target_close(&target);

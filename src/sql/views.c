@@ -12,6 +12,7 @@
 #include "pool/pool.h"
 #include "source/source.h"
 #include "sql/rows.h"
+#include "sql/usable.h"
 
 PG_FUNCTION_INFO_V1(buffers_sql_pages);
 PG_FUNCTION_INFO_V1(buffers_sql_relations);
@@ -32,6 +33,14 @@ add_relation(Rows *rows, const PoolRelation *relation)
 								  relation->database == InvalidOid)));
 }
 
+static bool
+is_shown(const FrameInfo *info)
+{
+	PoolKey key = pool_key(info->tag.relation);
+
+	return frame_is_shown(info->descriptor, &key, info->tag.block);
+}
+
 Datum
 buffers_sql_pages(PG_FUNCTION_ARGS)
 {
@@ -41,7 +50,8 @@ buffers_sql_pages(PG_FUNCTION_ARGS)
 
 	while (pool_scan_next(scan, &info))
 	{
-		if (!info.used)
+		/* Whatever is pinned is shown, so that pins can be traced. */
+		if (!info.used || (info.pins == 0 && !is_shown(&info)))
 			continue;
 		add_value(&rows, Int32GetDatum((int32) info.frame));
 		add_relation(&rows, &info.tag.relation);
@@ -55,22 +65,16 @@ buffers_sql_pages(PG_FUNCTION_ARGS)
 }
 
 /*
- * The index reports a relation's groups close together, so a small cache of sums
- * makes most relations one row.  The view adds up the rows of the others.
+ * A cache of sums makes most relations one row, in constant memory.  The view adds up the
+ * rows of the others.
  */
-#define SUM_CACHE_BITS 8
+#define SUM_CACHE_SIZE 4096
 
 typedef struct RelationSum
 {
 	PoolRelation relation;
 	uint64 pages; /* 0 in an unused entry */
 } RelationSum;
-
-typedef struct SumCache
-{
-	Rows rows;
-	RelationSum sums[1 << SUM_CACHE_BITS];
-} SumCache;
 
 static void
 flush_sum(Rows *rows, RelationSum *sum)
@@ -83,28 +87,29 @@ flush_sum(Rows *rows, RelationSum *sum)
 	sum->pages = 0;
 }
 
-static void
-add_group(const PoolRelation *relation, uint32 pages, void *arg)
-{
-	SumCache *cache = arg;
-
-	/* Neighbours in the index share the low bits of their hashes. */
-	RelationSum *sum = &cache->sums[pool_key(*relation).hash >> (32 - SUM_CACHE_BITS)];
-
-	if (!pool_same_relation(&sum->relation, relation))
-		flush_sum(&cache->rows, sum);
-	sum->relation = *relation;
-	sum->pages += pages;
-}
-
 Datum
 buffers_sql_relations(PG_FUNCTION_ARGS)
 {
-	SumCache cache = {.rows = begin_rows(fcinfo)};
+	Rows rows = begin_rows(fcinfo);
+	RelationSum *sums = palloc0(SUM_CACHE_SIZE * sizeof(RelationSum));
+	PoolScan *scan = pool_scan_begin();
+	FrameInfo info;
 
-	pool_visit_groups(add_group, &cache);
-	for (Size i = 0; i < lengthof(cache.sums); i++)
-		flush_sum(&cache.rows, &cache.sums[i]);
+	while (pool_scan_next(scan, &info))
+	{
+		RelationSum *sum;
+
+		if (!info.used || !is_shown(&info))
+			continue;
+		sum = &sums[pool_key(info.tag.relation).hash % SUM_CACHE_SIZE];
+		if (!pool_same_relation(&sum->relation, &info.tag.relation))
+			flush_sum(&rows, sum);
+		sum->relation = info.tag.relation;
+		sum->pages++;
+	}
+	for (int i = 0; i < SUM_CACHE_SIZE; i++)
+		flush_sum(&rows, &sums[i]);
+	pfree(sums);
 	PG_RETURN_VOID();
 }
 

@@ -16,6 +16,7 @@ $ENV{PGUSER} = 'postgres';
 my %defaults = (
 	shared_preload_libraries => 'buffers',
 	'buffers.size' => '16MB',
+	'buffers.show_unusable' => 'on',    # or a copy that a drop left behind would not be seen
 	shared_buffers => '16MB',
 	max_connections => 40,
 	wal_level => 'replica',

@@ -1,6 +1,6 @@
 -- What the functions do with good input.
 \ir setup.psql
-SELECT plan(51);
+SELECT plan(52);
 
 SELECT is(buffers.prewarm('ten', 2, 4), 3::bigint, 'prewarm includes both bounds');
 SELECT is(cached('ten'), '{2,3,4}', '... and loads those blocks');
@@ -14,9 +14,10 @@ SELECT is(buffers.drop_relation('ten', 10), 0::bigint, 'a block past the end dro
 SELECT is(buffers.drop_relation('ten', 4294967294), 0::bigint, '... nor does the highest');
 SELECT is(buffers.drop_relation('ten', 6), 4::bigint, 'drop_relation drops a tail');
 SELECT is(cached('ten'), '{0,1,2,3,4,5}', '... and keeps the rest');
-SELECT is(buffers.prewarm('ten_pkey'), 2::bigint, 'a B-tree index can be loaded');
+SELECT is(buffers.prewarm('ten_pkey'), 1::bigint, 'a B-tree index can be loaded');
+SELECT is(buffers.residency('ten_pkey', 1), '#', '... whole, though scans do not use its metapage');
 SELECT is(buffers.drop_relation('ten', NULL), 6::bigint, 'a NULL first block drops all');
-SELECT is(cached('ten_pkey'), '{0,1}', '... but not the pages of its index');
+SELECT is(cached('ten_pkey'), '{1}', '... but not the pages of its index');
 SELECT is(count(*), 10::bigint, '... and the table is untouched') FROM ten;
 SELECT is(buffers.drop_all(), 2::bigint, 'drop_all counts what it drops');
 SELECT is(used, 0::bigint, '... and empties the pool') FROM buffers.summary;
@@ -25,8 +26,8 @@ SELECT is(length(buffers.read('ten', 0)), current_setting('block_size')::int,
     'read returns a whole page');
 SELECT ok(bool_and(shows(buffers.read('ten', id), mark)), 'each block has its own row')
 FROM ten;
-UPDATE ten SET mark = '<changed>' WHERE id = 3;
-SELECT ok(shows(buffers.read('ten', 3), '<changed>'), 'read shows a change at once');
+UPDATE ten SET mark = '<changed>' WHERE id = 6;
+SELECT ok(shows(buffers.read('ten', 6), '<changed>'), 'read shows a change at once');
 
 SELECT buffers.pin('ten', 5) AS frame \gset
 SELECT is(block, 5::bigint, 'pin returns the frame of the page')

@@ -1,6 +1,6 @@
 -- What the views show.
 \ir setup.psql
-SELECT plan(19);
+SELECT plan(22);
 
 SELECT results_eq('SELECT hits, misses, hit_ratio, refreshes, dropped_pages FROM buffers.stats',
     'VALUES (0::bigint, 0::bigint, NULL::float8, 0::bigint, 0::bigint)',
@@ -26,6 +26,10 @@ SELECT results_eq(
                     1::bigint, false, 'postgres'
              FROM pg_database WHERE datname = current_database()$$, :frame),
     'every column of pages');
+SELECT is(pages, 9::bigint, 'relations leaves out a page that is no longer all-visible')
+FROM buffers.relations;
+SELECT is(buffers.residency('ten', 10), '#########.', '... and so does residency');
+SET LOCAL buffers.show_unusable = on;
 SELECT results_eq(
     'SELECT database, tablespace, relfilenode, relation, pages, source FROM buffers.relations',
     $$SELECT oid, dattablespace, pg_relation_filenode('ten'), 'ten'::regclass, 10::bigint,
@@ -50,22 +54,27 @@ SELECT buffers.drop_relation('ten', 7) \gset
 SELECT is(dropped_pages, 3::bigint, 'dropped pages are counted') FROM buffers.stats;
 
 CREATE ROLE makes_a_change_to_pg_authid;
-SELECT buffers.prewarm('pg_authid'), buffers.prewarm('pg_class') \gset
+SELECT buffers.read('pg_authid', 0) AS a, buffers.read('pg_class', 0) AS b \gset
 SELECT is(database, 0::oid, 'a shared catalog resolves, and has no database')
 FROM buffers.relations WHERE relation = 'pg_authid'::regclass;
 SELECT isnt(cached('pg_class'), '{}', 'a mapped catalog resolves');
 
--- More relations than the view's function adds up by itself.
+-- Enough relations for some to share one of the sums that the view's function keeps.
 DO $$
 BEGIN
     FOR n IN 1..300 LOOP
         EXECUTE format('CREATE TABLE %I WITH (fillfactor = 10) AS
                         SELECT ''''::char(900) AS filler, n FROM generate_series(0, %s) AS n',
                        'many' || n, n % 5);
-        PERFORM buffers.prewarm(('many' || n)::regclass);
+    END LOOP;
+    FOR block IN 0..4 LOOP
+        PERFORM buffers.read(('many' || n)::regclass, block)
+        FROM generate_series(1, 300) AS n WHERE n % 5 >= block;
     END LOOP;
 END $$;
-SELECT is(count(*), 303::bigint, 'one row to a relation') FROM buffers.relations;
+SELECT cmp_ok(count(*), '>', 303::bigint, 'the function gives some relations several rows')
+FROM buffers.relations_rows();
+SELECT is(count(*), 303::bigint, '... and the view one') FROM buffers.relations;
 SELECT bag_eq('SELECT relation, pages FROM buffers.relations',
     'SELECT relation, count(*) FROM buffers.pages GROUP BY 1', 'relations agrees with pages');
 SELECT is(used, (SELECT count(*) FROM buffers.pages), 'summary agrees with pages')

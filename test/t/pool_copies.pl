@@ -82,6 +82,8 @@ $standby->stop;
 pool_is_sound($node);
 
 # Pages that could change without a new LSN: one of zeroes, and any written without WAL.
+$main->must('VACUUM item');
+
 my $file = $node->data_dir . '/' . $main->must("SELECT pg_relation_filepath('item')");
 
 $main->{psql}->quit;
@@ -106,7 +108,8 @@ like(
 	'a table that is skipping WAL is refused');
 $main->must('ROLLBACK TO s; COMMIT');
 is($main->must(read_mark('unwritten', 1)), '<unwritten 1>', 'after the commit it can be read');
-is($main->must("SELECT buffers.prewarm('unwritten')"), 0, '... but pages with no LSN are not kept');
+is($main->must("SELECT count(*) FROM buffers.pages WHERE relation = 'unwritten'::regclass"),
+	0, '... but pages with no LSN are not kept');
 pool_is_sound($node);
 
 done_testing();

@@ -20,6 +20,7 @@ is($main->must('SELECT frames, metadata_bytes <= 128 * frames FROM buffers.summa
 is($main->must("SELECT size > pg_size_bytes('4200MB') FROM pg_shmem_allocations WHERE name = 'buffers pool'"),
 	't', 'all of it was reserved');
 create_marked($main, 'item', 50);
+$main->must('VACUUM item');
 is($main->must("SELECT buffers.prewarm('item')"), 50, 'it loads pages');
 is($main->must(read_mark('item', 49)), '<item 49>', '... returns them');
 pool_is_sound($node);

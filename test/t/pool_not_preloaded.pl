@@ -11,7 +11,8 @@ $node->safe_psql('postgres', 'CREATE TABLE t AS SELECT 1 AS id');
 is($node->safe_psql('postgres', "LOAD 'buffers'; SELECT id FROM t"), 1, 'LOAD is harmless');
 
 for my $use (
-	qw{pages relations summary usage_counts stats unpin(1) drop_all() reset_stats() verify()},
+	qw{pages relations summary usage_counts stats index_stats miss_causes},
+	qw{unpin(1) drop_all() reset_stats() verify()},
 	'prewarm(NULL)',
 	map { "$_('t', 1)" } qw(prewarm drop_relation residency read pin))
 {

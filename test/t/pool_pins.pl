@@ -10,6 +10,9 @@ my $node = start_node('main', 'buffers.size' => '1MB');
 my $main = session($node);
 
 create_marked($main, 'item', 200);
+$main->must('VACUUM item');
+
+my $read_all = "SELECT count(buffers.read('item', n)) FROM generate_series(0, 199) AS n";
 
 sub used_and_pinned
 {
@@ -97,16 +100,16 @@ for my $drop ("SELECT buffers.drop_relation('doomed')",
 	$frame = $holder->must("SELECT buffers.pin('doomed', 0)");
 	$main->must($drop);
 	is(used_and_pinned(), '0|1', "$drop: the page goes, and the frame stays pinned");
-	$main->must("SELECT buffers.prewarm('item')");
+	$main->must($read_all);
 	is(used_and_pinned(), '127|1', '... and is not reused');
 	$holder->must("SELECT buffers.unpin($frame)");
-	$main->must("SELECT buffers.prewarm('item')");
+	$main->must($read_all);
 	is(used_and_pinned(), '128|0', '... until it is unpinned');
 }
 
 for my $drop ('drop_all()', "drop_relation('item')")
 {
-	$main->must("SELECT buffers.prewarm('item')");
+	$main->must($read_all);
 	$holder->stop("SELECT buffers.$drop", 'unlink:128');
 	is($main->run(read_mark('item', 0)), '<item 0>', "$drop leaves frames for others meanwhile");
 	$holder->finish;
@@ -114,7 +117,7 @@ for my $drop ('drop_all()', "drop_relation('item')")
 
 $main->must("SELECT buffers.drop_all();\n\\set VERBOSITY verbose\nSELECT");
 pin_all_but($holder, 0);
-for my $call ("read('item', 0)", "pin('item', 0)", "prewarm('item')")
+for my $call ("read('item', 0)", "pin('item', 0)", "prewarm('item', 0, 9)")
 {
 	like($main->run("SELECT buffers.$call"),
 		qr/ERROR:  53000: no unpinned frame.*HINT: /s, "$call fails in a fully pinned pool");
@@ -122,7 +125,7 @@ for my $call ("read('item', 0)", "pin('item', 0)", "prewarm('item')")
 is($main->must(read_mark('ballast', 5)), '<ballast 5>', 'its pages can still be read');
 is($main->must('SELECT sum(pins) FROM buffers.pages'), 128, 'the errors left no pin');
 $holder->must('SELECT buffers.unpin(77)');
-is($main->must("SELECT buffers.prewarm('item')"), 200, 'one frame is enough');
+is($main->must($read_all), 200, 'one frame is enough');
 is($main->must("SELECT frame, block FROM buffers.pages WHERE relation = 'item'::regclass"),
 	'77|199', '... and no pinned page was evicted');
 

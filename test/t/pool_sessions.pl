@@ -10,13 +10,13 @@ my $node = start_node('main');
 my ($main, $other) = (session($node), session($node));
 
 create_marked($main, 'item', 3);
-$main->must('CREATE INDEX item_mark ON item (mark); CREATE ROLE stranger');
+$main->must('CREATE INDEX item_mark ON item (mark); CREATE ROLE stranger; VACUUM item');
 $main->must("SELECT buffers.prewarm('item')");
 
 # The copy's table has the same file number, so only the database tells them apart.
 $node->safe_psql('template1', 'CREATE TABLE twin AS SELECT 1 AS id; CREATE EXTENSION buffers');
 $main->must('CREATE DATABASE copy');
-$node->safe_psql($_, "SELECT buffers.prewarm('twin')") for qw(template1 copy);
+$node->safe_psql($_, "SELECT buffers.read('twin', 0)") for qw(template1 copy);
 for my $view (qw(pages relations))
 {
 	is( $node->safe_psql(

@@ -14,6 +14,7 @@ $main->must(
 	q{CREATE FUNCTION damage(kind text, frame int) RETURNS void
 	  AS 'buffers', 'buffers_test_damage' LANGUAGE c STRICT;
 	  CREATE FUNCTION repair() RETURNS void AS 'buffers', 'buffers_test_repair' LANGUAGE c;
+	  VACUUM victim;
 	  SELECT buffers.prewarm('victim')});
 
 # Blocks 0 and 16 make up one group of the relation index.

@@ -142,7 +142,7 @@ cmp_ok($dirty, '>=', 60, 'the sources\' share is dirty');
 my $all_calls = q{SELECT faulty_calls('read') + faulty_calls('write') + faulty_calls('sync')};
 my $calls = $s->must($all_calls);
 inject($s, $_, 'fail') for qw(read write sync);
-cmp_ok($s->must(q{SELECT buffers.prewarm('items')}), '>', 128, 'prewarm passes through the rest');
+is($s->must(over(300, q{count(buffers.read('items', n))})), 300, 'table pages pass through the rest');
 $s->must('SELECT buffers.reset_stats()');
 is($s->must(over(5000, 'count(repeat)') . ' JOIN items ON id = n % 500 + 1'), 5000, 'a join runs');
 is(counted($s, 'lookups >= 5000', 'hits > 0'), 't|t', 'and the pool serves it');

@@ -1,0 +1,181 @@
+# What buffers.index_stats counts, when others see it, and what leaves it.
+use strict;
+use warnings;
+
+use BuffersTest;
+use RaceTest;
+use Test::More;
+
+my $node = start_node(
+	'main',
+	'buffers.max_index_stats' => 400,
+	jit => 'off',
+	enable_seqscan => 'off',
+	enable_bitmapscan => 'off');
+my ($main, $other) = map { session($node) } 1 .. 2;
+
+sub create_table
+{
+	return "CREATE TABLE $_[0] (id int PRIMARY KEY, n int); INSERT INTO $_[0] VALUES (1, 1), (2, 2)";
+}
+
+sub lookup { return "SELECT n FROM $_[0] WHERE id = 1" }
+
+sub rows_of
+{
+	my ($table, $columns) = @_;
+
+	return "SELECT $columns FROM buffers.index_stats
+			WHERE index_oid = '${table}_pkey'::regclass ORDER BY reason";
+}
+
+$main->must(create_table('item') . '; VACUUM item; CREATE DATABASE elsewhere');
+$node->safe_psql('elsewhere', 'CREATE EXTENSION buffers');
+
+my $lookup = lookup('item');
+my $scans = rows_of('item', 'scans');
+
+$main->must("$lookup;" x 50 . "BEGIN ISOLATION LEVEL SERIALIZABLE; $lookup; $lookup; COMMIT");
+is( $main->must(rows_of('item', 'relation, reason, scans')),
+	"item_pkey|the transaction is serializable|2\nitem_pkey||50",
+	'a session sees its own scans at once, in a row for each outcome');
+is( $main->must(
+		rows_of('item', 'copy_hits > 50, located_hits > 0, misses > 0, copy_hits + located_hits + misses')),
+	"f|f|f|0\nt|t|t|100",
+	'each visit of a served scan to a leaf or a table page is counted once');
+is( $node->safe_psql(
+		'elsewhere', q{
+		SELECT DISTINCT datname, relation FROM buffers.index_stats JOIN pg_database ON oid = database
+		WHERE index_oid >= 16384}),
+	'postgres|',
+	'another database sees the rows, but no name');
+
+$other->must("$lookup;" x 5);
+$main->must('SELECT buffers.reset_stats()');
+is($main->must($scans), '', 'reset_stats() clears the rows');
+is($other->must("$lookup; $scans"), "1\n1", '... and what other sessions had yet to add');
+
+# Waits for the number of scans that another session sees.
+sub eventually
+{
+	my ($expected, $name, $meanwhile) = @_;
+	my $deadline = time + $PostgreSQL::Test::Utils::timeout_default;
+
+	$meanwhile->() until $main->must($scans) eq $expected || time > $deadline;
+	return is($main->must($scans), $expected, $name);
+}
+
+$other->must("$lookup;" x 3);
+eventually(4, "a session's counts arrive while it is busy with other things",
+	sub { $other->must('SELECT pg_sleep(0.05)') });
+$other->must("$lookup;" x 3);
+$other->{psql}->quit;
+eventually(7, '... and when it ends', sub { $main->must('SELECT pg_sleep(0.01)') });
+
+$other = session($node);
+$other->start("DO \$\$ BEGIN LOOP PERFORM n FROM item WHERE id = 1; END LOOP; END \$\$");
+$other->await('its counts show', sub { $main->must($scans) > 100 });
+$main->must("SELECT pg_cancel_backend($other->{pid})");
+like($other->finish, qr/canceling/, '... and in the midst of a statement');
+
+my $force_parallel =
+  $main->must("SELECT name FROM pg_settings WHERE name ~ '^(force_parallel_mode|debug_parallel_query)'");
+
+$main->must("SELECT buffers.reset_stats(); SET $force_parallel = on");
+like($main->must("EXPLAIN ANALYZE $lookup"), qr/Workers Launched: 1/, 'a worker runs a scan');
+is($main->must("$scans; RESET $force_parallel"), 1, '... and it is counted');
+
+# Only a session of the index's database can hide its row, so another shows what is stored.
+sub is_stored
+{
+	my ($server, $index) = @_;
+
+	return $server->safe_psql('elsewhere',
+		"SELECT count(*) FROM buffers.index_stats WHERE index_oid = $index");
+}
+
+sub scanned_table
+{
+	my ($session, $table) = @_;
+
+	$session->must(create_table($table) . ';' . lookup($table));
+	return $session->must(rows_of($table, 'index_oid'));
+}
+
+my $index = scanned_table($main, 'doomed');
+
+is( $main->must(
+		"BEGIN; DROP TABLE doomed; SELECT count(*) FROM buffers.index_stats WHERE index_oid = $index; ROLLBACK"),
+	0,
+	'a transaction does not see an index that it has dropped');
+$main->must('REINDEX TABLE doomed');
+is(is_stored($node, $index), 1, 'a rollback brings its row back, and REINDEX keeps it');
+$main->must(lookup('doomed') . '; DROP TABLE doomed');
+is(is_stored($node, $index), 0, 'a drop removes it');
+$main->must($scans);
+is(is_stored($node, $index), 0, '... with the counts that had yet to be added');
+
+$other->must('BEGIN');
+$index = scanned_table($other, 'unborn');
+$main->must($scans);
+is(is_stored($node, $index), 1, "another session's uncommitted index is not taken for dropped");
+$other->must('ROLLBACK');
+$main->must($scans);
+is(is_stored($node, $index), 0, '... until it is rolled back');
+
+$main->must('CREATE DATABASE brief');
+$node->safe_psql('brief', create_table('t') . ';' . lookup('t'));
+
+my $in_brief = 'SELECT count(*) > 0 FROM buffers.index_stats WHERE database = '
+  . $main->must("SELECT oid FROM pg_database WHERE datname = 'brief'");
+
+$node->poll_query_until('postgres', $in_brief) or die 'no row of the database';
+is($main->must("DROP DATABASE brief; $in_brief"), 'f', "a dropped database's rows go");
+
+$index = scanned_table($main, 'replayed');
+
+my $standby = start_standby($node, 'standby');
+my $reader = session($standby);
+
+is($reader->must(lookup('replayed') . ';' . rows_of('replayed', 'scans')), "1\n1", 'a standby counts its own scans');
+$main->must('DROP TABLE replayed');
+$node->wait_for_catchup($standby);
+$reader->must($lookup);
+is(is_stored($standby, $index), 0, '... and forgets an index whose drop it has replayed');
+$standby->stop;
+
+# More indexes than there are rows, and than a backend notes invalidations of.
+my $stored = 'SELECT count(*) FROM buffers.index_stats WHERE index_oid >= 16384';
+
+$main->must(
+	q{CREATE TABLE wide (id int); INSERT INTO wide VALUES (1);
+	  DO $$ BEGIN FOR n IN 1..450 LOOP
+		EXECUTE format('CREATE TABLE part%s (PRIMARY KEY (id)) INHERITS (wide)', n);
+	  END LOOP; END $$;
+	  SELECT buffers.reset_stats();
+	  SELECT * FROM wide WHERE id = 1;
+	  SET buffers.lookups = off});    # or the view's own scan of a catalog is counted
+is( $main->must(
+		q{SELECT count(*), sum(scans), min(reason) FILTER (WHERE database IS NULL AND relation IS NULL)
+		  FROM buffers.index_stats}),
+	'401|450|no room under buffers.max_index_stats',
+	'scans that find no room add up in one row');
+$main->must('SET client_min_messages = warning; DROP TABLE wide CASCADE');
+is($node->safe_psql('elsewhere', $stored), 0, 'a drop of hundreds of indexes removes them all');
+
+# Rows whose sessions have gone before they could learn that the indexes had.
+$main->must('SELECT buffers.reset_stats()');
+$main->{psql}->quit;
+$other->must(
+	q{BEGIN; CREATE TABLE wide (id int);
+	  DO $$ BEGIN FOR n IN 1..400 LOOP
+		EXECUTE format('CREATE TABLE part%s (PRIMARY KEY (id)) INHERITS (wide)', n);
+	  END LOOP; END $$;
+	  SELECT * FROM wide WHERE id = 1});
+$node->safe_psql('elsewhere', "SELECT pg_terminate_backend($other->{pid}, 180000)");
+$other->{psql}{run}->kill_kill;
+is($node->safe_psql('elsewhere', $stored), 400, 'indexes that were never committed fill every row');
+$node->safe_psql('postgres', $lookup);
+cmp_ok($node->safe_psql('elsewhere', $stored), '<', 400, '... until a scan finds no room');
+
+done_testing;
