@@ -36,7 +36,7 @@ is_allowed(Form_pg_class table, Access access)
 	if (access == ACCESS_OWN)
 		return has_privs_of_role(user, table->relowner);
 	return pg_class_aclcheck(table->oid, user, ACL_SELECT) == ACLCHECK_OK ||
-		   (access == ACCESS_OBSERVE && has_privs_of_role(user, ROLE_PG_MONITOR));
+		   (access == ACCESS_OBSERVE && has_privs_of_role(user, ROLE_PG_READ_ALL_STATS));
 }
 
 /* Needs no lock, but without one the answer can be out of date. */

@@ -4,6 +4,7 @@
 -- Never changes: one row to a page, in four times the pool.
 CREATE TABLE fixed (mark text, filler char(900) DEFAULT '') WITH (fillfactor = 10);
 INSERT INTO fixed SELECT format('<fixed %s>', n) FROM generate_series(0, 511) AS n;
+VACUUM fixed;
 
 -- Clients change their own rows, on pages that they share.
 CREATE TABLE changing (client int, id int, mark text, PRIMARY KEY (client, id));
@@ -31,7 +32,7 @@ CREATE FUNCTION hold_pin(wanted bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     held int := buffers.pin('fixed', wanted);
 BEGIN
-    PERFORM buffers.prewarm('fixed', 256, 400);
+    PERFORM buffers.read('fixed', n) FROM generate_series(256, 400) AS n;
     IF EXISTS (SELECT FROM buffers.pages WHERE frame = held
                AND (relation IS DISTINCT FROM 'fixed'::regclass OR block <> wanted OR pins < 1))
     THEN

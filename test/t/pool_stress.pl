@@ -6,7 +6,8 @@ use BuffersTest;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node = start_node('main', 'buffers.size' => '1MB', shared_buffers => '2MB');
+my $node = start_node('main', 'buffers.size' => '1MB', shared_buffers => '2MB',
+	'buffers.show_unusable' => 'off');
 
 $node->safe_psql('postgres', slurp_file('test/lib/pool_stress.sql'));
 
@@ -15,6 +16,7 @@ my %steps = (
 	'read@20' => 'SELECT read_run(:n)',
 	'read_hot@10' => 'SELECT read_run(0)',
 	'pin@4' => 'SELECT hold_pin(:n)',
+	'prewarm@2' => "SELECT buffers.prewarm('fixed', :n::int / 2, :n)",
 	'update@20' => 'SELECT change_row(:client_id, :n::int % 100)',
 	'drop_tail@4' => "SELECT buffers.drop_relation('fixed', :n)",
 	'drop_all@1' => 'SELECT buffers.drop_all()',

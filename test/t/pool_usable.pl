@@ -48,6 +48,10 @@ is(presented(), '{0}||....', 'pages lists it while it is pinned');
 $main->must("SELECT buffers.unpin($frame); VACUUM item, hot, big");
 is(prewarm("'item'"), 4, 'after VACUUM the pages are loaded');
 is(presented(), '{0,1,2,3}|4|####', '... and presented');
+is( $main->must(
+		q{CREATE ROLE watcher IN ROLE pg_read_all_stats; SET ROLE watcher;
+		  SELECT buffers.residency('item', 4); RESET ROLE}),
+	'####', '... also to pg_read_all_stats');
 
 my $usage = 'SELECT sum(usage_count) FROM buffers.pages UNION ALL SELECT hits FROM buffers.stats';
 my $before = $main->must($usage);

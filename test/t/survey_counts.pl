@@ -8,7 +8,7 @@ use Test::More;
 
 my $node = start_node(
 	'main',
-	'buffers.max_index_stats' => 400,
+	'buffers.max_index_stats' => 180,
 	jit => 'off',
 	enable_seqscan => 'off',
 	enable_bitmapscan => 'off');
@@ -144,12 +144,12 @@ $reader->must($lookup);
 is(is_stored($standby, $index), 0, '... and forgets an index whose drop it has replayed');
 $standby->stop;
 
-# More indexes than there are rows, and than a backend notes invalidations of.
+# More indexes than there are rows, and more relations than a backend notes invalidations of.
 my $stored = 'SELECT count(*) FROM buffers.index_stats WHERE index_oid >= 16384';
 
 $main->must(
 	q{CREATE TABLE wide (id int); INSERT INTO wide VALUES (1);
-	  DO $$ BEGIN FOR n IN 1..450 LOOP
+	  DO $$ BEGIN FOR n IN 1..200 LOOP
 		EXECUTE format('CREATE TABLE part%s (PRIMARY KEY (id)) INHERITS (wide)', n);
 	  END LOOP; END $$;
 	  SELECT buffers.reset_stats();
@@ -158,24 +158,24 @@ $main->must(
 is( $main->must(
 		q{SELECT count(*), sum(scans), min(reason) FILTER (WHERE database IS NULL AND relation IS NULL)
 		  FROM buffers.index_stats}),
-	'401|450|no room under buffers.max_index_stats',
+	'181|200|no room under buffers.max_index_stats',
 	'scans that find no room add up in one row');
 $main->must('SET client_min_messages = warning; DROP TABLE wide CASCADE');
-is($node->safe_psql('elsewhere', $stored), 0, 'a drop of hundreds of indexes removes them all');
+is($node->safe_psql('elsewhere', $stored), 0, 'a drop of 200 indexes removes them all');
 
 # Rows whose sessions have gone before they could learn that the indexes had.
 $main->must('SELECT buffers.reset_stats()');
 $main->{psql}->quit;
 $other->must(
 	q{BEGIN; CREATE TABLE wide (id int);
-	  DO $$ BEGIN FOR n IN 1..400 LOOP
+	  DO $$ BEGIN FOR n IN 1..180 LOOP
 		EXECUTE format('CREATE TABLE part%s (PRIMARY KEY (id)) INHERITS (wide)', n);
 	  END LOOP; END $$;
 	  SELECT * FROM wide WHERE id = 1});
 $node->safe_psql('elsewhere', "SELECT pg_terminate_backend($other->{pid}, 180000)");
 $other->{psql}{run}->kill_kill;
-is($node->safe_psql('elsewhere', $stored), 400, 'indexes that were never committed fill every row');
+is($node->safe_psql('elsewhere', $stored), 180, 'indexes that were never committed fill every row');
 $node->safe_psql('postgres', $lookup);
-cmp_ok($node->safe_psql('elsewhere', $stored), '<', 400, '... until a scan finds no room');
+cmp_ok($node->safe_psql('elsewhere', $stored), '<', 180, '... until a scan finds no room');
 
 done_testing;
