@@ -138,6 +138,19 @@ my %shapes = (
 		join ' ', 'SELECT p.id FROM', some_probes(), 'WHERE', pick('', 'NOT'),
 		  'EXISTS (SELECT FROM t WHERE', where(@_, keys => 'outer'), ')';
 	},
+	'chain of loops' => sub {
+		my ($query) = @_;
+		my $table = $query->{table};
+		my ($first) = $table->columns;
+		my $outer = where($query);
+		my @joins = map {
+			"LEFT JOIN t $_->[1] ON " . conditions($query, alias => $_->[1])->on_whole_index . ' AND '
+			  . $table->indexed($first, $_->[1]) . ' = ' . $table->indexed($first, $_->[0])
+		} [qw(t u)], [qw(u w)];
+
+		join ' ', 'SELECT', join(', ', map { output($query, $_) } qw(t u w)), "FROM t $joins[0]",
+		  one_in(2) ? 'AND u.id % 3 <> 0' : (), $joins[1], "WHERE $outer LIMIT 300";
+	},
 	'merge join' => \&merge_join,
 	'scrollable cursor' => sub {
 		'DECLARE c SCROLL CURSOR FOR ' . scan(@_), (map { fetch() } 1 .. 10), 'CLOSE c';

@@ -1,12 +1,14 @@
 -- Compares lookups on with off inside the server, so that one round trip takes many queries.
 
-CREATE TYPE observation AS (rows text[], counts text[], plan text[], lookups bigint, hits bigint);
+CREATE TYPE observation AS (rows text[], counts text[], plan text[], index_pages bigint,
+							lookups bigint, hits bigint);
 
 CREATE FUNCTION scan_counts(relations regclass[]) RETURNS bigint[] LANGUAGE plpgsql AS $$
 BEGIN
 	RETURN (SELECT array_agg(ARRAY[pg_stat_get_xact_numscans(relation),
 								   pg_stat_get_xact_tuples_returned(relation),
-								   pg_stat_get_xact_tuples_fetched(relation)])
+								   pg_stat_get_xact_tuples_fetched(relation),
+								   pg_stat_get_xact_blocks_fetched(relation)])
 			FROM unnest(relations) AS relation);
 END $$;
 
@@ -55,6 +57,8 @@ BEGIN
 					  after[n][1] - before[n][1], after[n][2] - before[n][2],
 					  after[n][3] - before[n][3])
 		FROM generate_subscripts(relations, 1) AS n);
+	seen.index_pages := sum(after[n][4] - before[n][4])
+	FROM generate_series(2, cardinality(relations)) AS n;
 	seen.plan := output_of(ARRAY[
 		'EXPLAIN (ANALYZE, COSTS off, TIMING off, SUMMARY off, BUFFERS off) ' || statements[1]]);
 	RETURN seen;
@@ -73,8 +77,9 @@ BEGIN
 			WHERE a IS DISTINCT FROM b LIMIT 1);
 END $$;
 
--- Whichever run comes first kills dead index entries, and so reads more of them.  Counts may
--- therefore take a few runs to agree.  Rows must agree each time.
+-- Whichever run comes first kills dead index entries, and so reads more of them.  A copy also
+-- lacks the marks of a later stock scan.  Counts may therefore take a few runs to agree.
+-- Rows must agree each time.
 CREATE FUNCTION compare(setup text, statements text[]) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
 	relations regclass[] := 't'::text::regclass || ARRAY(
@@ -85,6 +90,7 @@ DECLARE
 BEGIN
 	EXECUTE setup;
 	FOR run IN 1..3 LOOP
+		PERFORM buffers.drop_all() WHERE run = 3;
 		served := observe('on', statements, relations);
 		stock := observe('off', statements, relations);
 		difference := first_difference('rows', served.rows, stock.rows);
@@ -95,8 +101,9 @@ BEGIN
 	END LOOP;
 	RETURN json_build_object(
 		'difference', difference, 'lookups', served.lookups, 'hits', served.hits,
-		'rows', cardinality(stock.rows),
+		'rows', cardinality(stock.rows), 'pages_on', served.index_pages, 'pages_off', stock.index_pages,
 		'error', substring(stock.rows[cardinality(stock.rows)] FROM '^ERROR .*'),
-		'plan', (SELECT string_agg(left(btrim(substr(line, 2, length(line) - 2), '"'), 2000), E'\n')
+		'plan', (SELECT string_agg(translate(btrim(substr(line, 2, length(line) - 2), '"'), E'\n', ' '),
+								   E'\n')
 				 FROM unnest(stock.plan) AS line));
 END $$;

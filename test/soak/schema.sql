@@ -22,6 +22,7 @@ CREATE INDEX ON items (batch);
 CREATE INDEX ON squares USING brin (square) WITH (pages_per_range = 4);
 
 VACUUM ANALYZE;
+SELECT buffers.keep('squares_pkey');
 
 CREATE FUNCTION pick(n int) RETURNS int RETURN floor(random() * n);
 
@@ -206,6 +207,7 @@ DECLARE
 BEGIN
 	EXECUTE format('DROP TABLE IF EXISTS %I', name);
 	EXECUTE format('CREATE TABLE %I (id int PRIMARY KEY, value int)', name);
+	IF pick(4) = 0 THEN PERFORM buffers.keep(name); END IF;
 	COMMIT;
 	FOR round IN 1..3 LOOP
 		EXECUTE format('TRUNCATE %I', name);

@@ -79,7 +79,12 @@ sub fault_of
 	my ($result) = @_;
 
 	return $result->{difference} if $result->{difference};
-	return "the generator is at fault, $result->{error}" if ($result->{error} // '22012') !~ /22012/;
+
+	# The second is the server's planner tripping over some row comparisons.
+	return "the generator is at fault, $result->{error}"
+	  if $result->{error} && $result->{error} !~ /division by zero|RowCompare index qualification/;
+	return "too many index pages, $result->{pages_on} on and $result->{pages_off} off"
+	  if $result->{pages_on} > 2 * $result->{pages_off} + 20 * $result->{lookups};
 	return 'not served' if $result->{lookups} == 0 && must_be_served($result->{plan});
 	return;
 }

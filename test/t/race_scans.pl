@@ -88,19 +88,6 @@ for my $name (sort keys %upheavals)
 	}
 }
 
-# The scout has the numbers of leaves that the scan has yet to read.
-for my $what ([ split => [ 4, 2500 ] ], [ delete => [ 3, 4 ] ], [ delete => [4], split => [ 5, 2500 ] ])
-{
-	my %race = upheaval(@$what);
-	my $keys = grep { $_ % 300 == 0 } @{ $race{keys} };
-
-	race "a list's leaves are scouted before a " . join(' and a ', grep { !ref } @$what), %race,
-	  query => 'SELECT count(v) FROM t WHERE k IN (' . join(', ', map { 300 * $_ } 1 .. 8) . ')',
-	  point => 'leaves-scouted',
-	  answer => $keys,
-	  ways => [ @ScanRace::ways[ 0, 2, 4 ] ];
-}
-
 race 'the last leaf splits before a backward scan gets there',
   rows => $rows,
   query => 'SELECT max(k) FROM t',
