@@ -30,10 +30,16 @@ for my $view (qw(pages relations))
 my $force_parallel =
   $main->must("SELECT name FROM pg_settings WHERE name ~ '^(force_parallel_mode|debug_parallel_query)'");
 
+my $in_worker = "SELECT buffers.prewarm('item'), length(buffers.read('item', 0)), frames FROM buffers.summary";
+
+like(
+	$node->safe_psql('postgres', "SET $force_parallel = on; EXPLAIN ANALYZE $in_worker"),
+	qr/Workers Launched: 1/,
+	'a worker runs the functions');
 is( $node->safe_psql(
 		'postgres', qq{
 		SET $force_parallel = on;
-		SELECT buffers.prewarm('item'), length(buffers.read('item', 0)), frames FROM buffers.summary;
+		$in_worker;
 		SELECT buffers.pin('item', 0) AS frame \\gset
 		SELECT buffers.unpin(:frame)}),
 	"3|8192|2048\n",
