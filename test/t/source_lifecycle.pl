@@ -128,6 +128,8 @@ like(
 	qr/shutdown writer is not running.*max_worker_processes/s,
 	'without the writer, no page can be dirtied');
 
+# The keeper takes the one slot, so a writer would be one too many.
+configure($node, max_worker_processes => 1);
 for my $libraries ('buffers', '')
 {
 	configure($node, shared_preload_libraries => $libraries);
