@@ -38,10 +38,12 @@ sub start_drop_node
 			EXECUTE format('INSERT INTO %I SELECT g, g FROM generate_series(1, 500) g', name);
 		END $$;
 
-		-- Puts the user's logged relations in the pool, and so in shared_buffers.
+		-- Puts the test's logged relations, which are newer than the extension's, in the pool,
+		-- and so in shared_buffers.  prewarm() would skip pages that are not all-visible.
 		CREATE FUNCTION warm() RETURNS numeric LANGUAGE sql AS $$
-			SELECT sum(buffers.prewarm(oid)) FROM pg_class
-			WHERE oid >= 16384 AND relpersistence = 'p' AND relkind IN ('r', 'i', 'm', 't')
+			SELECT sum(length(buffers.read(oid, block)))
+			FROM pg_class, generate_series(0, pg_relation_size(oid) / 8192 - 1) AS block
+			WHERE oid > 'make'::regproc AND relpersistence = 'p' AND relkind IN ('r', 'i', 'm', 't')
 		$$});
 	return $node;
 }

@@ -98,7 +98,7 @@ my $database = 'database = '
 
 sub warm_database
 {
-	$_->safe_psql('d b', "SELECT buffers.prewarm('t')") for $primary, $standby;
+	$_->safe_psql('d b', "SELECT length(buffers.read('t', 0))") for $primary, $standby;
 	return;
 }
 
