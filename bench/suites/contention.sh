@@ -29,7 +29,7 @@ PGOPTIONS='-c buffers.lookups=off' pgbench --no-vacuum --protocol=prepared --tim
 	--file="$workloads/counters/write.sql" &>/dev/null &
 writer=$!
 
-check_query '200 lookups beside a writer' "${query%;}"
+check_query '200 lookups beside a writer' "$query"
 expect_served '200 lookups beside a writer'
 for reader in 1 2 3 4; do open_session "reader$reader"; done
 for readers in 1 4; do

@@ -19,6 +19,12 @@ scan_after_delete() {
 	first_deleted=$((first_deleted + deleted_rows))
 }
 
+# merge_partitions SIDE
+merge_partitions() {
+	ask main "$(switch_to "$1")"
+	time_statement main 'EXECUTE merged'
+}
+
 install_bench_build
 start_default_cluster main shared_buffers=1GB
 load_workload items
@@ -40,4 +46,13 @@ measure_script 'Pages under constant update, fsync off' "$workloads/counters/wri
 
 load_workload partitions
 measure_script "One row from one of $((scale * 200)) partitions" "$workloads/partitions/one.sql" 8 "$target"
-measure_script "Ten rows from all of $((scale * 200)) partitions" "$workloads/partitions/all.sql" 12 "$target"
+
+# Too slow a statement for rounds of a second.
+work="Ten rows from all of $((scale * 200)) partitions"
+say "$work"
+query=$(<"$workloads/partitions/all.sql")
+check_query "$work" "$query"
+expect_served "$work"
+ask main "PREPARE merged AS $query"
+alternate merged "$(sized 61 5)" merge_partitions on off control
+compare_sides "$work" merged "$target"

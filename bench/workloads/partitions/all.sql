@@ -1,2 +1,1 @@
-\set device random(0, 99999)
-SELECT * FROM events WHERE device >= :device ORDER BY device LIMIT 10;
+SELECT * FROM events WHERE device >= 50000 ORDER BY device LIMIT 10;
