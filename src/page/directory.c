@@ -13,22 +13,24 @@
 /* With the heat, that makes 14 bytes per server buffer. */
 #define ENTRIES_PER_BUFFER 3
 
+/* A memory page of buckets, so that a table's entries take few of the processor's TLB. */
+#define MAX_RUN 256
+
 Directory directory;
 
 static shmem_request_hook_type previous_request_hook;
 static shmem_startup_hook_type previous_startup_hook;
 
 static uint32
-run_count(void)
+bucket_count(void)
 {
-	return (uint32) ((uint64) NBuffers * ENTRIES_PER_BUFFER / DIRECTORY_WAYS /
-					 DIRECTORY_RUN);
+	return (uint32) ((uint64) NBuffers * ENTRIES_PER_BUFFER / DIRECTORY_WAYS);
 }
 
 static Size
 bytes_needed(void)
 {
-	return (Size) run_count() * DIRECTORY_RUN * sizeof(DirectoryBucket) +
+	return bucket_count() * sizeof(DirectoryBucket) +
 		   ((Size) NBuffers + 1) * sizeof(uint16);
 }
 
@@ -55,9 +57,10 @@ start_up(void)
 		memset(directory.buckets, 0, bytes_needed());
 	LWLockRelease(AddinShmemInitLock);
 
-	directory.nruns = run_count();
+	directory.run_mask = Min(pg_nextpower2_32(bucket_count() / 64 + 1), MAX_RUN) - 1;
+	directory.nstarts = bucket_count() - directory.run_mask;
 	directory.buffer_mask = pg_nextpower2_32((uint32) NBuffers + 1) - 1;
-	heat = directory.buckets + (Size) directory.nruns * DIRECTORY_RUN;
+	heat = directory.buckets + bucket_count();
 	directory.heat = heat;
 }
 

@@ -14,9 +14,6 @@
 
 #define DIRECTORY_WAYS 4
 
-/* So many consecutive blocks have their buckets in one cache line. */
-#define DIRECTORY_RUN 4
-
 /* Newest first.  An entry is a Buffer, with bits of its page's hash above it, or 0. */
 typedef struct DirectoryBucket
 {
@@ -27,7 +24,8 @@ typedef struct DirectoryBucket
 typedef struct Directory
 {
 	DirectoryBucket *buckets;
-	uint32 nruns;
+	uint32 nstarts;  /* buckets at which a run can start */
+	uint32 run_mask; /* a run of consecutive blocks has consecutive buckets */
 	uint32 buffer_mask;
 	volatile uint16 *heat; /* by Buffer; see earn.c */
 } Directory;
@@ -45,14 +43,14 @@ extern Directory directory;
 static pg_attribute_always_inline DirectoryPlace
 directory_place(const PoolKey *key, BlockNumber block)
 {
-	uint64 hash = ((uint64) key->hash << 32 | (key->hash + block / DIRECTORY_RUN)) *
-				  UINT64CONST(0x9E3779B97F4A7C15);
-	uint64 run = ((hash >> 32) * directory.nruns) >> 32;
+	uint64 hash =
+		((uint64) key->hash << 32 | (key->hash + (block & ~directory.run_mask))) *
+		UINT64CONST(0x9E3779B97F4A7C15);
+	uint64 start = ((hash >> 32) * directory.nstarts) >> 32;
 
-	return (DirectoryPlace){
-		.bucket =
-			&directory.buckets[run * DIRECTORY_RUN + (block + key->hash) % DIRECTORY_RUN],
-		.fingerprint = (uint32) hash & ~directory.buffer_mask};
+	return (DirectoryPlace){.bucket =
+								&directory.buckets[start + (block & directory.run_mask)],
+							.fingerprint = (uint32) hash & ~directory.buffer_mask};
 }
 
 /* A buffer that may hold the page, or InvalidBuffer. */

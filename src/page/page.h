@@ -194,6 +194,7 @@ pages_prefetch_header(const Pages *pages, BlockNumber block)
 	page = BufferBlocks + (Size) (buffer - 1) * BLCKSZ;
 	__builtin_prefetch(page);
 	__builtin_prefetch(GetBufferDescriptor(buffer - 1));
+	__builtin_prefetch(unvolatize(uint16 *, &directory.heat[buffer]));
 	pool_prefetch_frame(&pages->key, block);
 	return page;
 }
