@@ -227,7 +227,7 @@ buffers_keeper_main(Datum argument)
 {
 	HASHCTL sizes = {.keysize = sizeof(Oid), .entrysize = sizeof(Database)};
 	KeptSet set = {
-		MemoryContextAlloc(TopMemoryContext, KEEP_MAX_FILES * sizeof(KeptFile))};
+		.files = MemoryContextAlloc(TopMemoryContext, KEEP_MAX_FILES * sizeof(KeptFile))};
 	uint64 version = 0;
 	TimestampTz plan_at = AT_ONCE;
 	uint32 wait_event;

@@ -4,6 +4,7 @@ use warnings;
 
 use BuffersTest;
 use KeepTest;
+use PostgreSQL::Test::Utils;
 use RaceTest;
 use Test::More;
 
@@ -67,9 +68,16 @@ list_is(
 sql(pages_sql('late', 20) . q{SELECT buffers.release('m')});
 $node->restart;
 workers_become($node, '', 'no worker stays for an empty list');
+sql('SELECT pg_stat_reset()');
 sql(q{BEGIN; SELECT buffers.keep('late'); PREPARE TRANSACTION 'p'});
+eventually($node, q{SELECT heap_blks_read >= 20 FROM pg_statio_user_tables WHERE relname = 'late'},
+	't', 'keep takes effect before its transaction ends');
 sql(q{COMMIT PREPARED 'p'});
-becomes_resident($node, 'late', 'keep in a prepared transaction');
+becomes_resident($node, 'late', 'and lasts after it');
+
+my ($purge) = slurp_file('docs/keep.md') =~ /^(DELETE FROM .*)$/m;
+list_is("INSERT INTO buffers.keep_list VALUES ('no such', 't'), ('public', 'gone'); $purge",
+	'public.late', 'the documented statement deletes just the names without a relation');
 
 my ($first, $second) = map { session($node) } 1 .. 2;
 $first->run(q{BEGIN; SELECT buffers.keep('m')});
