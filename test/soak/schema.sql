@@ -22,7 +22,7 @@ CREATE INDEX ON items (batch);
 CREATE INDEX ON squares USING brin (square) WITH (pages_per_range = 4);
 
 VACUUM ANALYZE;
-SELECT buffers.keep('squares_pkey');
+DO $$ BEGIN PERFORM buffers.keep('squares_pkey'); END $$;
 
 CREATE FUNCTION pick(n int) RETURNS int RETURN floor(random() * n);
 
@@ -167,7 +167,8 @@ DECLARE
 BEGIN
 	PERFORM buffers.read('squares', (ctid::text::point)[0]::int) FROM squares WHERE n = k;
 	SELECT CASE WHEN buffers.drop_relation('squares', CASE WHEN dropping THEN 0 ELSE 9999 END)
-					 + buffers.prewarm('squares') > 0 THEN digits END
+					 + (SELECT count(buffers.read('squares', block))
+						FROM generate_series(0, 599) AS block) > 0 THEN digits END
 	INTO answer FROM squares WHERE n = k;
 	PERFORM expect('a row under a long pin', answer, k::text);
 END $$;
@@ -212,7 +213,7 @@ BEGIN
 	FOR round IN 1..3 LOOP
 		EXECUTE format('TRUNCATE %I', name);
 		EXECUTE format('INSERT INTO %I SELECT generate_series(1, 500), $1', name) USING round;
-		PERFORM buffers.prewarm(name);
+		PERFORM buffers.read(name, 0), buffers.prewarm(name || '_pkey');
 		IF round = 2 THEN ROLLBACK; ELSE COMMIT; END IF;
 		EXECUTE format('SELECT sum((SELECT value FROM %I WHERE id = n))
 						FROM generate_series(1, 500) AS n', name) INTO total;
@@ -292,5 +293,6 @@ BEGIN
 			verify_heapam(rel);
 	PERFORM expect('whether amcheck finds a damaged table', FOUND, false);
 	PERFORM bt_index_check(indexrelid, heapallindexed => true) FROM pg_index
-	WHERE indrelid = ANY ('{accounts,squares,batches,items}'::regclass[]) AND indisvalid;
+	WHERE indrelid = ANY ('{accounts,squares,batches,items}'::regclass[]) AND indisvalid
+	  AND pg_index_column_has_property(indexrelid, 1, 'orderable');
 END $$;

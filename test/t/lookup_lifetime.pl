@@ -25,12 +25,15 @@ $other->sql(
 	CREATE TABLE tie WITH (fillfactor = 10) AS
 		SELECT 1 AS k, text 'same' AS label, repeat(g::text, 500) FROM generate_series(1, 9) g;
 	CREATE INDEX tie_key ON tie (k, label);
-	VACUUM ANALYZE item, tie}
+	VACUUM ANALYZE item, tie, filler}
 );
 
 my $cache = q{SELECT buffers.drop_all(), buffers.prewarm('item'), buffers.prewarm('item_pkey'),
 	buffers.prewarm('item_shelf'), buffers.prewarm('tie')};
 my $overwrite = q{SELECT buffers.drop_all(), buffers.prewarm('filler')};
+$other->sql($overwrite);
+is($other->sql('SELECT frames - used FROM buffers.summary'), 0, 'one table can fill the pool');
+
 my $on_shelf = 'FROM item WHERE shelf = 3';
 my @names = map { 'Item ' . (10 * $_ + 3) } 0 .. 99;
 
