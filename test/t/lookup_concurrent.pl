@@ -89,6 +89,7 @@ my %scripts = (
 	abort => 'BEGIN; SELECT rewrite(:a); ROLLBACK;',
 	touch => 'BEGIN; SELECT pg_advisory_xact_lock(:a);
 		UPDATE entry SET touched = touched + 1 WHERE account = :a; COMMIT;',
+	crowd => q{SELECT count(buffers.read('entry', block)) FROM generate_series(0, 99) block;},
 	vacuum => 'VACUUM (SKIP_LOCKED) entry;'
 );
 my $folder = PostgreSQL::Test::Utils::tempdir;
@@ -112,14 +113,14 @@ sub start_clients
 	return $run;
 }
 
-for my $run (start_clients($primary, 4, qw(audit@7 rewrite@4 abort@1 touch@2 vacuum@1), @scans),
-	start_clients($standby, 2, 'audit@3', @scans))
+for my $run (start_clients($primary, 4, qw(audit@7 rewrite@4 abort@1 touch@2 vacuum@1 crowd@1), @scans),
+	start_clients($standby, 2, qw(audit@3 crowd@1), @scans))
 {
 	my $node = $run->{node};
 
 	ok($run->{process}->finish, 'every account balances on the ' . $node->name)
 	  or diag $run->{output};
-	cmp_ok(stat_of($node, $_), '>', 0, "with $_") for qw(lookups hits misses refreshes);
+	cmp_ok(stat_of($node, $_), '>', 0, "with $_") for qw(lookups hits misses refreshes evictions);
 	ok($node->poll_query_until('postgres', 'SELECT pinned = 0 FROM buffers.summary'),
 		'no pin is left');
 	pool_is_sound($node);
