@@ -4,6 +4,7 @@ use warnings;
 
 use BuffersTest;
 use LookupTest;
+use ScanShapes;
 use Test::More;
 
 my $node = start_lookup_node('main');
@@ -300,15 +301,40 @@ $session->served(
 	'parallel_tuple_cost = 0', 'min_parallel_table_scan_size = 0', 'cpu_tuple_cost = 1'
 );
 
+# Columns of each width and alignment, nulls in each place, a dropped column, and rows that
+# are older than the last two columns.
+$session->sql(
+	q{CREATE TABLE mixed (a bool, b int8, gone int2, c int2, d "char", id int, e float4, f text);
+	INSERT INTO mixed SELECT nullif(g % 7, 0) > 3, nullif(g % 11, 0) * -5000000000, 1,
+		-nullif(g % 13, 0), chr(65 + g % 26), g, nullif(g % 17, 0) / 4.0, g
+		FROM generate_series(1, 300) g;
+	ALTER TABLE mixed DROP gone, ADD late int8 DEFAULT -7, ADD later int2;
+	INSERT INTO mixed SELECT a, b, c, d, -id, e, f, id, c FROM mixed;
+	CREATE INDEX ON mixed (id);
+	CREATE TABLE short AS SELECT a, b, c, d, id FROM mixed;
+	ALTER TABLE short ADD late int8 DEFAULT -7;
+	CREATE INDEX ON short (id);
+	VACUUM ANALYZE mixed, short}
+);
+my $layouts = 'SELECT m.*, s.* FROM mixed m JOIN short s USING (id) WHERE m.id > -200';
+for my $scan (qw(indexscan bitmapscan))
+{
+	$session->served("$_ of $scan", "SELECT $_ FROM mixed WHERE id > -200", setup => only_plan($scan))
+	  for 'a', 'c, b', 'e, d', 'late, later, f';
+	$session->served("a join of such rows by $scan", $layouts, setup => only_plan($scan));
+}
+
 SKIP:
 {
-	skip 'this server has no JIT', 1
+	skip 'this server has no JIT', 2
 	  if $session->sql('SET jit = on; SELECT pg_jit_available(); RESET jit') ne 't';
 	$session->served(
 		'compiled expressions', "SELECT i.*, i.ctid FROM $keys JOIN item i ON id = g AND slot > 2",
 		script => 1,
 		setup => 'SET LOCAL jit = on; SET LOCAL jit_above_cost = 0'
 	);
+	$session->served('compiled deforming', $layouts,
+		script => 1, setup => 'SET LOCAL jit = on; SET LOCAL jit_above_cost = 0');
 }
 
 is($session->pinned, 0, 'no frame stays pinned');

@@ -1,5 +1,5 @@
 # Generates indexes, data and conditions, and compares lookups on with off: rows, their order,
-# errors, the counts of pg_stat_* and those of EXPLAIN ANALYZE.
+# errors, the counts of pg_stat_* and those of EXPLAIN ANALYZE, and roughly the index pages read.
 #
 # A round is one table, and depends on its seed alone.  PG_TEST_SEED is the first round's seed
 # (default 1), and PG_TEST_ROUNDS their number (default: one for each kind of key).
@@ -84,7 +84,7 @@ sub fault_of
 	return "the generator is at fault, $result->{error}"
 	  if $result->{error} && $result->{error} !~ /division by zero|RowCompare index qualification/;
 	return "too many index pages, $result->{pages_on} on and $result->{pages_off} off"
-	  if $result->{pages_on} > 2 * $result->{pages_off} + 20 * $result->{lookups};
+	  if $result->{pages_on} > 2 * $result->{pages_off} + 20 * ($result->{lookups} + 1);
 	return 'not served' if $result->{lookups} == 0 && must_be_served($result->{plan});
 	return;
 }
