@@ -14,6 +14,8 @@
 #include "keep/internal.h"
 #include "keep/keep.h"
 
+static bool visit_at_commit;
+
 static Oid
 require_list(void)
 {
@@ -73,10 +75,29 @@ static void
 announce_entry(int level)
 {
 	mailbox_tell_standbys();
-	if (mailbox_is_ready() && !mailbox_request_visit())
+	if (!mailbox_is_ready() || !IsUnderPostmaster)
+		return;
+	visit_at_commit = true;
+	if (!mailbox_request_visit())
 		ereport(level, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 				errmsg("could not start the background worker that keeps relations"),
 				errhint("Raise \"max_worker_processes\"."));
+}
+
+/* Until now a loader has found no list, if this transaction has also created that. */
+static void
+on_transaction_end(XactEvent event, void *argument)
+{
+	if (event == XACT_EVENT_COMMIT && visit_at_commit)
+		mailbox_request_visit();
+	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT)
+		visit_at_commit = false;
+}
+
+void
+commands_init(void)
+{
+	RegisterXactCallback(on_transaction_end, NULL);
 }
 
 /*

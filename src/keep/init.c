@@ -18,12 +18,31 @@
 static shmem_request_hook_type next_request_hook;
 static shmem_startup_hook_type next_startup_hook;
 
+/*
+ * Called once every library is loaded, so that the keeper takes no slot that another
+ * worker needs, such as the shutdown writer.  15 accepts a worker only under this flag.
+ */
 static void
-reserve_memory(void)
+register_keeper(void)
+{
+	BackgroundWorker keeper = keeper_description(true);
+	bool preloading = process_shared_preload_libraries_in_progress;
+
+	process_shared_preload_libraries_in_progress = true;
+	RegisterBackgroundWorker(&keeper);
+	process_shared_preload_libraries_in_progress = preloading;
+}
+
+static void
+reserve_resources(void)
 {
 	RequestAddinShmemSpace(shares_bytes() + mailbox_bytes());
 	if (next_request_hook != NULL)
 		next_request_hook();
+
+	/* pg_upgrade replaces files under the server. */
+	if (!IsBinaryUpgrade)
+		register_keeper();
 }
 
 static void
@@ -40,8 +59,6 @@ attach_memory(void)
 void
 keep_init(void)
 {
-	BackgroundWorker keeper = keeper_description();
-
 	DefineCustomIntVariable(
 		"buffers.max_keep_percent",
 		"Sets the share of shared_buffers that kept relations may fill.", NULL,
@@ -49,12 +66,9 @@ keep_init(void)
 		NULL);
 
 	next_request_hook = shmem_request_hook;
-	shmem_request_hook = reserve_memory;
+	shmem_request_hook = reserve_resources;
 	next_startup_hook = shmem_startup_hook;
 	shmem_startup_hook = attach_memory;
+	commands_init();
 	ddl_init();
-
-	/* pg_upgrade replaces files under the server. */
-	if (!IsBinaryUpgrade)
-		RegisterBackgroundWorker(&keeper);
 }

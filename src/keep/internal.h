@@ -79,6 +79,9 @@ extern void list_add(Oid list, const char *schema, const char *name);
 extern bool list_remove(Oid list, const char *schema, const char *name);
 extern void list_rename_schema(Oid list, const char *from, const char *to);
 
+/* commands.c */
+extern void commands_init(void);
+
 /* ddl.c */
 extern void ddl_init(void);
 
@@ -117,7 +120,7 @@ extern Census *sweep_census(KeptSet set);
 extern void sweep_behind_hand(KeptSet set);
 
 /* keeper.c */
-extern BackgroundWorker keeper_description(void);
+extern BackgroundWorker keeper_description(bool at_start);
 
 /* loader.c */
 extern BackgroundWorker loader_description(Oid database);

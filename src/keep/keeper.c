@@ -52,8 +52,14 @@ static HTAB *databases;
 static BackgroundWorkerHandle *loader; /* NULL between visits */
 static Database *visited;
 
+/*
+ * Nobody has asked for this keeper, and it has yet to start a loader.  If it cannot, it
+ * has the last slot, which a server that keeps nothing may need.
+ */
+static bool on_trial;
+
 BackgroundWorker
-keeper_description(void)
+keeper_description(bool at_start)
 {
 	return (BackgroundWorker){.bgw_name = "buffers keeper",
 							  .bgw_type = "buffers keeper",
@@ -62,7 +68,8 @@ keeper_description(void)
 							  .bgw_start_time = BgWorkerStart_ConsistentState,
 							  .bgw_restart_time = RESTART_SECONDS,
 							  .bgw_library_name = "buffers",
-							  .bgw_function_name = "buffers_keeper_main"};
+							  .bgw_function_name = "buffers_keeper_main",
+							  .bgw_main_arg = BoolGetDatum(at_start)};
 }
 
 static TimestampTz
@@ -136,13 +143,15 @@ start_visit(Database *database)
 	visited = database;
 	if (RegisterDynamicBackgroundWorker(&description, &loader))
 	{
-		complained = false;
+		complained = on_trial = false;
 		return;
 	}
 	if (!complained)
 		ereport(LOG, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 				errmsg("buffers has no background worker slot to load kept relations"),
 				errhint("Raise \"max_worker_processes\" if this lasts."));
+	if (on_trial && mailbox_close())
+		proc_exit(0);
 	complained = true;
 	loader = NULL;
 	database->due = in_milliseconds(ROUND_MS);
@@ -240,6 +249,8 @@ buffers_keeper_main(Datum argument)
 		return;
 	wait_event = compat_wait_event("BuffersKeeperMain");
 	databases = hash_create("buffers databases", 16, &sizes, HASH_ELEM | HASH_BLOBS);
+	shares_copy(&set, &version);
+	on_trial = DatumGetBool(argument) && set.count == 0 && !RecoveryInProgress();
 
 	for (;;)
 	{

@@ -157,8 +157,8 @@ load_files(KeptSet set)
 }
 
 /*
- * Uncommitted entries count, since nothing tells the keeper of a commit.  If they are
- * rolled back, the next visit forgets them.
+ * Uncommitted entries count, since nothing tells the keeper of COMMIT PREPARED.  If they
+ * are rolled back, the next visit forgets them.
  */
 static Outcome
 visit(void)

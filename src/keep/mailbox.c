@@ -71,7 +71,7 @@ mailbox_is_ready(void)
 bool
 mailbox_request_visit(void)
 {
-	BackgroundWorker keeper = keeper_description();
+	BackgroundWorker keeper = keeper_description(false);
 	Request *request = &mailbox->request;
 	bool summoned;
 

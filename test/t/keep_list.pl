@@ -3,6 +3,7 @@ use strict;
 use warnings;
 
 use BuffersTest;
+use IPC::Run;
 use KeepTest;
 use PostgreSQL::Test::Utils;
 use RaceTest;
@@ -123,5 +124,21 @@ sql(q{
 	DROP TABLE late});
 is(sql('SELECT count(*) FROM buffers.keep_list'), 2, "a table that is not the extension's is not written");
 workers_become($node, '', 'nor obeyed');
+
+# As a migration does, or a restore in one transaction.  No loader can see that list yet.
+sql('DROP SCHEMA buffers CASCADE;' . pages_sql('cold', 20) . 'VACUUM FULL cold');
+$first->must(q{BEGIN; CREATE EXTENSION buffers; SELECT buffers.keep('cold'), pg_sleep(0.2)});
+workers_become($node, '', 'the keeper has found no list');
+$first->must('COMMIT');
+becomes_resident($node, 'cold', 'keep in the transaction that creates the extension');
+
+$_->{psql}->quit for $first, $second;
+sql(pages_sql('alone', 10));
+$node->stop;
+IPC::Run::run([ 'postgres', '--single', '-D', $node->data_dir, 'postgres' ],
+	'<', \"SELECT buffers.keep('alone')\n", '>&', \my $output);
+unlike($output, qr/ERROR|WARNING/, 'keep needs no worker in single-user mode');
+$node->start;
+becomes_resident($node, 'alone cold', 'and takes effect at the next start');
 
 done_testing();

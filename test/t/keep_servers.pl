@@ -54,6 +54,7 @@ $offset = -s $node->logfile;
 $node->restart;
 ok($node->wait_for_log(qr/no background worker slot.*\n.*HINT.*max_worker_processes/, $offset),
 	'a keeper without a slot for loaders says so');
+workers_become($node, '', 'and gives up its own');
 
 configure($node, max_worker_processes => 0);
 $node->restart;

@@ -128,8 +128,11 @@ like(
 	qr/shutdown writer is not running.*max_worker_processes/s,
 	'without the writer, no page can be dirtied');
 
-# The keeper takes the one slot, so a writer would be one too many.
 configure($node, max_worker_processes => 1);
+$node->restart;
+is(error_of(q{SELECT pagefile_write(1, 0, '')}), '', 'the keeper leaves the only slot to the writer');
+
+# The keeper asks for that slot, so with a writer they would be one too many.
 for my $libraries ('buffers', '')
 {
 	configure($node, shared_preload_libraries => $libraries);
