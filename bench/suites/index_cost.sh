@@ -12,7 +12,7 @@ install_buffers "EXTRA_SOURCES=$bench_sources bench/c/index_switch.c" \
 	LDFLAGS_SL=-Wl,--wrap=relindex_insert,--wrap=relindex_remove
 start_bench_cluster main shared_buffers=512MB "buffers.size=$small_pool" buffers.lookups=off
 load_pgbench "$tenfold_scale"
-pages=$(sql "SELECT buffers.prewarm('pgbench_accounts')")
+pages=$(sql 'CREATE EXTENSION pg_prewarm' "SELECT pg_prewarm('pgbench_accounts')")
 sql <<'SQL'
 CREATE FUNCTION bench.keep_index(keep boolean) RETURNS void
 	LANGUAGE c STRICT AS '$libdir/buffers', 'bench_keep_index';
@@ -27,7 +27,7 @@ $$;
 SQL
 for side in off on; do
 	sql "SELECT bench.switch_index('$side')" >/dev/null
-	[[ $(sql "SELECT (count(*) > 0) = '$side' FROM buffers.relations") == t ]] ||
+	[[ $(sql "SELECT (buffers.residency('pgbench_accounts', 1) <> '.') = '$side'") == t ]] ||
 		die "the index is not $side"
 done
 
@@ -42,5 +42,5 @@ say 'Misses alone'
 open_session main
 alternate miss "$(sized 201 5)" miss on off
 compare 'One miss that finds the page in shared_buffers, against keeping no index' 'miss on' 'miss off'
-ratio=$(summary_of_ratios 'miss on' 'miss off' | cut -d ' ' -f 2)
+ratio=$(median_ratio 'miss on' 'miss off')
 report "The index's share of that miss" "$(calculate %f "100 * (1 - $ratio)")" %

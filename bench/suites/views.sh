@@ -49,8 +49,9 @@ sql >/dev/null <<SQL
 CREATE EXTENSION pg_buffercache;
 CALL bench.for_each($tables, \$\$
 	CREATE TABLE t_%1\$s (filler char(500)) WITH (fillfactor = 10);
-	INSERT INTO t_%1\$s SELECT '' FROM generate_series(1, $size * 128 / $tables);
-	SELECT buffers.prewarm('t_%1\$s') \$\$);
+	INSERT INTO t_%1\$s SELECT '' FROM generate_series(1, $size * 128 / $tables) \$\$);
+VACUUM;
+CALL bench.for_each($tables, \$\$ SELECT buffers.prewarm('t_%1\$s') \$\$);
 SQL
 [[ $(sql 'SELECT used = frames FROM buffers.summary') == t ]] || die "the pool is not full"
 
