@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # Installing Debian packages.  Part of harness.sh.
 
 no_cluster_conf=/etc/postgresql-common/createcluster.d/buffers-no-cluster.conf
@@ -37,6 +37,20 @@ need_packages() {
 	quietly as_root env DEBIAN_FRONTEND=noninteractive \
 		apt-get install --yes --no-install-recommends --no-remove "${missing[@]}"
 	allow_main_cluster
+}
+
+# unpack_package PACKAGE: puts its programs on PATH without installing it, which would start its
+# service.
+unpack_package() {
+	local root=$scratch/$1
+
+	on_debian || die "this needs your system's equivalent of the Debian package $1"
+	$package_lists_are_fresh || quietly as_root apt-get update
+	package_lists_are_fresh=true
+	mkdir "$root"
+	quietly env --chdir="$root" apt-get download "$1"
+	dpkg-deb --extract "$root"/*.deb "$root"
+	PATH=$root/usr/bin:$PATH
 }
 
 allow_main_cluster() {
