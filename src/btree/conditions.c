@@ -304,7 +304,8 @@ load_arguments(Range *range)
 		const ScanKeyData *key = condition->key;
 
 		if (condition->test == TEST_ROW)
-			possible &= !(condition->members[0].key->sk_flags & SK_ISNULL);
+			possible &= !(condition->members[0].key->sk_flags & SK_ISNULL) ||
+						COMPAT_SEARCHES_FOR_NULL_ROW;
 		else if (!(key->sk_flags & (SK_SEARCHNULL | SK_SEARCHNOTNULL)))
 		{
 			condition->test = TEST_VALUE;

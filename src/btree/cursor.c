@@ -141,18 +141,19 @@ set_mark_aside(BtreeCursor *cursor)
 	cursor->mark_is_aside = true;
 }
 
-/* The batch is one leaf's, so the scan goes on from that leaf's other sibling. */
+/*
+ * Goes on from a batch of one leaf by way of its sibling.  A series starts again there,
+ * and catches up with the first entry.
+ */
 static pg_noinline void
-turn_round(BtreeCursor *cursor)
+resume_at_sibling(BtreeCursor *cursor, Side toward)
 {
-	Course *course = &cursor->course;
-
 	BUFFERS_ASSERT(cursor->options & CURSOR_REVERSIBLE);
-	course->move = MOVE_SIBLING;
-	course->hopeful = false;
+	cursor->course.move = MOVE_SIBLING;
+	cursor->course.hopeful = false;
 	cursor->searches = 0;
 	if (cursor->range.has_series && !cursor->stepwise)
-		series_rewind(&cursor->range, -course->toward);
+		series_rewind(&cursor->range, toward);
 }
 
 /* See btree_step().  Caller holds no buffer lock. */
@@ -168,7 +169,7 @@ btree_next_batch(BtreeCursor *cursor, Side toward)
 	if (course->move != MOVE_START)
 	{
 		if (unlikely(toward != course->toward))
-			turn_round(cursor);
+			resume_at_sibling(cursor, toward);
 		cursor->wanted = Min(8 * cursor->wanted, MAX_WANTED);
 	}
 	course->toward = toward;
@@ -212,7 +213,10 @@ btree_restore(BtreeCursor *cursor)
 	swap_batches(cursor);
 	cursor->course = cursor->marked_course;
 	cursor->searches = 0;
-	series_restore(&cursor->range);
+	if (cursor->stepwise)
+		series_restore(&cursor->range);
+	else if (cursor->course.move != MOVE_END)
+		resume_at_sibling(cursor, cursor->course.toward);
 	cursor->mark_is_aside = false;
 	return true;
 }
