@@ -270,6 +270,8 @@ settle_rival(Range *range, Condition *equality, Condition *rival)
 	Comparer comparer;
 	int kept = 0;
 
+	if (rival->test == TEST_ROW && COMPAT_SEARCHES_FOR_ANY_ROW)
+		return true;
 	if (equality->test == TEST_IS_NULL || rival->test == TEST_IS_NULL)
 		return equality->test == rival->test;
 	if (rival->test == TEST_ROW || rival->test == TEST_NOT_NULL ||
@@ -305,7 +307,7 @@ load_arguments(Range *range)
 
 		if (condition->test == TEST_ROW)
 			possible &= !(condition->members[0].key->sk_flags & SK_ISNULL) ||
-						COMPAT_SEARCHES_FOR_NULL_ROW;
+						COMPAT_SEARCHES_FOR_ANY_ROW;
 		else if (!(key->sk_flags & (SK_SEARCHNULL | SK_SEARCHNOTNULL)))
 		{
 			condition->test = TEST_VALUE;

@@ -44,8 +44,8 @@ compat_btree_root(Relation index)
 /* Does one that has left its first leaf try the next before it descends again? */
 #define COMPAT_TRIES_SIBLING_FIRST (PG_VERSION_NUM >= 180000)
 
-/* Does it descend, and count that, for a row comparison whose first member is null? */
-#define COMPAT_SEARCHES_FOR_NULL_ROW (PG_VERSION_NUM / 10000 == 17)
+/* Does it descend, and count that, for a row comparison that can match nothing? */
+#define COMPAT_SEARCHES_FOR_ANY_ROW (PG_VERSION_NUM / 10000 == 17)
 
 #define COMPAT_HAS_SKIP_SCAN (PG_VERSION_NUM >= 180000)
 
