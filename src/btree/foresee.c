@@ -44,9 +44,9 @@ static void
 find_pages(const Pages *pages, Descent *descents, int count)
 {
 	for (int i = 0; i < count; i++)
-		pages_prefetch_place(pages, descents[i].block);
+		pages_prefetch_place(pages, descents[i].block, true);
 	for (int i = 0; i < count; i++)
-		descents[i].page = pages_prefetch_header(pages, descents[i].block);
+		descents[i].page = pages_prefetch_header(pages, descents[i].block, true);
 	for (int i = 0; i < count; i++)
 		if (descents[i].page != NULL)
 		{

@@ -23,9 +23,10 @@ prefetch_tuple(const char *page, const char *image, int offset)
 	__builtin_prefetch(tuple + Min(ItemIdGetLength(&item) - 1U, CACHE_LINE));
 }
 
-/* Prefetches up to ROWS_MAX_DEPTH rows, whose IDs may be anything. */
+/* Prefetches up to ROWS_MAX_DEPTH rows, whose IDs may be anything, and their "copies". */
 void
-rows_prefetch_these(const Pages *table, const ItemPointerData *tids, int count)
+rows_prefetch_these(const Pages *table, const ItemPointerData *tids, int count,
+					bool copies)
 {
 	BlockNumber blocks[ROWS_MAX_DEPTH + 1];
 	const char *pages[ROWS_MAX_DEPTH];
@@ -40,12 +41,12 @@ rows_prefetch_these(const Pages *table, const ItemPointerData *tids, int count)
 	{
 		blocks[i + 1] = ItemPointerGetBlockNumberNoCheck(&tids[i]);
 		if (blocks[i + 1] != blocks[i])
-			pages_prefetch_place(table, blocks[i + 1]);
+			pages_prefetch_place(table, blocks[i + 1], copies);
 	}
 	for (int i = 0; i < count; i++)
 	{
 		if (blocks[i + 1] != blocks[i])
-			page = pages_prefetch_header(table, blocks[i + 1]);
+			page = pages_prefetch_header(table, blocks[i + 1], copies);
 		pages[i] = page;
 		if (page != NULL)
 			pages_prefetch_line_pointer(page, tids[i].ip_posid);
@@ -55,7 +56,8 @@ rows_prefetch_these(const Pages *table, const ItemPointerData *tids, int count)
 		if (pages[i] == NULL)
 			continue;
 		if (blocks[i + 1] != blocks[i])
-			image = pages_likely_image(table, blocks[i + 1], pages[i]);
+			image =
+				copies ? pages_likely_image(table, blocks[i + 1], pages[i]) : pages[i];
 		if (image != pages[i])
 		{
 			__builtin_prefetch(image);
@@ -75,7 +77,8 @@ rows_prefetch(RowReader *reader, int first)
 	reader->depth = Min(4 * reader->depth, ROWS_MAX_DEPTH);
 	if (count > 1 && PART_IS_ON(PART_PREFETCH))
 	{
-		rows_prefetch_these(&reader->pages, reader->tids + first, count);
+		rows_prefetch_these(&reader->pages, reader->tids + first, count,
+							!reader->is_large);
 		STOP_POINT("batch-prefetched");
 	}
 }

@@ -16,6 +16,10 @@
 #define VERDICT_INVISIBLE InvalidOffsetNumber
 #define VERDICT_DEAD PG_UINT16_MAX
 
+/* A table with more pages outgrows the processor's TLB. */
+#define LARGE_TABLE_PAGES 2048
+#define RECENT_PAGES 256
+
 static void
 note_leading_columns(RowReader *reader, TupleDesc columns)
 {
@@ -49,6 +53,7 @@ rows_open(RowReader *reader, Relation table, Snapshot snapshot, TupleTableSlot *
 	reader->slot_may_point = slot_may_point;
 	reader->block = InvalidBlockNumber;
 	reader->pin.frame = NULL;
+	reader->is_large = table->rd_rel->relpages > LARGE_TABLE_PAGES;
 	reader->depth = 1;
 	note_leading_columns(reader, slot->tts_tupleDescriptor);
 	reader->batch = reader->advised_tail = 0;
@@ -193,7 +198,7 @@ pin_server_page(RowReader *reader, CopyProbe probe)
 	reader->slot->buffer = buffer;
 	if (TransactionIdIsValid(server_page_header(buffer)->header.pd_prune_xid))
 		heap_page_prune_opt(reader->pages.relation, buffer);
-	if (probe == COPY_CURRENT)
+	if (probe == COPY_UNWANTED)
 		pages_pass_over();
 	else
 		pages_offer(&reader->pages, buffer, reader->block, false, probe);
@@ -277,13 +282,32 @@ fetch_doubtful(RowReader *reader, int row)
 	RowFetch result;
 
 	rows_release(reader);
-	result = fetch_from_server(reader, row, COPY_CURRENT);
+	result = fetch_from_server(reader, row, COPY_UNWANTED);
 
 	/* If it was for want of a hint bit, the next copy will have that. */
 	if (result == ROW_FOUND &&
 		is_plainly_visible(reader->slot->base.tuple->t_data, reader->snapshot))
 		copy_drop(&reader->pages, reader->block);
 	return result;
+}
+
+/*
+ * A prefetched row costs the same from a copy as from its original, unless backends
+ * contend for the page.  So in a large table a batch neither uses nor earns the copy of a
+ * page that this backend has not visited lately.
+ */
+static pg_attribute_always_inline bool
+wants_copy(const RowReader *reader, int row)
+{
+	static uint32 recent[RECENT_PAGES];
+	uint32 page = reader->pages.key.hash + reader->block;
+	bool is_recent;
+
+	if (!reader->is_large || row >= reader->prefetched)
+		return true;
+	is_recent = recent[page % RECENT_PAGES] == page;
+	recent[page % RECENT_PAGES] = page;
+	return is_recent;
 }
 
 /* Leaves the current page for a row's. */
@@ -323,6 +347,8 @@ rows_fetch(RowReader *reader, int row)
 		PoolPin pin;
 
 		turn_page(reader, row);
+		if (!wants_copy(reader, row))
+			return fetch_from_server(reader, row, COPY_UNWANTED);
 		probe =
 			pages_pin_copy(&reader->pages, reader->block, COPY_ALL_VISIBLE, offset, &pin);
 		if (probe != COPY_CURRENT)
@@ -372,7 +398,7 @@ rows_fetch_next_on_page(RowReader *reader, int row, OffsetNumber *item)
 	if (buffer == InvalidBuffer || !is_judged(reader, row))
 	{
 		turn_page(reader, row);
-		buffer = pin_server_page(reader, COPY_CURRENT);
+		buffer = pin_server_page(reader, COPY_UNWANTED);
 		LockBuffer(buffer, BUFFER_LOCK_SHARE);
 		if (!is_judged(reader, row))
 			judge_whole_page(reader, buffer);

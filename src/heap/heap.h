@@ -32,6 +32,8 @@ typedef struct RowReader
 	 */
 	bool slot_may_point;
 
+	bool is_large; /* the table; see wants_copy() */
+
 	/* The leading columns that are passed by value, which we take out of each row. */
 	int nleading;
 	uint8 leading_widths[MAX_LEADING];
@@ -81,7 +83,7 @@ typedef struct FixedColumn
 
 /* ahead.c */
 extern void rows_prefetch_these(const Pages *table, const ItemPointerData *tids,
-								int count);
+								int count, bool copies);
 
 /* peek.c */
 extern bool column_is_fixed(TupleDesc columns, AttrNumber number, FixedColumn *fixed);

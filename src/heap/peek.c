@@ -56,11 +56,12 @@ rows_peek(const RowReader *reader, int first, int count, FixedColumn column,
 	for (int row = first; row < first + count; row++)
 	{
 		BlockNumber block = block_of(reader, row);
-		const char *page = pages_prefetch_header(&reader->pages, block);
+		const char *page = pages_prefetch_header(&reader->pages, block, false);
 
 		if (page != NULL)
-			values[found++] = row_peek(pages_likely_image(&reader->pages, block, page),
-									   reader->tids[row].ip_posid, column);
+			values[found++] = row_peek(
+				reader->is_large ? page : pages_likely_image(&reader->pages, block, page),
+				reader->tids[row].ip_posid, column);
 	}
 	return found;
 }

@@ -41,6 +41,7 @@ typedef enum CopyProbe
 	COPY_CURRENT,  /* the pin is on a current copy */
 	COPY_ABSENT,   /* no copy */
 	COPY_OUTDATED, /* a copy that we could not validate */
+	COPY_UNWANTED, /* the reader has no use for one */
 } CopyProbe;
 
 /* The greatest Pages.advice_distance. */
@@ -171,20 +172,22 @@ pages_pass_over(void)
 /*
  * Prefetch, in three stages.  A caller runs each over a whole batch before the next, so
  * that the cache misses overlap.  Nothing is pinned, and what is read may be anything:
- * it only steers a prefetch, masked into the page.
+ * it only steers a prefetch, masked into the page.  "copies" says whether the visits will
+ * look for a copy.
  */
 
 /* First stage: the entries that say where the page is. */
 static pg_attribute_always_inline void
-pages_prefetch_place(const Pages *pages, BlockNumber block)
+pages_prefetch_place(const Pages *pages, BlockNumber block, bool copies)
 {
 	__builtin_prefetch(directory_place(&pages->key, block).bucket);
-	pool_prefetch_bucket(&pages->key, block);
+	if (copies)
+		pool_prefetch_bucket(&pages->key, block);
 }
 
 /* Second: the descriptors and the header.  Returns the server's likely page, or NULL. */
 static pg_attribute_always_inline const char *
-pages_prefetch_header(const Pages *pages, BlockNumber block)
+pages_prefetch_header(const Pages *pages, BlockNumber block, bool copies)
 {
 	Buffer buffer = directory_guess(&pages->key, block);
 	const char *page;
@@ -194,8 +197,11 @@ pages_prefetch_header(const Pages *pages, BlockNumber block)
 	page = BufferBlocks + (Size) (buffer - 1) * BLCKSZ;
 	__builtin_prefetch(page);
 	__builtin_prefetch(GetBufferDescriptor(buffer - 1));
-	__builtin_prefetch(unvolatize(uint16 *, &directory.heat[buffer]));
-	pool_prefetch_frame(&pages->key, block);
+	if (copies)
+	{
+		__builtin_prefetch(unvolatize(uint16 *, &directory.heat[buffer]));
+		pool_prefetch_frame(&pages->key, block);
+	}
 	return page;
 }
 
