@@ -40,7 +40,7 @@ kill_on_leaf(BtreeCursor *cursor, int first)
 	bool marked = false;
 
 	STOP_POINT("kill-items");
-	buffer = pages_pin_buffer(&cursor->pages, witness->block);
+	buffer = pages_pin_buffer(&cursor->pages, witness->block, NULL);
 	pages_pass_over();
 	_bt_lockbuf(cursor->pages.relation, buffer, BT_READ);
 	page = BufferGetPage(buffer);

@@ -15,7 +15,7 @@
 Buffer
 btree_lock_page(BtreeCursor *cursor, BlockNumber block, CopyProbe probe)
 {
-	Buffer buffer = pages_pin_buffer(&cursor->pages, block);
+	Buffer buffer = pages_pin_buffer(&cursor->pages, block, NULL);
 
 	__builtin_prefetch(BufferGetPage(buffer) + BLCKSZ - sizeof(BTPageOpaqueData));
 	_bt_lockbuf(cursor->pages.relation, buffer, BT_READ);

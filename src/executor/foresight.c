@@ -153,6 +153,7 @@ foresight_run(Foresight *sight, const BtreeCursor *cursor)
 {
 	int64 keys[FORESEEN_KEYS];
 	ItemPointerData tids[FORESEEN_KEYS];
+	const char *pages[FORESEEN_KEYS];
 	int count;
 
 	if ((sight->source == NULL && !(btree_can_foresee(cursor) && find_source(sight))) ||
@@ -168,5 +169,5 @@ foresight_run(Foresight *sight, const BtreeCursor *cursor)
 	sight->credit -= KEY_COSTS * count;
 	count = btree_foresee(cursor, keys, count, tids);
 	if (sight->rows != NULL)
-		rows_prefetch_these(&sight->rows->pages, tids, count, true);
+		rows_prefetch_these(&sight->rows->pages, tids, count, true, pages);
 }

@@ -23,13 +23,15 @@ prefetch_tuple(const char *page, const char *image, int offset)
 	__builtin_prefetch(tuple + Min(ItemIdGetLength(&item) - 1U, CACHE_LINE));
 }
 
-/* Prefetches up to ROWS_MAX_DEPTH rows, whose IDs may be anything, and their "copies". */
+/*
+ * Prefetches up to ROWS_MAX_DEPTH rows, whose IDs may be anything, and their "copies".
+ * Leaves in "pages" where the server is likely to have each.
+ */
 void
 rows_prefetch_these(const Pages *table, const ItemPointerData *tids, int count,
-					bool copies)
+					bool copies, const char **pages)
 {
 	BlockNumber blocks[ROWS_MAX_DEPTH + 1];
-	const char *pages[ROWS_MAX_DEPTH];
 	const char *page = NULL;
 	const char *image = NULL;
 
@@ -73,12 +75,13 @@ rows_prefetch(RowReader *reader, int first)
 {
 	int count = Min(reader->depth, reader->count - first);
 
-	reader->prefetched = first + count;
+	reader->prefetched = reader->hinted = first + count;
 	reader->depth = Min(4 * reader->depth, ROWS_MAX_DEPTH);
 	if (count > 1 && PART_IS_ON(PART_PREFETCH))
 	{
 		rows_prefetch_these(&reader->pages, reader->tids + first, count,
-							!reader->is_large);
+							!reader->is_large, reader->hints);
+		reader->hinted = first;
 		STOP_POINT("batch-prefetched");
 	}
 }
@@ -91,6 +94,9 @@ rows_read_ahead(RowReader *reader, int row)
 		   reader->advised[reader->advised_head % MAX_READ_AHEAD] <= row)
 		reader->advised_head++;
 
+	/* A disk takes a burst of requests with less overhead than a trickle. */
+	if (reader->advised_tail - reader->advised_head > reader->pages.advice_distance / 2U)
+		return;
 	for (reader->to_advise = Max(reader->to_advise, row + 1);
 		 reader->to_advise < reader->count && reader->pages.advice_left > 0 &&
 		 reader->advised_tail - reader->advised_head < reader->pages.advice_distance;

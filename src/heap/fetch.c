@@ -192,7 +192,11 @@ fetch_from_copy(RowReader *reader, OffsetNumber offset)
 static pg_attribute_always_inline Buffer
 pin_server_page(RowReader *reader, CopyProbe probe)
 {
-	Buffer buffer = pages_pin_buffer(&reader->pages, reader->block);
+	int row = reader->current;
+	Buffer buffer = pages_pin_buffer(&reader->pages, reader->block,
+									 row < reader->prefetched && row >= reader->hinted
+										 ? reader->hints[row - reader->hinted]
+										 : NULL);
 
 	BUFFERS_ASSERT(reader->slot->buffer == InvalidBuffer && reader->pin.frame == NULL);
 	reader->slot->buffer = buffer;
@@ -230,9 +234,10 @@ judge_neighbours(RowReader *reader, Buffer buffer, int first)
 {
 	Page page = BufferGetPage(buffer);
 	int end = Min(reader->prefetched, first + ROWS_MAX_DEPTH);
+	LWLock *lock = BufferDescriptorGetContentLock(GetBufferDescriptor(buffer - 1));
 	int row = first;
 
-	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	LWLockAcquire(lock, LW_SHARED);
 	if (!is_judged(reader, first))
 	{
 		do
@@ -248,7 +253,7 @@ judge_neighbours(RowReader *reader, Buffer buffer, int first)
 		reader->judged_from = first;
 		reader->judged_to = row;
 	}
-	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+	LWLockRelease(lock);
 }
 
 /* The slot holds a pin on the row's page, and has had it since we last locked that. */

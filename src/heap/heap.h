@@ -47,10 +47,12 @@ typedef struct RowReader
 	/* The batch, which is the caller's. */
 	const ItemPointerData *tids;
 	int count;
-	uint32 batch;   /* changes with each */
-	int current;    /* the row that was fetched last */
-	int depth;      /* how many rows to prefetch next time */
-	int prefetched; /* the first row that is not */
+	uint32 batch;                      /* changes with each */
+	int current;                       /* the row that was fetched last */
+	int depth;                         /* how many rows to prefetch next time */
+	int prefetched;                    /* the first row that is not */
+	int hinted;                        /* the first row of the last prefetch */
+	const char *hints[ROWS_MAX_DEPTH]; /* for pages_pin_buffer(), from that row on */
 
 	/* What the snapshot sees of these rows, which are on one page; see fetch.c. */
 	int judged_from;
@@ -83,7 +85,7 @@ typedef struct FixedColumn
 
 /* ahead.c */
 extern void rows_prefetch_these(const Pages *table, const ItemPointerData *tids,
-								int count, bool copies);
+								int count, bool copies, const char **pages);
 
 /* peek.c */
 extern bool column_is_fixed(TupleDesc columns, AttrNumber number, FixedColumn *fixed);
@@ -119,7 +121,12 @@ rows_release(RowReader *reader)
 {
 	TupleTableSlot *slot = &reader->slot->base.base;
 
-	if (TTS_SHOULDFREE(slot) || reader->slot->buffer != InvalidBuffer)
+	if (reader->slot->buffer != InvalidBuffer)
+	{
+		ReleaseBuffer(reader->slot->buffer);
+		reader->slot->buffer = InvalidBuffer;
+	}
+	if (TTS_SHOULDFREE(slot))
 		ExecClearTuple(slot);
 	slot->tts_flags |= TTS_FLAG_EMPTY;
 	slot->tts_nvalid = 0;

@@ -33,7 +33,8 @@ typedef struct Pages
 	PageCounts counts;
 	uint16 advice_left;    /* pages that we may still offer to pages_advise() */
 	uint8 advice_distance; /* how many advised pages may be yet to be read */
-	uint8 slow_reads;      /* a bit for each of the last eight reads */
+	uint8 slow_reads;      /* a bit for each of the last eight reads that we timed */
+	uint8 untimed;         /* calls of ReadBuffer since the last that we timed */
 } Pages;
 
 typedef enum CopyProbe
@@ -51,7 +52,7 @@ typedef enum CopyProbe
 
 /* buffer.c */
 extern void pages_init(void);
-extern Buffer pages_pin_buffer(Pages *pages, BlockNumber block);
+extern Buffer pages_read_buffer(Pages *pages, BlockNumber block);
 extern void pages_count_read(Pages *pages, Buffer buffer);
 
 /* earn.c */
@@ -162,6 +163,39 @@ pages_pin_copy(Pages *pages, BlockNumber block, uint8 flags, OffsetNumber item,
 	return COPY_OUTDATED;
 }
 
+/*
+ * ReadBuffer() of a block that exists, mostly without the server's mapping table.  "hint"
+ * is what pages_prefetch_header() returned for it, or NULL.
+ *
+ * ReadRecentBuffer() checks the tag under the header lock.  Our look beforehand only
+ * keeps a wrong guess from writing to another page's descriptor.
+ */
+static pg_attribute_always_inline Buffer
+pages_pin_buffer(Pages *pages, BlockNumber block, const char *hint)
+{
+	Buffer buffer = hint != NULL ? (Buffer) ((Size) (hint - BufferBlocks) / BLCKSZ + 1)
+								 : directory_guess(&pages->key, block);
+	BufferDesc *desc;
+
+	if (unlikely(buffer == InvalidBuffer || buffer > NBuffers) ||
+		!PART_IS_ON(PART_LOCATED))
+		return pages_read_buffer(pages, block);
+	desc = GetBufferDescriptor(buffer - 1);
+	__builtin_prefetch(BufferBlocks + (Size) (buffer - 1) * BLCKSZ);
+	if (unlikely(!server_buffer_has_tag(desc, pages->tag, block)))
+		return pages_read_buffer(pages, block);
+	STOP_POINT("page-located");
+	if (unlikely(!ReadRecentBuffer(STORAGE_OF_RELATION(pages->relation), MAIN_FORKNUM,
+								   block, buffer)))
+		return pages_read_buffer(pages, block);
+
+	server_buffer_touch(desc, pg_atomic_read_u32(&desc->state));
+	pages->counts.located_hits++;
+	pool_count(COUNTER_MISSES, 1);
+	compat_count_block_hit(pages->relation);
+	return buffer;
+}
+
 /* In place of pages_offer(), for a visit that has no use for a copy. */
 static inline void
 pages_pass_over(void)
@@ -193,6 +227,12 @@ pages_prefetch_header(const Pages *pages, BlockNumber block, bool copies)
 	const char *page;
 
 	if (unlikely(buffer == InvalidBuffer || buffer > NBuffers))
+		return NULL;
+
+	/* Where many guesses are stale, a look at the tag costs less than the wrong pages. */
+	if (unlikely(pages->counts.misses * 4 >
+				 pages->counts.located_hits + pages->counts.copy_hits) &&
+		!server_buffer_has_tag(GetBufferDescriptor(buffer - 1), pages->tag, block))
 		return NULL;
 	page = BufferBlocks + (Size) (buffer - 1) * BLCKSZ;
 	__builtin_prefetch(page);

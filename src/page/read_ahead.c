@@ -24,6 +24,9 @@
 
 #define RATION 512
 
+/* While reads are fast, one in so many is timed. */
+#define TIMING_INTERVAL 8
+
 #ifdef BUFFERS_TESTING
 
 static bool all_reads_are_slow;
@@ -63,10 +66,16 @@ read_ahead_timed_read(Pages *pages, BlockNumber block)
 	Buffer buffer;
 	bool slow;
 
+	if (pages->slow_reads == 0 && pages->untimed++ % TIMING_INTERVAL != 0)
+		return ReadBuffer(pages->relation, block);
+
 	INSTR_TIME_SET_CURRENT(start);
 	buffer = ReadBuffer(pages->relation, block);
 	if (pgBufferUsage.shared_blks_read == reads_before)
+	{
+		pages->untimed = 0;
 		return buffer;
+	}
 
 	INSTR_TIME_SET_CURRENT(taken);
 	INSTR_TIME_SUBTRACT(taken, start);
