@@ -15,7 +15,7 @@
 #define MIN_INDEX_PAGES 64
 
 /* Keys so close to the one before are likely to be near it on its leaf. */
-#define NEAR_KEYS 32
+#define NEAR_KEYS UINT64CONST(32)
 
 /* No real tree is deeper. */
 #define MAX_LEVELS 8
@@ -172,7 +172,7 @@ btree_foresee(const BtreeCursor *cursor, const int64 *keys, int nkeys,
 
 	BUFFERS_ASSERT(nkeys <= FORESEEN_KEYS && cursor->range.shape != SHAPE_ANY);
 	for (int i = 0; i < nkeys; i++)
-		if (i == 0 || (uint64) (keys[i] - keys[i - 1] + NEAR_KEYS) > 2 * NEAR_KEYS)
+		if (i == 0 || (uint64) (keys[i] - keys[i - 1]) + NEAR_KEYS > 2 * NEAR_KEYS)
 			descents[count++] =
 				(Descent){.key = keys[i], .block = cursor->root, .share = NO_SHARE};
 	if (count < 2 || cursor->root == P_NONE || cursor->root_level >= MAX_LEVELS)

@@ -219,7 +219,7 @@ final_key(const Course *course, const Visit *visit)
 	if (course->toward == SIDE_HIGH)
 		return course->right == P_NONE ? NULL : item_at(visit->page, P_HIKEY);
 	return course->left == P_NONE ||
-				   first_data_item(visit) > PageGetMaxOffsetNumber(visit->page)
+				   first_data_item(visit) > (int) PageGetMaxOffsetNumber(visit->page)
 			   ? NULL
 			   : item_at(visit->page, first_data_item(visit));
 }
