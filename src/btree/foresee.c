@@ -46,7 +46,9 @@ find_pages(const Pages *pages, Descent *descents, int count)
 	for (int i = 0; i < count; i++)
 		pages_prefetch_place(pages, descents[i].block, true);
 	for (int i = 0; i < count; i++)
-		descents[i].page = pages_prefetch_header(pages, descents[i].block, true);
+		descents[i].page = pages_prefetch_descriptor(pages, descents[i].block, true);
+	for (int i = 0; i < count; i++)
+		__builtin_prefetch(descents[i].page);
 	for (int i = 0; i < count; i++)
 		if (descents[i].page != NULL)
 		{

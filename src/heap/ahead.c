@@ -8,10 +8,16 @@
 
 #define CACHE_LINE 64
 
-/* Starts to load a row's header and first columns.  "page" gives the layout of "image".
- */
-static pg_attribute_always_inline void
-prefetch_tuple(const char *page, const char *image, int offset)
+/* The first bytes of a row, as far as a query is likely to read. */
+typedef struct RowStart
+{
+	const char *first;
+	const char *last;
+} RowStart;
+
+/* "page" gives the layout of "image". */
+static pg_attribute_always_inline RowStart
+likely_start(const char *page, const char *image, int offset)
 {
 	ItemIdData item = *unlocked_line_pointer(page, offset);
 	const char *tuple;
@@ -19,53 +25,70 @@ prefetch_tuple(const char *page, const char *image, int offset)
 	if (unlikely(ItemIdIsRedirected(&item)))
 		item = *unlocked_line_pointer(page, ItemIdGetRedirect(&item));
 	tuple = image + ItemIdGetOffset(&item) % BLCKSZ;
-	__builtin_prefetch(tuple);
-	__builtin_prefetch(tuple + Min(ItemIdGetLength(&item) - 1U, CACHE_LINE));
+	return (RowStart){tuple, tuple + Min(ItemIdGetLength(&item) - 1U, CACHE_LINE)};
+}
+
+static pg_attribute_always_inline bool
+begins_page(const ItemPointerData *tids, int i)
+{
+	return i == 0 || ItemPointerGetBlockNumberNoCheck(&tids[i]) !=
+						 ItemPointerGetBlockNumberNoCheck(&tids[i - 1]);
 }
 
 /*
  * Prefetches up to ROWS_MAX_DEPTH rows, whose IDs may be anything, and their "copies".
  * Leaves in "pages" where the server is likely to have each.
+ *
+ * A prefetch that misses the TLB holds the processor up, and overlaps only with those a
+ * few instructions away.  So the loops that touch pages do nothing else.
  */
 void
 rows_prefetch_these(const Pages *table, const ItemPointerData *tids, int count,
 					bool copies, const char **pages)
 {
-	BlockNumber blocks[ROWS_MAX_DEPTH + 1];
+	RowStart starts[ROWS_MAX_DEPTH];
 	const char *page = NULL;
 	const char *image = NULL;
+	int found = 0;
 
 	BUFFERS_ASSERT(count <= ROWS_MAX_DEPTH);
-
-	/* Row i's block is blocks[i + 1]. */
-	blocks[0] = InvalidBlockNumber;
+	for (int i = 0; i < count; i++)
+		if (begins_page(tids, i))
+			pages_prefetch_place(table, ItemPointerGetBlockNumberNoCheck(&tids[i]),
+								 copies);
 	for (int i = 0; i < count; i++)
 	{
-		blocks[i + 1] = ItemPointerGetBlockNumberNoCheck(&tids[i]);
-		if (blocks[i + 1] != blocks[i])
-			pages_prefetch_place(table, blocks[i + 1], copies);
-	}
-	for (int i = 0; i < count; i++)
-	{
-		if (blocks[i + 1] != blocks[i])
-			page = pages_prefetch_header(table, blocks[i + 1], copies);
+		if (begins_page(tids, i))
+			page = pages_prefetch_descriptor(
+				table, ItemPointerGetBlockNumberNoCheck(&tids[i]), copies);
 		pages[i] = page;
-		if (page != NULL)
-			pages_prefetch_line_pointer(page, tids[i].ip_posid);
 	}
+	for (int i = 0; i < count; i++)
+		if (pages[i] != NULL)
+		{
+			__builtin_prefetch(pages[i]);
+			pages_prefetch_line_pointer(pages[i], tids[i].ip_posid);
+		}
 	for (int i = 0; i < count; i++)
 	{
 		if (pages[i] == NULL)
 			continue;
-		if (blocks[i + 1] != blocks[i])
-			image =
-				copies ? pages_likely_image(table, blocks[i + 1], pages[i]) : pages[i];
+		if (!copies)
+			image = pages[i];
+		else if (begins_page(tids, i))
+			image = pages_likely_image(table, ItemPointerGetBlockNumberNoCheck(&tids[i]),
+									   pages[i]);
 		if (image != pages[i])
 		{
 			__builtin_prefetch(image);
 			pages_prefetch_line_pointer(image, tids[i].ip_posid);
 		}
-		prefetch_tuple(pages[i], image, tids[i].ip_posid);
+		starts[found++] = likely_start(pages[i], image, tids[i].ip_posid);
+	}
+	for (int i = 0; i < found; i++)
+	{
+		__builtin_prefetch(starts[i].first);
+		__builtin_prefetch(starts[i].last);
 	}
 }
 

@@ -165,7 +165,7 @@ pages_pin_copy(Pages *pages, BlockNumber block, uint8 flags, OffsetNumber item,
 
 /*
  * ReadBuffer() of a block that exists, mostly without the server's mapping table.  "hint"
- * is what pages_prefetch_header() returned for it, or NULL.
+ * is what pages_prefetch_descriptor() returned for it, or NULL.
  *
  * ReadRecentBuffer() checks the tag under the header lock.  Our look beforehand only
  * keeps a wrong guess from writing to another page's descriptor.
@@ -204,7 +204,7 @@ pages_pass_over(void)
 }
 
 /*
- * Prefetch, in three stages.  A caller runs each over a whole batch before the next, so
+ * Prefetch, in stages.  A caller runs each over a whole batch before the next, so
  * that the cache misses overlap.  Nothing is pinned, and what is read may be anything:
  * it only steers a prefetch, masked into the page.  "copies" says whether the visits will
  * look for a copy.
@@ -219,13 +219,11 @@ pages_prefetch_place(const Pages *pages, BlockNumber block, bool copies)
 		pool_prefetch_bucket(&pages->key, block);
 }
 
-/* Second: the descriptors and the header.  Returns the server's likely page, or NULL. */
+/* Second: the descriptors.  Returns the server's likely page, or NULL. */
 static pg_attribute_always_inline const char *
-pages_prefetch_header(const Pages *pages, BlockNumber block, bool copies)
+pages_prefetch_descriptor(const Pages *pages, BlockNumber block, bool copies)
 {
 	Buffer buffer = directory_guess(&pages->key, block);
-	const char *page;
-
 	if (unlikely(buffer == InvalidBuffer || buffer > NBuffers))
 		return NULL;
 
@@ -234,15 +232,13 @@ pages_prefetch_header(const Pages *pages, BlockNumber block, bool copies)
 				 pages->counts.located_hits + pages->counts.copy_hits) &&
 		!server_buffer_has_tag(GetBufferDescriptor(buffer - 1), pages->tag, block))
 		return NULL;
-	page = BufferBlocks + (Size) (buffer - 1) * BLCKSZ;
-	__builtin_prefetch(page);
 	__builtin_prefetch(GetBufferDescriptor(buffer - 1));
 	if (copies)
 	{
 		__builtin_prefetch(unvolatize(uint16 *, &directory.heat[buffer]));
 		pool_prefetch_frame(&pages->key, block);
 	}
-	return page;
+	return BufferBlocks + (Size) (buffer - 1) * BLCKSZ;
 }
 
 /* Of the server's page and its copy, the one that a visit is likely to read. */
@@ -261,14 +257,14 @@ line_pointer_place(const char *page, int item)
 		   (SizeOfPageHeaderData + (Size) (item - 1) * sizeof(ItemIdData)) % BLCKSZ;
 }
 
-/* With the second stage, or once the image is known: an item's line pointer. */
+/* Third, with the page's header: an item's line pointer. */
 static pg_attribute_always_inline void
 pages_prefetch_line_pointer(const char *page, int item)
 {
 	__builtin_prefetch(line_pointer_place(page, item));
 }
 
-/* The third stage reads these. */
+/* The last stage, for the tuple, reads these. */
 static pg_attribute_always_inline const volatile ItemIdData *
 unlocked_line_pointer(const char *page, int item)
 {

@@ -179,13 +179,15 @@ $session->sql(
 	UPDATE stray SET bytes = 1 WHERE id = 2; VACUUM stray'
 );
 
-# An index from before PostgreSQL 12, as pg_upgrade keeps it, has version 3 in its metapage.
+# An index from before PostgreSQL 12, as pg_upgrade keeps it, has version 3 in its metapage,
+# and allows no deduplication.
 create_items();
 pool_is_sound($node);
 $session->quit;
 patch_relation($node, 'stray_pkey', 8192 + 8160 + 4, pack 'S', 2042);
 patch_relation($node, 'stray_pkey', 8192 + 8144 + 4, pack 'S', 3);
 patch_relation($node, 'item_pkey', 28, pack 'L', 3);
+patch_relation($node, 'item_pkey', 64, pack 'C', 0);
 $session = LookupTest->new($node);
 is($session->sql(q{SELECT version FROM bt_metap('item_pkey')}), 3, 'the index has the old format');
 $session->not_served('an index of that format', $join, rows => '100|100');
