@@ -78,11 +78,11 @@ sub fault_of
 {
 	my ($result) = @_;
 
-	# A documented difference: 17 descends in its own way for a list beside a row comparison.
+	# A documented difference: 17 descends in its own way for a list beside an inequality.
 	return
 	  if $primary->pg_version =~ /^17/
 	  && ($result->{difference} // '') =~ /^counts.* scans(, \d+ read, \d+ fetched)\n.* scans\1$/s
-	  && $result->{plan} =~ /Index Cond: (?=.*ROW\().*ANY/;
+	  && $result->{plan} =~ /Index Cond: (?=.* [<>]=? ).*= ANY/;
 	return $result->{difference} if $result->{difference};
 
 	# The second is the server's planner tripping over some row comparisons.
