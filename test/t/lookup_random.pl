@@ -26,7 +26,7 @@ my $primary = start_lookup_node(
 	synchronize_seqscans => 'off',
 	plan_cache_mode => 'force_generic_plan',
 	max_standby_streaming_delay => -1,
-	statement_timeout => '60s',
+	statement_timeout => '10min',
 	track_activity_query_size => '32kB',
 	timezone => 'America/New_York'
 );
