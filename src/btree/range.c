@@ -40,8 +40,9 @@ row_against_end(const Range *range, const Condition *row, Side side, IndexTuple 
 		if (order != 0)
 			return order * side;
 	}
-	return row->nleading == row->nmembers && bound_on(row, side) == BOUND_EXCLUSIVE ? 1
-																					: -1;
+	if (row->nleading < row->nmembers)
+		return row->members[row->nleading].key->sk_flags & SK_ISNULL ? 1 : -1;
+	return bound_on(row, side) == BOUND_EXCLUSIVE ? 1 : -1;
 }
 
 /* 1 if the condition puts the tuple beyond this end, 0 if exactly on it, else -1. */
