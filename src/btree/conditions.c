@@ -130,12 +130,15 @@ choose_shape(const Range *range)
 void
 range_open(Range *range, Relation index, const ScanKeyData *keys, int nkeys)
 {
-	*range = (Range){.index = index,
-					 .conditions = palloc(sizeof(Condition) * (Size) nkeys),
-					 .nconditions = nkeys,
-					 .first_column_only = nkeys == 0 || keys[nkeys - 1].sk_attno == 1,
-					 .series_is_ordered = true,
-					 .combinations = 1};
+	*range =
+		(Range){.index = index,
+				.conditions = palloc(sizeof(Condition) * (Size) nkeys),
+				.nconditions = nkeys,
+				.first_column_only = nkeys == 0 || keys[nkeys - 1].sk_attno == 1,
+				.first_by_value = TupleDescAttr(RelationGetDescr(index), 0)->attbyval,
+				.first_length = TupleDescAttr(RelationGetDescr(index), 0)->attlen,
+				.series_is_ordered = true,
+				.combinations = 1};
 	for (int i = 0; i < nkeys; i++)
 	{
 		Condition *condition = &range->conditions[i];

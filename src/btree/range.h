@@ -83,6 +83,8 @@ typedef struct Range
 	Shape shape;
 	bool first_column_only; /* has conditions */
 	bool is_lookup;         /* one equality with one value, and nothing else */
+	bool first_by_value;    /* how the first column is stored */
+	int16 first_length;
 	bool has_filters;
 	bool has_arrays;
 	bool has_rivals; /* a column has an equality and another condition */
@@ -202,6 +204,15 @@ range_place(const Range *range, Shape shape, Side side, IndexTuple tuple, bool i
 																  : PLACE_WITHIN;
 		if (range->first_column_only)
 			return columns_kept(range, tuple) == 1 ? PLACE_TIED : PLACE_WITHIN;
+	}
+	else if (shape == SHAPE_ANY && range->is_lookup && likely(!IndexTupleHasNulls(tuple)))
+	{
+		Datum value = fetch_att(tuple + 1, range->first_by_value, range->first_length);
+		int order =
+			compare(&range->conditions->comparer, value, range->conditions->argument);
+
+		if (order != 0 || !is_pivot)
+			return order == side ? PLACE_BEYOND : PLACE_WITHIN;
 	}
 	return range_place_any(range, side, tuple,
 						   is_pivot ? columns_kept(range, tuple) : ALL_COLUMNS);
