@@ -7,7 +7,6 @@
 #include "postgres.h"
 
 #include "access/relation.h"
-#include "catalog/objectaccess.h"
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
@@ -16,12 +15,10 @@
 #include "utils/rel.h"
 
 #include "drop/internal.h"
+#include "watch/watch.h"
 
 static ProcessUtility_hook_type next_process_utility;
-static object_access_hook_type next_object_access;
-
-/* Is on_object_access() in the chain of hooks? */
-static bool hooked;
+static AccessWatch watch;
 
 /* Is a TRUNCATE running?  Those in its triggers count as part of it. */
 static bool in_truncate;
@@ -32,8 +29,8 @@ static bool trigger_may_follow;
 static void
 on_object_access(ObjectAccessType access, Oid class, Oid object, int sub_id, void *arg)
 {
-	if (next_object_access)
-		next_object_access(access, class, object, sub_id, arg);
+	if (watch.next != NULL)
+		watch.next(access, class, object, sub_id, arg);
 	if (access == OAT_TRUNCATE && in_truncate)
 	{
 		MemoryContext context = MemoryContextSwitchTo(TopMemoryContext);
@@ -43,33 +40,13 @@ on_object_access(ObjectAccessType access, Oid class, Oid object, int sub_id, voi
 	}
 }
 
-/*
- * An object access hook taxes every query, and from version 17 on it disables
- * the search path cache.  So ours is there only while a TRUNCATE runs.
- */
-static void
-begin_truncate(void)
-{
-	in_truncate = true;
-	if (hooked)
-		return;
-	next_object_access = object_access_hook;
-	object_access_hook = on_object_access;
-	hooked = true;
-}
-
 static void
 end_truncate(void)
 {
 	in_truncate = trigger_may_follow = false;
 	list_free(reached);
 	reached = NIL;
-
-	/* If a trigger has loaded a library that chained onto ours, ours must stay. */
-	if (object_access_hook != on_object_access)
-		return;
-	object_access_hook = next_object_access;
-	hooked = false;
+	watch_end(&watch);
 }
 
 /* A TRUNCATE has locked all its tables by now.  Any other may be gone. */
@@ -143,7 +120,8 @@ on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
 
 	if (IsA(plan->utilityStmt, TruncateStmt) && !in_truncate)
 	{
-		begin_truncate();
+		in_truncate = true;
+		watch_begin(&watch);
 		PG_TRY();
 		{
 			next_process_utility(plan, query, read_only_tree, context, params,
@@ -171,6 +149,7 @@ on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
 void
 drop_hook_utility(void)
 {
+	watch.hook = on_object_access;
 	next_process_utility =
 		ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
 	ProcessUtility_hook = on_process_utility;

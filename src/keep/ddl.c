@@ -12,17 +12,19 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
-#include "catalog/objectaccess.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_namespace.h"
+#include "tcop/utility.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "keep/internal.h"
+#include "watch/watch.h"
 
-static object_access_hook_type previous_hook;
+static ProcessUtility_hook_type next_process_utility;
+static AccessWatch watch;
 
 /* The row of an index that is being dropped concurrently, unless its OID is invalid. */
 static FormData_pg_class doomed_index;
@@ -85,16 +87,6 @@ relation_dropped(Oid list, Form_pg_class form)
 		list_remove(list, schema, NameStr(form->relname));
 }
 
-/*
- * DROP INDEX CONCURRENTLY fails if its first transaction has written anything, and only
- * its last one drops the index.
- */
-static void
-index_doomed(Oid list, Form_pg_class form)
-{
-	memcpy(&doomed_index, form, CLASS_TUPLE_SIZE);
-}
-
 static void
 on_transaction_end(XactEvent event, void *argument)
 {
@@ -109,6 +101,21 @@ on_transaction_end(XactEvent event, void *argument)
 	}
 	if (event == XACT_EVENT_ABORT)
 		doomed_index.oid = InvalidOid;
+}
+
+/*
+ * DROP INDEX CONCURRENTLY fails if its first transaction has written anything, and only
+ * its last one drops the index.
+ */
+static void
+index_doomed(Oid list, Form_pg_class form)
+{
+	static bool watching;
+
+	if (!watching)
+		RegisterXactCallback(on_transaction_end, NULL);
+	watching = true;
+	memcpy(&doomed_index, form, CLASS_TUPLE_SIZE);
 }
 
 static void
@@ -145,8 +152,8 @@ static void
 on_object_access(ObjectAccessType access, Oid class, Oid object, int column,
 				 void *details)
 {
-	if (previous_hook != NULL)
-		previous_hook(access, class, object, column, details);
+	if (watch.next != NULL)
+		watch.next(access, class, object, column, details);
 
 	if (access == OAT_POST_ALTER && class == NamespaceRelationId)
 		schema_altered(object);
@@ -154,15 +161,50 @@ on_object_access(ObjectAccessType access, Oid class, Oid object, int column,
 		return;
 	if (access == OAT_POST_ALTER)
 		follow_relation(object, relation_altered);
-
 	if (access == OAT_DROP)
 		follow_drop(object, details);
+}
+
+/* Statements inside a function or an extension's script come here by themselves. */
+static bool
+may_rename_or_drop(const Node *statement)
+{
+	return IsA(statement, DropStmt) || IsA(statement, DropOwnedStmt) ||
+		   IsA(statement, RenameStmt) || IsA(statement, AlterObjectSchemaStmt) ||
+		   IsA(statement, AlterTableStmt);
+}
+
+static void
+on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
+				   ProcessUtilityContext context, ParamListInfo params,
+				   QueryEnvironment *environment, DestReceiver *dest,
+				   QueryCompletion *completion)
+{
+	if (watch.is_chained || !may_rename_or_drop(plan->utilityStmt))
+	{
+		next_process_utility(plan, query, read_only_tree, context, params, environment,
+							 dest, completion);
+		return;
+	}
+
+	watch_begin(&watch);
+	PG_TRY();
+	{
+		next_process_utility(plan, query, read_only_tree, context, params, environment,
+							 dest, completion);
+	}
+	PG_FINALLY();
+	{
+		watch_end(&watch);
+	}
+	PG_END_TRY();
 }
 
 void
 ddl_init(void)
 {
-	previous_hook = object_access_hook;
-	object_access_hook = on_object_access;
-	RegisterXactCallback(on_transaction_end, NULL);
+	watch.hook = on_object_access;
+	next_process_utility =
+		ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
+	ProcessUtility_hook = on_process_utility;
 }

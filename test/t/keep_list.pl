@@ -60,6 +60,12 @@ my $keep_both = q{
 	CREATE TABLE IF NOT EXISTS b.u (id int); CREATE INDEX i ON b.u (id);
 	SELECT buffers.keep('b.u'), buffers.keep('b.i');};
 list_is("$keep_both DROP INDEX CONCURRENTLY b.i", 'b.u', 'DROP INDEX CONCURRENTLY');
+list_is("$keep_both DO \$\$ BEGIN DROP INDEX b.i; END \$\$", 'b.u', 'a drop inside a function');
+list_is(
+	"$keep_both DO \$\$ BEGIN DROP TABLE b.u, missing; EXCEPTION WHEN undefined_table THEN DROP INDEX b.i; END \$\$",
+	'b.u', 'a drop after one that failed');
+list_is("$keep_both CREATE ROLE leaver; ALTER TABLE b.u OWNER TO leaver; DROP OWNED BY leaver",
+	'', 'DROP OWNED');
 list_is("$keep_both DROP SCHEMA b CASCADE", '', 'DROP SCHEMA');
 list_is(
 	q{CREATE MATERIALIZED VIEW m AS SELECT 1; SELECT buffers.keep('m'); REFRESH MATERIALIZED VIEW m},
