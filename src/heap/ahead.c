@@ -11,8 +11,8 @@
 /* The first bytes of a row, as far as a query is likely to read. */
 typedef struct RowStart
 {
-	const char *first;
-	const char *last;
+	const volatile char *first;
+	const volatile char *last;
 } RowStart;
 
 /* "page" gives the layout of "image". */
@@ -20,12 +20,14 @@ static pg_attribute_always_inline RowStart
 likely_start(const char *page, const char *image, int offset)
 {
 	ItemIdData item = *unlocked_line_pointer(page, offset);
-	const char *tuple;
+	uint32 start;
 
 	if (unlikely(ItemIdIsRedirected(&item)))
 		item = *unlocked_line_pointer(page, ItemIdGetRedirect(&item));
-	tuple = image + ItemIdGetOffset(&item) % BLCKSZ;
-	return (RowStart){tuple, tuple + Min(ItemIdGetLength(&item) - 1U, CACHE_LINE)};
+	start = ItemIdGetOffset(&item);
+	return (RowStart){image + start % BLCKSZ,
+					  image + (start + Min(ItemIdGetLength(&item) - 1U, CACHE_LINE)) %
+								  BLCKSZ};
 }
 
 static pg_attribute_always_inline bool
@@ -85,10 +87,12 @@ rows_prefetch_these(const Pages *table, const ItemPointerData *tids, int count,
 		}
 		starts[found++] = likely_start(pages[i], image, tids[i].ip_posid);
 	}
+
+	/* Loads, because a processor may drop prefetches that come this fast. */
 	for (int i = 0; i < found; i++)
 	{
-		__builtin_prefetch(starts[i].first);
-		__builtin_prefetch(starts[i].last);
+		(void) *starts[i].first;
+		(void) *starts[i].last;
 	}
 }
 

@@ -2,7 +2,7 @@
  * fetch.c
  *		Fetches a row from an all-visible copy, or else from the server's buffer.
  *
- * In the server's buffer, neighbours in the batch are judged under one lock.  What an
+ * In the server's buffer, neighbours in the batch are judged together.  What an
  * MVCC snapshot sees does not change, and a version that it sees keeps its line pointer,
  * so a verdict lasts.
  */
@@ -78,7 +78,7 @@ is_plainly_visible(HeapTupleHeader tuple, Snapshot snapshot)
 
 /*
  * The verdict on a row ID whose chain begins with a plainly visible version.  For any
- * other it is InvalidOffsetNumber, and the server must judge.
+ * other it is InvalidOffsetNumber, and the server must judge.  The page may be changing.
  */
 static pg_attribute_always_inline OffsetNumber
 judge_plainly(Page page, OffsetNumber offset, Snapshot snapshot)
@@ -86,22 +86,22 @@ judge_plainly(Page page, OffsetNumber offset, Snapshot snapshot)
 	OffsetNumber last = PageGetMaxOffsetNumber(page);
 	bool redirected = false;
 	HeapTupleHeader tuple;
-	ItemId item;
+	ItemIdData item;
 
 	if (unlikely(offset < FirstOffsetNumber || offset > last))
 		return InvalidOffsetNumber;
-	item = PageGetItemId(page, offset);
-	if (unlikely(ItemIdIsRedirected(item)))
+	item = *PageGetItemId(page, offset);
+	if (unlikely(ItemIdIsRedirected(&item)))
 	{
 		redirected = true;
-		offset = ItemIdGetRedirect(item);
+		offset = ItemIdGetRedirect(&item);
 		if (offset < FirstOffsetNumber || offset > last)
 			return InvalidOffsetNumber;
-		item = PageGetItemId(page, offset);
+		item = *PageGetItemId(page, offset);
 	}
-	if (unlikely(!ItemIdIsNormal(item)))
+	if (unlikely(!ItemIdIsNormal(&item)))
 		return InvalidOffsetNumber;
-	tuple = (HeapTupleHeader) PageGetItem(page, item);
+	tuple = (HeapTupleHeader) (page + MAXALIGN_DOWN(ItemIdGetOffset(&item) % BLCKSZ));
 	if (unlikely(!redirected && HeapTupleHeaderIsHeapOnly(tuple)))
 		return InvalidOffsetNumber;
 	return likely(is_plainly_visible(tuple, snapshot)) ? offset : InvalidOffsetNumber;
@@ -227,16 +227,57 @@ is_judged(const RowReader *reader, int row)
 	return row < reader->judged_to && row >= reader->judged_from;
 }
 
-/* Judges a row, and the prefetched ones that follow it on its page.  Caller holds a pin.
+/* Is this row among the prefetched ones that follow "first" on its page? */
+static pg_attribute_always_inline bool
+is_neighbour(const RowReader *reader, int first, int row)
+{
+	return row < reader->prefetched && block_of(reader, row) == reader->block &&
+		   row - first < ROWS_MAX_DEPTH;
+}
+
+/*
+ * Judges a row and its neighbours, as far as they are plainly visible, without a lock.
+ * False if that gave no verdict.  Caller holds a pin, and the row has no verdict yet.
  */
-static pg_attribute_always_inline void
-judge_neighbours(RowReader *reader, Buffer buffer, int first)
+static pg_attribute_always_inline bool
+judge_at_a_glance(RowReader *reader, Buffer buffer, int first)
+{
+	Page page = BufferBlocks + (Size) (buffer - 1) * BLCKSZ;
+	int row = first;
+	uint64 lsn;
+
+	if (unlikely(!glance_begin(buffer, &lsn)))
+		return false;
+	STOP_POINT("glance-begun");
+	do
+	{
+		OffsetNumber verdict =
+			judge_plainly(page, reader->tids[row].ip_posid, reader->snapshot);
+
+		if (unlikely(verdict == InvalidOffsetNumber))
+			break;
+		reader->verdicts[row - first] = verdict;
+	} while (is_neighbour(reader, first, ++row));
+	STOP_POINT("glance-read");
+	if (unlikely(row == first || !glance_end(buffer, lsn)))
+		return false;
+	reader->judged_from = first;
+	reader->judged_to = row;
+	return true;
+}
+
+/*
+ * Judges a row and its neighbours, unless that is done.  Even then the lock waits for a
+ * pruning that began before the caller's pin.
+ */
+static pg_noinline void
+judge_under_lock(RowReader *reader, Buffer buffer, int first)
 {
 	Page page = BufferGetPage(buffer);
-	int end = Min(reader->prefetched, first + ROWS_MAX_DEPTH);
 	LWLock *lock = BufferDescriptorGetContentLock(GetBufferDescriptor(buffer - 1));
 	int row = first;
 
+	STOP_POINT("rows-locking");
 	LWLockAcquire(lock, LW_SHARED);
 	if (!is_judged(reader, first))
 	{
@@ -249,7 +290,7 @@ judge_neighbours(RowReader *reader, Buffer buffer, int first)
 				likely(verdict != InvalidOffsetNumber)
 					? verdict
 					: judge_by_server(reader, buffer, reader->tids[row]);
-		} while (++row < end && block_of(reader, row) == reader->block);
+		} while (is_neighbour(reader, first, ++row));
 		reader->judged_from = first;
 		reader->judged_to = row;
 	}
@@ -276,7 +317,8 @@ fetch_from_server(RowReader *reader, int row, CopyProbe probe)
 
 	if (buffer == InvalidBuffer)
 		buffer = pin_server_page(reader, probe);
-	judge_neighbours(reader, buffer, row);
+	if (unlikely(is_judged(reader, row) || !judge_at_a_glance(reader, buffer, row)))
+		judge_under_lock(reader, buffer, row);
 	return carry_out_verdict(reader, row);
 }
 

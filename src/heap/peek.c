@@ -3,7 +3,7 @@
  *		Guesses an integer column of rows that have not been fetched, to steer a prefetch.
  *
  * Nothing is pinned or locked, and an earlier column may be null, so a guess may be
- *anything.
+ * anything.
  */
 #include "postgres.h"
 

@@ -118,10 +118,15 @@ server_state_is_settled(uint32 state)
 }
 
 static pg_attribute_always_inline bool
+server_buffer_has_writer(BufferDesc *desc)
+{
+	return (pg_atomic_read_u32(&desc->content_lock.state) & lwlock_exclusive_bit) != 0;
+}
+
+static pg_attribute_always_inline bool
 server_header_matches(const volatile PageHeaderWords *page, PageWitness witness,
 					  bool all_visible)
 {
-
 	return page->lsn == witness.version.lsn && page->hole == witness.version.hole &&
 		   (page->header.pd_flags & PD_ALL_VISIBLE) == (all_visible ? PD_ALL_VISIBLE : 0);
 }
@@ -150,7 +155,7 @@ server_buffer_holds(ServerTag relation, PageWitness witness, bool all_visible,
 		return false;
 	pg_read_barrier();
 	if (unlikely(!server_state_is_settled(pg_atomic_read_u32(&desc->state)) ||
-				 (pg_atomic_read_u32(&desc->content_lock.state) & lwlock_exclusive_bit)))
+				 server_buffer_has_writer(desc)))
 		return false;
 	STOP_POINT("validate-descriptor-read");
 	pg_read_barrier();
@@ -182,6 +187,34 @@ page_is_unchanged(ServerTag relation, PageWitness witness, bool all_visible)
 		return false;
 	server_buffer_touch(GetBufferDescriptor(witness.buffer - 1), state);
 	return true;
+}
+
+/*
+ * A glance reads a pinned page without its content lock.  A writer that overlaps it holds
+ * the lock at its beginning or its end, or else has moved the LSN in between.  Once it
+ * has begun no tuple moves, since that takes a lock which our pin denies.
+ */
+static pg_attribute_always_inline bool
+glance_begin(Buffer buffer, uint64 *lsn)
+{
+	bool quiet;
+
+	*lsn = server_page_header(buffer)->lsn;
+	pg_read_barrier();
+	quiet = !server_buffer_has_writer(GetBufferDescriptor(buffer - 1));
+	pg_read_barrier();
+	return quiet;
+}
+
+/* Would a share lock have shown the same as was read since glance_begin()? */
+static pg_attribute_always_inline bool
+glance_end(Buffer buffer, uint64 lsn)
+{
+	pg_read_barrier();
+	if (unlikely(server_buffer_has_writer(GetBufferDescriptor(buffer - 1))))
+		return false;
+	pg_read_barrier();
+	return server_page_header(buffer)->lsn == lsn;
 }
 
 #endif
