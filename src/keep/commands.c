@@ -71,19 +71,6 @@ require_room(const char *name, uint64 pages, Demand demand)
 				errhint("Release another relation, or keep single partitions."));
 }
 
-static void
-announce_entry(int level)
-{
-	mailbox_tell_standbys();
-	if (!mailbox_is_ready() || !IsUnderPostmaster)
-		return;
-	visit_at_commit = true;
-	if (!mailbox_request_visit())
-		ereport(level, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
-				errmsg("could not start the background worker that keeps relations"),
-				errhint("Raise \"max_worker_processes\"."));
-}
-
 /* Until now a loader has found no list, if this transaction has also created that. */
 static void
 on_transaction_end(XactEvent event, void *argument)
@@ -94,10 +81,21 @@ on_transaction_end(XactEvent event, void *argument)
 		visit_at_commit = false;
 }
 
-void
-commands_init(void)
+static void
+announce_entry(int level)
 {
-	RegisterXactCallback(on_transaction_end, NULL);
+	static bool watching;
+
+	mailbox_tell_standbys();
+	if (!mailbox_is_ready() || !IsUnderPostmaster)
+		return;
+	if (!watching)
+		RegisterXactCallback(on_transaction_end, NULL);
+	watching = visit_at_commit = true;
+	if (!mailbox_request_visit())
+		ereport(level, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+				errmsg("could not start the background worker that keeps relations"),
+				errhint("Raise \"max_worker_processes\"."));
 }
 
 /*

@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "storage/ipc.h"
 #include "storage/shmem.h"
 #include "utils/guc.h"
 
@@ -14,9 +13,6 @@
 
 /* The rest must hold every page that the server has pinned. */
 #define MAX_KEEP_PERCENT 80
-
-static shmem_request_hook_type next_request_hook;
-static shmem_startup_hook_type next_startup_hook;
 
 /*
  * Called once every library is loaded, so that the keeper takes no slot that another
@@ -33,27 +29,21 @@ register_keeper(void)
 	process_shared_preload_libraries_in_progress = preloading;
 }
 
-static void
-reserve_resources(void)
+void
+keep_reserve(void)
 {
 	RequestAddinShmemSpace(shares_bytes() + mailbox_bytes());
-	if (next_request_hook != NULL)
-		next_request_hook();
 
 	/* pg_upgrade replaces files under the server. */
 	if (!IsBinaryUpgrade)
 		register_keeper();
 }
 
-static void
-attach_memory(void)
+void
+keep_start_up(void)
 {
-	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
 	shares_attach();
 	mailbox_attach();
-	LWLockRelease(AddinShmemInitLock);
-	if (next_startup_hook != NULL)
-		next_startup_hook();
 }
 
 void
@@ -64,11 +54,5 @@ keep_init(void)
 		"Sets the share of shared_buffers that kept relations may fill.", NULL,
 		&keep_percent, keep_percent, 0, MAX_KEEP_PERCENT, PGC_SIGHUP, 0, NULL, NULL,
 		NULL);
-
-	next_request_hook = shmem_request_hook;
-	shmem_request_hook = reserve_resources;
-	next_startup_hook = shmem_startup_hook;
-	shmem_startup_hook = attach_memory;
-	commands_init();
 	ddl_init();
 }

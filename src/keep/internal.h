@@ -79,9 +79,6 @@ extern void list_add(Oid list, const char *schema, const char *name);
 extern bool list_remove(Oid list, const char *schema, const char *name);
 extern void list_rename_schema(Oid list, const char *from, const char *to);
 
-/* commands.c */
-extern void commands_init(void);
-
 /* ddl.c */
 extern void ddl_init(void);
 

@@ -16,8 +16,9 @@ typedef struct KeptRelation
 
 #pragma GCC visibility push(hidden)
 
-/* Call once, while preloading. */
 extern void keep_init(void);
+extern void keep_reserve(void);
+extern void keep_start_up(void);
 
 /* These three need the library preloaded, and leave privileges to the caller. */
 extern uint64 keep_add(Oid relid);  /* returns the relation's pages */

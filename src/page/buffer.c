@@ -6,13 +6,11 @@
 
 #include "page/internal.h"
 
-/* Defines the settings and asks for memory.  Called at preload. */
 void
-pages_init(void)
+pages_start_up(void)
 {
-	layout_check_init();
-	directory_init();
-	read_ahead_init();
+	layout_check();
+	directory_start_up();
 }
 
 /* Counts, and notes the place of, a page that the caller had the server read and pin. */

@@ -195,17 +195,33 @@ copy_discard_database(Oid database)
 
 /*
  * Could a scan use this valid copy now?  Not if its original has changed or left
- * shared_buffers, nor if it is a table page that is not all-visible.  Caller holds a pin.
+ * shared_buffers, nor if it is a table page that is not all-visible.  The arguments are a
+ * pinned frame's, or a FrameInfo's.
  */
 bool
-copy_is_usable(Frame *frame)
+copy_is_usable(const PoolTag *tag, FramePayload *payload)
 {
-	uint8 flags = copy_info(frame)->flags;
+	CopyInfo *info = payload_info(payload);
 	uint32 state;
 
-	return flags != 0 && server_buffer_holds(server_tag_of(&frame->tag.relation),
-											 copy_witness(frame, frame->tag.block),
-											 (flags & COPY_ALL_VISIBLE) != 0, &state);
+	return info->flags != 0 &&
+		   server_buffer_holds(server_tag_of(&tag->relation),
+							   info_witness(info, tag->block),
+							   (info->flags & COPY_ALL_VISIBLE) != 0, &state);
+}
+
+/* Prefetches what copy_is_usable() reads of the server's, for these used frames. */
+void
+copy_prefetch_originals(FrameInfo *frames, int count)
+{
+	for (FrameInfo *frame = frames; frame < frames + count; frame++)
+		if (frame->tag.relation.source == POOL_SOURCE_READ_ONLY)
+		{
+			uint32 index = pg_atomic_read_u32(&payload_info(&frame->payload)->buffer) - 1;
+
+			__builtin_prefetch(GetBufferDescriptor(index));
+			__builtin_prefetch(BufferBlocks + (Size) index * BLCKSZ);
+		}
 }
 
 /* A PoolPageCheck. */

@@ -40,15 +40,21 @@ typedef struct CopyInfo
 #define COPY_LIVE_INNER 0x04  /* B-tree inner page, likewise */
 #define COPY_RIGHTMOST 0x08   /* B-tree page without a high key */
 
-StaticAssertDecl(sizeof(CopyInfo) <= sizeof(((Frame *) NULL)->payload),
+StaticAssertDecl(sizeof(CopyInfo) <= sizeof(FramePayload),
 				 "CopyInfo must fit a frame's payload");
+
+static pg_attribute_always_inline CopyInfo *
+payload_info(FramePayload *payload)
+{
+	void *info = payload;
+
+	return info;
+}
 
 static pg_attribute_always_inline CopyInfo *
 copy_info(Frame *frame)
 {
-	void *payload = frame->payload;
-
-	return payload;
+	return payload_info(&frame->payload);
 }
 
 #endif

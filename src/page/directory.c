@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "storage/ipc.h"
 #include "storage/shmem.h"
 
 #include "page/internal.h"
@@ -17,9 +16,6 @@
 #define MAX_RUN 256
 
 Directory directory;
-
-static shmem_request_hook_type previous_request_hook;
-static shmem_startup_hook_type previous_startup_hook;
 
 static uint32
 bucket_count(void)
@@ -34,43 +30,27 @@ bytes_needed(void)
 		   ((Size) NBuffers + 1) * sizeof(uint16);
 }
 
-static void
-request_memory(void)
+void
+pages_reserve(void)
 {
-	if (previous_request_hook != NULL)
-		previous_request_hook();
 	RequestAddinShmemSpace(bytes_needed());
 }
 
-static void
-start_up(void)
+void
+directory_start_up(void)
 {
 	bool found;
 	void *heat;
 
-	if (previous_startup_hook != NULL)
-		previous_startup_hook();
-
-	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
 	directory.buckets = ShmemInitStruct("buffers directory", bytes_needed(), &found);
 	if (!found)
 		memset(directory.buckets, 0, bytes_needed());
-	LWLockRelease(AddinShmemInitLock);
 
 	directory.run_mask = Min(pg_nextpower2_32(bucket_count() / 64 + 1), MAX_RUN) - 1;
 	directory.nstarts = bucket_count() - directory.run_mask;
 	directory.buffer_mask = pg_nextpower2_32((uint32) NBuffers + 1) - 1;
 	heat = directory.buckets + bucket_count();
 	directory.heat = heat;
-}
-
-void
-directory_init(void)
-{
-	previous_request_hook = shmem_request_hook;
-	shmem_request_hook = request_memory;
-	previous_startup_hook = shmem_startup_hook;
-	shmem_startup_hook = start_up;
 }
 
 /* Puts a page first in its bucket, at the cost of its old entry or else of the oldest. */

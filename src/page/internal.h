@@ -14,14 +14,13 @@ extern bool copy_try_to_take(const Pages *pages, Buffer buffer, bool locked);
 extern bool copy_drop_if_outdated(const Pages *pages, Buffer buffer, BlockNumber block);
 
 /* directory.c */
-extern void directory_init(void);
+extern void directory_start_up(void);
 extern void directory_note(const PoolKey *key, BlockNumber block, Buffer buffer);
 
 /* layout_check.c */
-extern void layout_check_init(void);
+extern void layout_check(void);
 
 /* read_ahead.c */
-extern void read_ahead_init(void);
 extern Buffer read_ahead_timed_read(Pages *pages, BlockNumber block);
 
 #pragma GCC visibility pop

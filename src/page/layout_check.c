@@ -8,15 +8,12 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "storage/ipc.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 
 #include "page/internal.h"
 
 #define DESCRIPTORS_CHECKED 16
-
-static shmem_startup_hook_type previous_startup_hook;
 
 /* The bit of an LWLock's state that shows an exclusive holder. */
 uint32 lwlock_exclusive_bit;
@@ -48,13 +45,11 @@ descriptor_looks_right(int i)
 		   desc->content_lock.tranche == LWTRANCHE_BUFFER_CONTENT;
 }
 
-static void
-check_layout(void)
+void
+layout_check(void)
 {
 	bool same = pg_strtoint32(GetConfigOption("block_size", false, false)) == BLCKSZ;
 
-	if (previous_startup_hook != NULL)
-		previous_startup_hook();
 	lwlock_exclusive_bit = find_exclusive_bit();
 	if (IsUnderPostmaster)
 		return;
@@ -68,11 +63,4 @@ check_layout(void)
 				"this server's buffer layout is not the one that buffers was built for"),
 			errhint(
 				"Rebuild buffers with this server's pg_config, or remove it from shared_preload_libraries."));
-}
-
-void
-layout_check_init(void)
-{
-	previous_startup_hook = shmem_startup_hook;
-	shmem_startup_hook = check_layout;
 }

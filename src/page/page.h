@@ -51,22 +51,27 @@ typedef enum CopyProbe
 #pragma GCC visibility push(hidden)
 
 /* buffer.c */
-extern void pages_init(void);
+extern void pages_start_up(void);
 extern Buffer pages_read_buffer(Pages *pages, BlockNumber block);
 extern void pages_count_read(Pages *pages, Buffer buffer);
+
+/* directory.c */
+extern void pages_reserve(void);
 
 /* earn.c */
 extern void pages_offer(const Pages *pages, Buffer buffer, BlockNumber block, bool locked,
 						CopyProbe probe);
 
 /* read_ahead.c */
+extern void pages_init(void);
 extern bool pages_advise(Pages *pages, BlockNumber block);
 
 /* copy.c */
 extern bool copy_fetch(const Pages *pages, BlockNumber block, PoolPin *pin);
 extern bool copy_prewarm(const Pages *pages, BlockNumber block, bool may_evict);
 extern void copy_drop(const Pages *pages, BlockNumber block);
-extern bool copy_is_usable(Frame *frame);
+extern bool copy_is_usable(const PoolTag *tag, FramePayload *payload);
+extern void copy_prefetch_originals(FrameInfo *frames, int count);
 extern const char *copy_problem(Frame *frame);
 extern uint64 copy_discard(Storage storage, BlockNumber first_block);
 extern uint64 copy_discard_database(Oid database);
@@ -91,15 +96,19 @@ pages_open(Relation relation)
 	return (Pages){.key = key, .tag = server_tag_of(&key.relation), .relation = relation};
 }
 
+static pg_attribute_always_inline PageWitness
+info_witness(CopyInfo *info, BlockNumber block)
+{
+	return (PageWitness){.version = {.lsn = info->lsn, .hole = info->hole},
+						 .buffer = (Buffer) pg_atomic_read_u32(&info->buffer),
+						 .block = block};
+}
+
 /* Caller holds a pin on the copy. */
 static pg_attribute_always_inline PageWitness
 copy_witness(Frame *frame, BlockNumber block)
 {
-	CopyInfo *info = copy_info(frame);
-
-	return (PageWitness){.version = {.lsn = info->lsn, .hole = info->hole},
-						 .buffer = (Buffer) pg_atomic_read_u32(&info->buffer),
-						 .block = block};
+	return info_witness(copy_info(frame), block);
 }
 
 /* Validates a pinned copy, and counts a hit in the pool. */

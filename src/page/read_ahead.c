@@ -8,12 +8,17 @@
  */
 #include "postgres.h"
 
+#include "access/reloptions.h"
+#include "catalog/pg_tablespace.h"
+#include "commands/tablespace.h"
 #include "fmgr.h"
 #include "miscadmin.h"
 #include "portability/instr_time.h"
 #include "utils/guc.h"
 #include "utils/spccache.h"
+#include "utils/syscache.h"
 
+#include "compat/settings.h"
 #include "page/internal.h"
 
 /* Several times a copy from the kernel's cache, and less than any disk takes. */
@@ -26,6 +31,11 @@
 
 /* While reads are fast, one in so many is timed. */
 #define TIMING_INTERVAL 8
+
+/* The server's default from 18 on.  Its earlier one, 1, leaves most of the wait. */
+#define DEFAULT_CONCURRENCY 16
+
+static const struct config_generic *concurrency_setting;
 
 #ifdef BUFFERS_TESTING
 
@@ -46,8 +56,9 @@ buffers_test_advised(PG_FUNCTION_ARGS)
 #endif
 
 void
-read_ahead_init(void)
+pages_init(void)
 {
+	concurrency_setting = compat_find_setting("effective_io_concurrency");
 #ifdef BUFFERS_TESTING
 	DefineCustomBoolVariable("buffers.test_slow_reads", "Takes every read to be slow.",
 							 NULL, &all_reads_are_slow, false, PGC_USERSET,
@@ -55,8 +66,36 @@ read_ahead_init(void)
 #endif
 }
 
-/* ReadBuffer(), noting how long a read from the file takes.  Caller holds no buffer lock.
- */
+static bool
+tablespace_sets_concurrency(Oid tablespace)
+{
+	HeapTuple row = SearchSysCache1(TABLESPACEOID, ObjectIdGetDatum(tablespace));
+	bool is_null;
+	Datum options;
+	const TableSpaceOpts *parsed = NULL;
+
+	if (!HeapTupleIsValid(row))
+		return false;
+	options =
+		SysCacheGetAttr(TABLESPACEOID, row, Anum_pg_tablespace_spcoptions, &is_null);
+	if (!is_null)
+		parsed = (TableSpaceOpts *) tablespace_reloptions(options, false);
+	ReleaseSysCache(row);
+	return parsed != NULL && parsed->effective_io_concurrency >= 0;
+}
+
+static int
+concurrency_of(Relation relation)
+{
+	Oid tablespace = STORAGE_TABLESPACE(STORAGE_OF_RELATION(relation));
+
+	if (concurrency_setting->source == PGC_S_DEFAULT &&
+		!tablespace_sets_concurrency(tablespace))
+		return DEFAULT_CONCURRENCY;
+	return get_tablespace_io_concurrency(tablespace);
+}
+
+/* ReadBuffer(), noting how long a file takes to read.  Caller holds no buffer lock. */
 Buffer
 read_ahead_timed_read(Pages *pages, BlockNumber block)
 {
@@ -83,8 +122,7 @@ read_ahead_timed_read(Pages *pages, BlockNumber block)
 	pages->slow_reads = (uint8) (pages->slow_reads << 1 | slow);
 	if (slow && pg_popcount32(pages->slow_reads) >= SLOW_READS_NEEDED)
 	{
-		int concurrency =
-			get_tablespace_io_concurrency(pages->relation->rd_rel->reltablespace);
+		int concurrency = concurrency_of(pages->relation);
 
 		pages->advice_distance = (uint8) Min(concurrency, MAX_READ_AHEAD);
 		pages->advice_left = concurrency > 0 ? RATION : 0;

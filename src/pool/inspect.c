@@ -50,9 +50,12 @@ pool_scan_next(PoolScan *scan, FrameInfo *info)
 		return false;
 	CHECK_FOR_INTERRUPTS();
 	info->frame = scan->next_frame++;
-	frame = info->descriptor = &pool.frames[info->frame];
+	frame = &pool.frames[info->frame];
 	state = frame_state(frame);
 
+	/* Unpinned: if the frame is recycled meanwhile, frame_peek_tag() says so. */
+	pg_read_barrier();
+	info->payload = frame->payload;
 	info->used = (state & STATE_VALID) && frame_peek_tag(frame, state, &info->tag);
 	info->dirty = info->used && (state & STATE_DIRTY);
 	info->usage = state_usage(state);

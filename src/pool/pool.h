@@ -48,6 +48,12 @@ typedef struct PoolKey
 
 #define FRAME_BYTES 64
 
+/* What a page's loader notes about it.  Opaque to us. */
+typedef struct FramePayload
+{
+	uint64 words[4];
+} FramePayload;
+
 /* Callers use the tag and the union, under a pin. */
 typedef struct pg_attribute_aligned(FRAME_BYTES) Frame
 {
@@ -61,8 +67,8 @@ typedef struct pg_attribute_aligned(FRAME_BYTES) Frame
 
 	union
 	{
-		uint64 payload[4];   /* POOL_SOURCE_READ_ONLY: its loader's, and opaque to us */
-		LWLock content_lock; /* writable sources; needs a pin */
+		FramePayload payload; /* POOL_SOURCE_READ_ONLY */
+		LWLock content_lock;  /* writable sources; needs a pin */
 	};
 }
 Frame;
@@ -128,6 +134,8 @@ static inline char *frame_page(const Frame *frame);
 
 /* shmem.c */
 extern void pool_init(void);
+extern void pool_reserve(void);
+extern void pool_start_up(void);
 extern uint32 pool_frame_count(void);
 extern Size pool_metadata_bytes(void);
 
@@ -193,12 +201,12 @@ extern int pool_walk_next(PoolWalk *walk, FrameSighting batch[POOL_WALK_BATCH]);
 typedef struct FrameInfo
 {
 	FrameNo frame;
-	Frame *descriptor; /* not pinned */
-	bool used;         /* holds a valid page; "tag", "usage" and "dirty" apply */
+	bool used; /* holds a valid page; "tag", "payload", "usage" and "dirty" apply */
 	bool dirty;
 	int usage;
 	int64 pins; /* of both kinds */
 	PoolTag tag;
+	FramePayload payload;
 } FrameInfo;
 
 typedef struct PoolScan PoolScan;

@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "storage/ipc.h"
 #include "storage/proc.h"
 #include "storage/shmem.h"
 #include "utils/guc.h"
@@ -23,8 +22,6 @@ Pool pool;
 
 static int size_setting = DEFAULT_FRAMES;
 static int writable_percent_setting = 50;
-static shmem_request_hook_type previous_request_hook;
-static shmem_startup_hook_type previous_startup_hook;
 
 /* Hands out consecutive pieces of one allocation; with no base, only adds them up. */
 typedef struct Carver
@@ -109,29 +106,22 @@ initialize(void)
 		clock_free_frame(&pool.frames[no]);
 }
 
-static void
-request_memory(void)
+void
+pool_reserve(void)
 {
-	if (previous_request_hook != NULL)
-		previous_request_hook();
 	RequestAddinShmemSpace(bytes_needed());
 }
 
-static void
-start_up(void)
+void
+pool_start_up(void)
 {
 	bool found;
 	char *memory;
 
-	if (previous_startup_hook != NULL)
-		previous_startup_hook();
-
-	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
 	memory = ShmemInitStruct("buffers pool", bytes_needed(), &found);
 	lay_out(&pool, memory + (TYPEALIGN(PAGE_ALIGNMENT, memory) - (uintptr_t) memory));
 	if (!found)
 		initialize();
-	LWLockRelease(AddinShmemInitLock);
 
 	LWLockRegisterTranche(pool.shared->content_tranche, "BuffersContent");
 	LWLockRegisterTranche(pool.shared->map_tranche, "BuffersMapping");
@@ -151,7 +141,7 @@ pool_metadata_bytes(void)
 	return pool.metadata_bytes;
 }
 
-/* Defines the pool's settings and asks for its memory.  Called at preload. */
+/* Defines the pool's settings.  Called at preload. */
 void
 pool_init(void)
 {
@@ -163,10 +153,5 @@ pool_init(void)
 		"buffers.max_writable_percent",
 		"Sets the share of the pool that other extensions' pages may fill.", NULL,
 		&writable_percent_setting, 50, 10, 90, PGC_POSTMASTER, 0, NULL, NULL, NULL);
-
-	previous_request_hook = shmem_request_hook;
-	shmem_request_hook = request_memory;
-	previous_startup_hook = shmem_startup_hook;
-	shmem_startup_hook = start_up;
 	pins_init();
 }

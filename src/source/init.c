@@ -5,13 +5,9 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "storage/ipc.h"
 #include "storage/shmem.h"
 
 #include "source/internal.h"
-
-static shmem_request_hook_type next_request_hook;
-static shmem_startup_hook_type next_startup_hook;
 
 static const BuffersApi *
 api_for(int major, int minor)
@@ -42,27 +38,20 @@ api_for(int major, int minor)
 	return &api;
 }
 
-/* Runs after every library's _PG_init(), so all sources are known. */
-static void
-request_source_memory(void)
+void
+source_reserve(void)
 {
-	if (next_request_hook != NULL)
-		next_request_hook();
 	if (source_count > 0)
 		RequestAddinShmemSpace(add_size(clients_memory_size(), ledger_memory_size()));
 }
 
-static void
-start_up_sources(void)
+void
+source_start_up(void)
 {
-	if (next_startup_hook != NULL)
-		next_startup_hook();
 	if (source_count == 0)
 		return;
-	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
 	clients_start_up();
 	ledger_start_up();
-	LWLockRelease(AddinShmemInitLock);
 }
 
 void
@@ -71,8 +60,4 @@ source_init(void)
 	static BuffersRendezvous rendezvous = {.api_for = api_for};
 
 	*find_rendezvous_variable(BUFFERS_RENDEZVOUS) = &rendezvous;
-	next_request_hook = shmem_request_hook;
-	shmem_request_hook = request_source_memory;
-	next_startup_hook = shmem_startup_hook;
-	shmem_startup_hook = start_up_sources;
 }

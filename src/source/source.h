@@ -8,6 +8,8 @@
 
 /* Offers the C API to the libraries preloaded after this one. */
 extern void source_init(void);
+extern void source_reserve(void);
+extern void source_start_up(void);
 
 /* The name a source registered under.  Source 0 is the server itself. */
 extern const char *source_name(uint32 source);

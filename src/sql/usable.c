@@ -24,17 +24,45 @@ frame_is_usable(Frame *frame, const PoolKey *key, BlockNumber block)
 
 	if (!pool_pin_frame(frame, key, block, &pin))
 		return false;
-	usable = copy_is_usable(frame);
+	usable = copy_is_usable(&frame->tag, &frame->payload);
 	pool_unpin(pin);
 	return usable;
+}
+
+static bool
+needs_to_be_usable(const PoolRelation *relation)
+{
+	return !show_unusable && relation->source == POOL_SOURCE_READ_ONLY;
 }
 
 /* Do the views count the page that was seen in this frame? */
 bool
 frame_is_shown(Frame *frame, const PoolKey *key, BlockNumber block)
 {
-	return show_unusable || key->relation.source != POOL_SOURCE_READ_ONLY ||
-		   frame_is_usable(frame, key, block);
+	return !needs_to_be_usable(&key->relation) || frame_is_usable(frame, key, block);
+}
+
+/* The same for a used frame from shown_scan_next(). */
+bool
+info_is_shown(FrameInfo *info)
+{
+	return !needs_to_be_usable(&info->tag.relation) ||
+		   copy_is_usable(&info->tag, &info->payload);
+}
+
+/* The next used frame, or NULL.  A batch at a time, so that the cache misses overlap. */
+FrameInfo *
+shown_scan_next(ShownScan *scan)
+{
+	if (scan->next == scan->count)
+	{
+		scan->next = scan->count = 0;
+		while (scan->count < (int) lengthof(scan->batch) &&
+			   pool_scan_next(scan->frames, &scan->batch[scan->count]))
+			scan->count += scan->batch[scan->count].used;
+		copy_prefetch_originals(scan->batch, scan->count);
+	}
+	return scan->next < scan->count ? &scan->batch[scan->next++] : NULL;
 }
 
 void

@@ -33,32 +33,24 @@ add_relation(Rows *rows, const PoolRelation *relation)
 								  relation->database == InvalidOid)));
 }
 
-static bool
-is_shown(const FrameInfo *info)
-{
-	PoolKey key = pool_key(info->tag.relation);
-
-	return frame_is_shown(info->descriptor, &key, info->tag.block);
-}
-
 Datum
 buffers_sql_pages(PG_FUNCTION_ARGS)
 {
 	Rows rows = begin_rows(fcinfo);
-	PoolScan *scan = pool_scan_begin();
-	FrameInfo info;
+	ShownScan scan = {.frames = pool_scan_begin()};
+	FrameInfo *info;
 
-	while (pool_scan_next(scan, &info))
+	while ((info = shown_scan_next(&scan)) != NULL)
 	{
 		/* Whatever is pinned is shown, so that pins can be traced. */
-		if (!info.used || (info.pins == 0 && !is_shown(&info)))
+		if (info->pins == 0 && !info_is_shown(info))
 			continue;
-		add_value(&rows, Int32GetDatum((int32) info.frame));
-		add_relation(&rows, &info.tag.relation);
-		add_count(&rows, info.tag.block);
-		add_value(&rows, Int32GetDatum(info.usage));
-		add_value(&rows, Int64GetDatum(info.pins));
-		add_value(&rows, BoolGetDatum(info.dirty));
+		add_value(&rows, Int32GetDatum((int32) info->frame));
+		add_relation(&rows, &info->tag.relation);
+		add_count(&rows, info->tag.block);
+		add_value(&rows, Int32GetDatum(info->usage));
+		add_value(&rows, Int64GetDatum(info->pins));
+		add_value(&rows, BoolGetDatum(info->dirty));
 		end_row(&rows);
 	}
 	PG_RETURN_VOID();
@@ -92,19 +84,19 @@ buffers_sql_relations(PG_FUNCTION_ARGS)
 {
 	Rows rows = begin_rows(fcinfo);
 	RelationSum *sums = palloc0(SUM_CACHE_SIZE * sizeof(RelationSum));
-	PoolScan *scan = pool_scan_begin();
-	FrameInfo info;
+	ShownScan scan = {.frames = pool_scan_begin()};
+	FrameInfo *info;
 
-	while (pool_scan_next(scan, &info))
+	while ((info = shown_scan_next(&scan)) != NULL)
 	{
 		RelationSum *sum;
 
-		if (!info.used || !is_shown(&info))
+		if (!info_is_shown(info))
 			continue;
-		sum = &sums[pool_key(info.tag.relation).hash % SUM_CACHE_SIZE];
-		if (!pool_same_relation(&sum->relation, &info.tag.relation))
+		sum = &sums[pool_key(info->tag.relation).hash % SUM_CACHE_SIZE];
+		if (!pool_same_relation(&sum->relation, &info->tag.relation))
 			flush_sum(&rows, sum);
-		sum->relation = info.tag.relation;
+		sum->relation = info->tag.relation;
 		sum->pages++;
 	}
 	for (int i = 0; i < SUM_CACHE_SIZE; i++)

@@ -109,11 +109,9 @@ check_suspects(void)
 	}
 }
 
-static void
-check_at_commit(XactEvent event, void *arg)
+static pg_noinline void
+check_at_commit(void)
 {
-	if (event != XACT_EVENT_PRE_COMMIT || !OidIsValid(MyDatabaseId))
-		return;
 	if (nsuspects > 0)
 		check_suspects();
 	if (suspect_all)
@@ -127,12 +125,25 @@ check_at_commit(XactEvent event, void *arg)
 		remove_dropped(rows, count);
 		pfree(rows);
 	}
-	if (pending_found_no_room())
+	if (pending_found_no_room)
 	{
 		SurveyRow rows[ROWS_PER_TURN];
 
+		pending_found_no_room = false;
 		remove_dropped(rows, store_read_in_turn(rows, ROWS_PER_TURN));
 	}
+}
+
+/* Every transaction pays for this. */
+static void
+on_transaction_event(XactEvent event, void *arg)
+{
+	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT)
+		pending_flush_if_due();
+	else if (event == XACT_EVENT_PRE_COMMIT &&
+			 (nsuspects > 0 || suspect_all || pending_found_no_room) &&
+			 OidIsValid(MyDatabaseId))
+		check_at_commit();
 }
 
 SurveyRow *
@@ -159,7 +170,6 @@ void
 survey_init(void)
 {
 	store_init();
-	pending_init();
 	CacheRegisterRelcacheCallback(note_suspect, 0);
-	RegisterXactCallback(check_at_commit, NULL);
+	RegisterXactCallback(on_transaction_event, NULL);
 }

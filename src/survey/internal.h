@@ -19,10 +19,12 @@ extern bool store_has(Oid database, Oid index);
 extern void store_remove(Oid database, Oid index);
 
 /* pending.c */
-extern void pending_init(void);
 extern bool pending_has(Oid index);
 extern void pending_flush(void);
-extern bool pending_found_no_room(void);
+extern void pending_flush_if_due(void);
+
+/* Set when counts of ours go to the overflow row. */
+extern bool pending_found_no_room;
 
 #pragma GCC visibility pop
 

@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "storage/ipc.h"
@@ -28,7 +27,8 @@ static uint16 buckets[BUCKETS];
 
 static uint32 resets; /* store_resets() when those counts were taken */
 static TimestampTz last_flush;
-static bool found_no_room;
+
+bool pending_found_no_room;
 
 static uint32
 home_bucket(Oid index)
@@ -58,24 +58,14 @@ pending_flush(void)
 	if (npending == 0)
 		return;
 	if (!store_add(pending, npending, resets))
-		found_no_room = true;
+		pending_found_no_room = true;
 	forget_pending();
 	last_flush = GetCurrentTimestamp();
 }
 
-/* Have counts of ours gone to the overflow row since this was last asked? */
-bool
-pending_found_no_room(void)
-{
-	bool answer = found_no_room;
-
-	found_no_room = false;
-	return answer;
-}
-
 /* Unsigned, so that a clock that was set back makes a flush due. */
-static void
-flush_if_due(void)
+void
+pending_flush_if_due(void)
 {
 	if (npending == MAX_PENDING ||
 		(npending > 0 && (uint64) (GetCurrentTimestamp() - last_flush) >= FLUSH_INTERVAL))
@@ -86,13 +76,6 @@ static void
 flush_at_exit(int code, Datum arg)
 {
 	pending_flush();
-}
-
-static void
-flush_at_end(XactEvent event, void *arg)
-{
-	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT)
-		flush_if_due();
 }
 
 /* Reasons are compared by address.  Equal strings at two addresses meet in the store. */
@@ -128,11 +111,5 @@ survey_add(Oid index, const char *refusal, const SurveyCounts *counts)
 		forget_pending();
 	}
 	add_counts(&pending_row(index, refusal)->counts, counts);
-	flush_if_due();
-}
-
-void
-pending_init(void)
-{
-	RegisterXactCallback(flush_at_end, NULL);
+	pending_flush_if_due();
 }

@@ -9,7 +9,6 @@
 
 #include "miscadmin.h"
 #include "port/atomics.h"
-#include "storage/ipc.h"
 #include "storage/lwlock.h"
 #include "storage/shmem.h"
 #include "utils/guc.h"
@@ -41,8 +40,6 @@ typedef struct Store
 static int max_rows = DEFAULT_ROWS;
 static Store *store;
 static LWLock *lock;
-static shmem_request_hook_type previous_request_hook;
-static shmem_startup_hook_type previous_startup_hook;
 
 /* Where an index's rows begin, or would.  Caller holds the lock. */
 static int
@@ -223,28 +220,22 @@ store_size(void)
 	return offsetof(Store, rows) + max_rows * sizeof(SurveyRow);
 }
 
-static void
-request_store(void)
+void
+survey_reserve(void)
 {
-	if (previous_request_hook != NULL)
-		previous_request_hook();
 	RequestAddinShmemSpace(store_size());
 	RequestNamedLWLockTranche(TRANCHE_NAME, 1);
 }
 
-static void
-start_up_store(void)
+void
+survey_start_up(void)
 {
 	bool found;
 
-	if (previous_startup_hook != NULL)
-		previous_startup_hook();
-	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
 	lock = &GetNamedLWLockTranche(TRANCHE_NAME)->lock;
 	store = ShmemInitStruct("buffers survey", store_size(), &found);
 	if (!found)
 		memset(store, 0, offsetof(Store, rows));
-	LWLockRelease(AddinShmemInitLock);
 }
 
 void
@@ -253,9 +244,4 @@ store_init(void)
 	DefineCustomIntVariable(
 		"buffers.max_index_stats", "Sets the most rows that buffers.index_stats keeps.",
 		NULL, &max_rows, DEFAULT_ROWS, 10, 100000, PGC_POSTMASTER, 0, NULL, NULL, NULL);
-
-	previous_request_hook = shmem_request_hook;
-	shmem_request_hook = request_store;
-	previous_startup_hook = shmem_startup_hook;
-	shmem_startup_hook = start_up_store;
 }

@@ -23,8 +23,9 @@ typedef struct SurveyRow
 
 #pragma GCC visibility push(hidden)
 
-/* Defines the survey's setting and asks for its memory.  Called at preload. */
 extern void survey_init(void);
+extern void survey_reserve(void);
+extern void survey_start_up(void);
 
 /*
  * Adds to the row of an index of this database.  "refusal" is NULL for served scans, else

@@ -55,7 +55,7 @@ damage_rest(const char *kind, Frame *frame)
 	IndexLinks *links = &pool.links[no];
 
 	if (strcmp(kind, "LSN") == 0)
-		frame->payload[0]++;
+		frame->payload.words[0]++;
 	else if (strcmp(kind, "block") == 0)
 		frame->tag.block++;
 	else if (strcmp(kind, "unmap") == 0)

@@ -11,7 +11,6 @@ my $node = start_lookup_node(
 	'main',
 	'buffers.size' => '1MB',
 	shared_buffers => '8MB',
-	effective_io_concurrency => 16,
 	allow_in_place_tablespaces => 'on'
 );
 my $session = LookupTest->new($node);
@@ -102,6 +101,24 @@ is($dense->{rows}, 2260, 'a scan reads ten full pages');
 cmp_ok($dense->{located_hits} + $dense->{misses} + $dense->{copy_hits},
 	'<=', 30, 'whose rows share their visits');
 
+# In a large table, a batch earns copies only of the pages that its backend keeps coming back to.
+
+$session->sql(
+	q{CREATE TABLE large WITH (fillfactor = 10) AS
+		SELECT g AS k, repeat('-', 500) AS v FROM generate_series(0, 2099) g;
+	CREATE INDEX large_k ON large (k);
+	VACUUM ANALYZE large}
+);
+for ([ 511, 0 ], [ 49, 50 ])
+{
+	my ($last, $copies) = @$_;
+
+	$session->sql('SELECT buffers.drop_all()');
+	$session->sql("SELECT count(v) FROM large WHERE k <= $last;" x 12);
+	is($session->sql(q{SELECT count(*) FROM buffers.pages WHERE relation = 'large'::regclass AND block < 500}),
+		$copies, "scans of blocks 0 to $last leave $copies copies");
+}
+
 # Read-ahead
 
 $session->sql('SET buffers.test_slow_reads = on');
@@ -117,13 +134,25 @@ for my $shape (grep { $_->{name} =~ /^(Index|Bitmap Heap) Scan/ } scan_shapes(30
 $session->sql(only_plan('indexscan'));
 $range = 'SELECT count(v) FROM t WHERE k BETWEEN 300 AND 499';
 is(advice_for('SELECT k FROM t WHERE k >= 300 ORDER BY k LIMIT 1', 300), 0, 'LIMIT 1 reads nothing ahead');
-for my $concurrency (2, 16)
+
+# By the last of 20 rows, it has advised those that follow the three slow reads, and some more.
+sub is_ahead_by
+{
+	my ($most, $name) = @_;
+	my $ahead = advice_for('SELECT count(v) FROM (SELECT v FROM t WHERE k >= 300 ORDER BY k LIMIT 20) _', 20) - 16;
+
+	return ok($ahead >= $most / 2 - 1 && $ahead <= $most, $name) || diag "it is $ahead pages ahead";
+}
+
+$session->sql('ALTER TABLESPACE elsewhere SET (random_page_cost = 4)');
+is_ahead_by(16, 'with effective_io_concurrency left alone, a scan is up to 16 pages ahead');
+$session->sql('ALTER TABLESPACE elsewhere SET (effective_io_concurrency = 1)');
+is_ahead_by(1, "a tablespace's setting of 1 is honoured");
+$session->sql('ALTER TABLESPACE elsewhere RESET (effective_io_concurrency)');
+for my $concurrency (1, 4, 40)
 {
 	$session->sql("SET effective_io_concurrency = $concurrency");
-	my $advised = advice_for('SELECT count(v) FROM (SELECT v FROM t WHERE k >= 300 ORDER BY k LIMIT 20) _', 20);
-
-	ok($advised > 0 && $advised <= 20 + $concurrency, "a scan is at most $concurrency pages ahead")
-	  or diag "$advised pages were advised";
+	is_ahead_by($concurrency, "and so is a session's of $concurrency");
 }
 $session->sql('SET effective_io_concurrency = 0');
 is(advice_for($range, 200), 0, 'effective_io_concurrency = 0 turns it off');
