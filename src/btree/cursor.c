@@ -20,6 +20,25 @@ key_is_equality(const ScanKeyData *key)
 	return (key->sk_flags & SK_SEARCHNULL) || key->sk_strategy == BTEqualStrategyNumber;
 }
 
+/* A series could use such a row comparison only as a filter, and would read too much. */
+static bool
+row_rivals_a_series(const ScanKeyData *keys, int nkeys)
+{
+	uint32 rows = 0;
+	uint32 equalities = 0;
+	bool has_arrays = false;
+
+	for (const ScanKeyData *key = keys; key < keys + nkeys; key++)
+	{
+		uint32 column = 1U << (key->sk_attno - 1) % 32;
+
+		rows |= key->sk_flags & SK_ROW_HEADER ? column : 0;
+		equalities |= key_is_equality(key) ? column : 0;
+		has_arrays |= (key->sk_flags & SK_SEARCHARRAY) != 0;
+	}
+	return has_arrays && (rows & equalities) != 0;
+}
+
 static const char *
 keys_refusal(Relation index, const ScanKeyData *keys, int nkeys)
 {
@@ -39,11 +58,12 @@ keys_refusal(Relation index, const ScanKeyData *keys, int nkeys)
 						   key->sk_subtype, InvalidOid))
 			return "the operator family cannot order two of the scan's types";
 	}
+	if (nkeys > 1 && row_rivals_a_series(keys, nkeys))
+		return "beside a list, a row comparison begins on a column that has an equality";
 	return NULL;
 }
 
-/* Why no cursor can scan this index by these keys, or NULL.  Their arguments are unused.
- */
+/* Why no cursor can scan the index by these keys, or NULL.  Ignores their arguments. */
 const char *
 btree_refusal(Relation index, const ScanKeyData *keys, int nkeys)
 {

@@ -16,8 +16,9 @@ column_value(const Range *range, IndexTuple tuple, int column, bool *is_null)
 }
 
 /*
- * For the side that a row comparison bounds.  A null among the first members that differ
- * fails the comparison, so wherever the index has such tuples, they may be cut off.
+ * against_end() for the side that a row comparison bounds.  A null among the first
+ * members that differ fails the comparison, so wherever the index has such tuples, they
+ * may be cut off.  A tuple that is not cut off is on the bound if its first member is.
  */
 static int
 row_against_end(const Range *range, const Condition *row, Side side, IndexTuple tuple,
@@ -38,11 +39,11 @@ row_against_end(const Range *range, const Condition *row, Side side, IndexTuple 
 		order = is_null ? member->nulls
 						: compare(&member->comparer, value, member->key->sk_argument);
 		if (order != 0)
-			return order * side;
+			return order == side ? 1 : i == 0 ? -1 : 0;
 	}
 	if (row->nleading < row->nmembers)
-		return row->members[row->nleading].key->sk_flags & SK_ISNULL ? 1 : -1;
-	return bound_on(row, side) == BOUND_EXCLUSIVE ? 1 : -1;
+		return row->members[row->nleading].key->sk_flags & SK_ISNULL ? 1 : 0;
+	return bound_on(row, side) == BOUND_EXCLUSIVE;
 }
 
 /* 1 if the condition puts the tuple beyond this end, 0 if exactly on it, else -1. */

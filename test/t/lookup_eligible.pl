@@ -85,6 +85,9 @@ refused('a hash index', 'SELECT * FROM item WHERE code = 3', plan => qr/item_cod
 refused('a catalog', q{SELECT relname FROM pg_class WHERE oid = 'item'::regclass});
 refused('an unlogged table', 'SELECT * FROM unlogged WHERE id = 3');
 refused('a temporary table', 'SELECT * FROM temporary WHERE id = 3');
+refused('a list beside a row comparison on its column',
+	'SELECT * FROM item WHERE shelf IN (3, 4) AND (shelf, slot) < (4, 0)',
+	plan => qr/Index Cond: .*ANY.*ROW/);
 my $bitmap = only_plan('bitmapscan');
 refused("a bitmap scan of $_->[0]", $_->[1], setup => $bitmap, plan => qr/Bitmap Heap/)
   for [ 'a catalog', 'SELECT relname FROM pg_class WHERE oid < 200' ],

@@ -65,12 +65,24 @@ sub could_skip
 	} 0 .. ($last // 0) - 1;
 }
 
+sub row_rivals_a_list
+{
+	my ($condition) = @_;
+	my @keys = split / AND /, $condition;
+
+	return $condition =~ /ANY \(/ && any {
+		my $column = $_;
+		any { !/ROW\(/ && /^[^']*?(?<!\.)\bk$column\b[^'<>]* (= |IS NULL)/ } @keys
+	} map { /^\(*ROW\(.*?\bk(\d)\b/ } @keys;
+}
+
 sub must_be_served
 {
 	my ($plan) = @_;
 
 	return 1 if $plan =~ /Bitmap Heap Scan on t .*actual/;
 	return 0 if $primary->pg_version >= 18 && any { could_skip($_) } $plan =~ /Index Cond: (.*)/g;
+	return 0 if any { row_rivals_a_list($_) } $plan =~ /Index Cond: (.*)/g;
 	return $plan =~ /Scan (Backward )?using t_(key|btree) .*actual/;
 }
 
