@@ -131,8 +131,7 @@ rows_read_ahead(RowReader *reader, int row)
 	{
 		BlockNumber block = block_of(reader, reader->to_advise);
 
-		/* The kernel reads ahead of consecutive blocks by itself, and in larger pieces.
-		 */
+		/* The kernel reads ahead of consecutive blocks itself, in larger pieces. */
 		if (block - block_of(reader, reader->to_advise - 1) > 1 &&
 			pages_advise(&reader->pages, block))
 			reader->advised[reader->advised_tail++ % MAX_READ_AHEAD] = reader->to_advise;

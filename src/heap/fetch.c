@@ -187,7 +187,8 @@ fetch_from_copy(RowReader *reader, OffsetNumber offset)
 
 /*
  * Gives the empty slot a pin on the server's page, pruned as in a stock fetch.  The
- * caller must lock the page before it reads a line pointer: pruning may be under way.
+ * caller must glance at the page or lock it before it trusts a line pointer: pruning may
+ * be under way.
  */
 static pg_attribute_always_inline Buffer
 pin_server_page(RowReader *reader, CopyProbe probe)
@@ -297,7 +298,8 @@ judge_under_lock(RowReader *reader, Buffer buffer, int first)
 	LWLockRelease(lock);
 }
 
-/* The slot holds a pin on the row's page, and has had it since we last locked that. */
+/* The slot holds a pin on the row's page, and has had it since our last lock or glance.
+ */
 static pg_attribute_always_inline RowFetch
 carry_out_verdict(RowReader *reader, int row)
 {

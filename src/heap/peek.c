@@ -45,8 +45,7 @@ row_peek(const char *page, int item, FixedColumn column)
 		column.width);
 }
 
-/* For some rows of the batch.  Skips those whose page it cannot find, and counts the
- * rest. */
+/* For some rows of the batch.  Skips those whose page is not found; counts the rest. */
 int
 rows_peek(const RowReader *reader, int first, int count, FixedColumn column,
 		  int64 *values)

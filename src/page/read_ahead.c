@@ -72,16 +72,21 @@ tablespace_sets_concurrency(Oid tablespace)
 	HeapTuple row = SearchSysCache1(TABLESPACEOID, ObjectIdGetDatum(tablespace));
 	bool is_null;
 	Datum options;
-	const TableSpaceOpts *parsed = NULL;
+	bool is_set = false;
 
 	if (!HeapTupleIsValid(row))
 		return false;
 	options =
 		SysCacheGetAttr(TABLESPACEOID, row, Anum_pg_tablespace_spcoptions, &is_null);
 	if (!is_null)
-		parsed = (TableSpaceOpts *) tablespace_reloptions(options, false);
+	{
+		TableSpaceOpts *parsed = (TableSpaceOpts *) tablespace_reloptions(options, false);
+
+		is_set = parsed->effective_io_concurrency >= 0;
+		pfree(parsed);
+	}
 	ReleaseSysCache(row);
-	return parsed != NULL && parsed->effective_io_concurrency >= 0;
+	return is_set;
 }
 
 static int

@@ -203,7 +203,7 @@ glance_begin(Buffer buffer, uint64 *lsn)
 	pg_read_barrier();
 	quiet = !server_buffer_has_writer(GetBufferDescriptor(buffer - 1));
 	pg_read_barrier();
-	return quiet;
+	return COMPAT_LOCK_PRECEDES_STORES && quiet;
 }
 
 /* Would a share lock have shown the same as was read since glance_begin()? */

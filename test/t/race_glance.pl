@@ -3,8 +3,11 @@ use strict;
 use warnings;
 
 use BuffersTest;
+use Config;
 use RaceTest;
 use Test::More;
+
+plan skip_all => 'other processors always take the lock' unless $Config{archname} =~ /^x86_64/;
 
 my $primary = start_node('primary', enable_seqscan => 'off', enable_bitmapscan => 'off');
 my $standby = start_standby($primary, 'standby');
