@@ -1,7 +1,6 @@
 /*
  * conditions.c
- *		Turns scan keys into conditions: once for a scan, and their arguments at each
- *start.
+ *		Turns scan keys into conditions, and loads their arguments at each start.
  */
 #include "postgres.h"
 

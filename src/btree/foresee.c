@@ -1,7 +1,6 @@
 /*
  * foresee.c
- *		Brings the pages that the next few integer keys will need into the processor's
- *cache.
+ *		Prefetches the pages that the next few integer keys will need.
  *
  * A descent is a chain of cache misses.  Here many descend in step, so that the misses
  * overlap.  They pin, lock and count nothing: what they read may be anything, is masked
@@ -201,7 +200,8 @@ btree_foresee(const BtreeCursor *cursor, const int64 *keys, int nkeys,
 	return count;
 }
 
-/* Before a descent in a series: foresees the first column's next elements, if it is time.
+/*
+ * Before a descent in a series: foresees the first column's next elements, if it is time.
  */
 void
 btree_foresee_series(BtreeCursor *cursor)

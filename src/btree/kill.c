@@ -70,7 +70,8 @@ kill_on_leaf(BtreeCursor *cursor, int first)
 	UnlockReleaseBuffer(buffer);
 }
 
-/* As a scan leaves a leaf on which it has noted dead rows.  Caller holds no buffer lock.
+/*
+ * As a scan leaves a leaf on which it has noted dead rows.  Caller holds no buffer lock.
  */
 void
 btree_kill(BtreeCursor *cursor)

@@ -1,7 +1,6 @@
 /*
  * leaf.c
- *		Fills a batch: descends or steps to leaves, takes their matches, and sets the
- *course.
+ *		Fills a batch: descends or steps to leaves, takes their matches, sets the course.
  *
  * It also counts searches as the server does, for pg_stat_*.idx_scan.  Up to 16 that is
  * one for each combination of the arrays' elements.  From 17 on it is one for each
@@ -510,7 +509,8 @@ fill(BtreeCursor *cursor, Shape shape)
 		count_combinations(cursor, true);
 }
 
-/* Adds to the batch until it has enough, or the next move is MOVE_END, as it is not yet.
+/*
+ * Adds to the batch until it has enough, or the next move is MOVE_END, as it is not yet.
  */
 void
 btree_fill(BtreeCursor *cursor)

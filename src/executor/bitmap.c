@@ -241,8 +241,7 @@ next_batch(BitmapHeapScanState *node, BitmapScan *scan)
 	return count > 0;
 }
 
-/* Puts the next visible row in the scan slot, and returns its place in the batch, or -1.
- */
+/* Puts the next visible row in the scan slot.  Returns its place in the batch, or -1. */
 static pg_attribute_always_inline int
 next_row(BitmapHeapScanState *node, BitmapScan *scan)
 {

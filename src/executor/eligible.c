@@ -144,7 +144,8 @@ sketch_key(Relation index, Node *condition)
 	return key;
 }
 
-/* Plain EXPLAIN opens no index and builds no keys, and an adviser's index may not exist.
+/*
+ * Plain EXPLAIN opens no index and builds no keys, and an adviser's index may not exist.
  */
 static const char *
 unopened_index_refusal(Oid index_id, List *conditions)

@@ -38,7 +38,8 @@ reset_row_memory(ExprContext *context)
 		MemoryContextReset(memory);
 }
 
-/* A scan node's result for the row in its scan slot, or NULL if its filter rejects that.
+/*
+ * A scan node's result for the row in its scan slot, or NULL if its filter rejects that.
  */
 static pg_attribute_always_inline TupleTableSlot *
 filter_and_project(ScanState *node)

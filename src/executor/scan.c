@@ -8,7 +8,8 @@
 
 StaticAssertDecl(offsetof(LookupScan, base) == 0, "the descriptor must lead to both");
 
-/* A B-tree scan has no ORDER BY keys, so until it runs their field holds its placement.
+/*
+ * A B-tree scan has no ORDER BY keys, so until it runs their field holds its placement.
  */
 static ScanKey *
 placement_field(PlanState *node)

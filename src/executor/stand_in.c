@@ -39,7 +39,8 @@ on_restore(IndexScanDesc desc)
 	scan->moved |= btree_restore(&scan->cursor);
 }
 
-/* index_endscan() goes on to release a reference to the relation, so it gets a real one.
+/*
+ * index_endscan() goes on to release a reference to the relation, so it gets a real one.
  */
 static void
 on_end(IndexScanDesc desc)
@@ -96,7 +97,8 @@ take_counts(SurveyCounts *sum, Pages *pages)
 	pages->counts = (PageCounts){0};
 }
 
-/* Moves served scans' counts to the survey.  It reads no relation, and raises no error.
+/*
+ * Moves served scans' counts to the survey.  It reads no relation, and raises no error.
  */
 void
 report_pages(Oid index_id, uint64 scans, Pages *first, Pages *second)

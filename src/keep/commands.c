@@ -161,7 +161,8 @@ keep_remove(Oid relid)
 	return true;
 }
 
-/* "census" is of "all", which holds the relation's files unless they have just changed.
+/*
+ * "census" is of "all", which holds the relation's files unless they have just changed.
  */
 static KeptRelation *
 report_relation(Oid relid, KeptSet all, const Census *census)

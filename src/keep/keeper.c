@@ -103,7 +103,8 @@ mark_existing(TimestampTz now)
 	table_close(catalog, AccessShareLock);
 }
 
-/* The database that is due first, or NULL if none ever is.  Caller is in a transaction.
+/*
+ * The database that is due first, or NULL if none ever is.  Caller is in a transaction.
  */
 static Database *
 first_due(TimestampTz now)

@@ -46,7 +46,8 @@ loader_description(Oid database)
 							  .bgw_notify_pid = MyProcPid};
 }
 
-/* Is the database being dropped, copied, renamed or moved?  Caller is in a transaction.
+/*
+ * Is the database being dropped, copied, renamed or moved?  Caller is in a transaction.
  */
 bool
 loader_would_obstruct(Oid database)

@@ -3,7 +3,7 @@
  *		Finds the buffers of kept files, and raises their usage counts.
  *
  * Descriptors are read without their lock or a pin.  A buffer that changes hands
- *meanwhile is miscounted once, or its next page stays a little longer than it would have.
+ * meanwhile is miscounted once, or its next page stays a little longer.
  */
 #include "postgres.h"
 

@@ -3,8 +3,8 @@
  *		Reads the pin slots of all backends, but for those that have been idle.
  *
  * A seat's backend puts it on the list with its first pin.  Those who read the slots take
- * it off again when it holds no pin and has counted nothing between two reviews.  So a
- *busy backend writes nothing for the list, and an idle one costs the others a bit.
+ * it off again when it holds no pin and has counted nothing between two reviews.  So
+ * a busy backend writes nothing for the list, and an idle one costs the others a bit.
  *
  * A backend publishes a pin and then reads its seat's standing.  A reviewer locks the
  * standing and then reads the slots.  One of them sees the other: the seat stays, or the
@@ -125,7 +125,8 @@ seat_is_lost(uint32 number)
 	return lost;
 }
 
-/* Reads the counters unlocked.  At worst a busy seat is unlisted, and lists itself again.
+/*
+ * Reads the counters unlocked.  At worst a busy seat is unlisted, and lists itself again.
  */
 static void
 unlist_idle_seats(void)

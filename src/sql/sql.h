@@ -1,7 +1,6 @@
 /*
  * sql.h
- *		The SQL functions.  The server finds them by name; only their setting needs a
- *call.
+ *		The SQL functions.  The server finds them by name.
  */
 #ifndef BUFFERS_SQL_SQL_H
 #define BUFFERS_SQL_SQL_H

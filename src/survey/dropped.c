@@ -29,7 +29,8 @@ static Oid suspects[MAX_SUSPECTS];
 static int nsuspects;
 static bool suspect_all;
 
-/* Not through the system cache, which would keep an entry for each index that we ask of.
+/*
+ * Not through the system cache, which would keep an entry for each index that we ask of.
  */
 static bool
 is_in_catalog(Oid index)
@@ -58,7 +59,8 @@ is_dropped(Oid database, Oid index)
 		return OidIsValid(database) &&
 			   !SearchSysCacheExists1(DATABASEOID, ObjectIdGetDatum(database));
 
-	/* Nor does the catalog show an index whose creator has yet to commit, and locks it.
+	/*
+	 * Nor does the catalog show an index whose creator has yet to commit, and locks it.
 	 */
 	if (is_in_catalog(index) || !ConditionalLockRelationOid(index, AccessShareLock))
 		return false;
