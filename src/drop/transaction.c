@@ -122,7 +122,9 @@ on_transaction_event(XactEvent event, void *arg)
 	switch (event)
 	{
 		case XACT_EVENT_COMMIT:
-			ending_owner = TopTransactionResourceOwner;
+			/* The server refuses to commit a removal without a transaction ID. */
+			if (TransactionIdIsValid(GetTopTransactionIdIfAny()))
+				ending_owner = TopTransactionResourceOwner;
 			break;
 		case XACT_EVENT_ABORT:
 			stop_posing_as_recovery();

@@ -106,11 +106,11 @@ database_losing_files(Node *statement)
 	return InvalidOid;
 }
 
-static void
-on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
-				   ProcessUtilityContext context, ParamListInfo params,
-				   QueryEnvironment *environment, DestReceiver *dest,
-				   QueryCompletion *completion)
+static pg_noinline void
+run_watched(PlannedStmt *plan, const char *query, bool read_only_tree,
+			ProcessUtilityContext context, ParamListInfo params,
+			QueryEnvironment *environment, DestReceiver *dest,
+			QueryCompletion *completion)
 {
 	Oid database = database_losing_files(plan->utilityStmt);
 
@@ -144,6 +144,21 @@ on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
 		drop_discard_database(database);
 		RESUME_INTERRUPTS();
 	}
+}
+
+/* Every BEGIN, COMMIT and EXECUTE pays for this. */
+static void
+on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
+				   ProcessUtilityContext context, ParamListInfo params,
+				   QueryEnvironment *environment, DestReceiver *dest,
+				   QueryCompletion *completion)
+{
+	const Node *statement = plan->utilityStmt;
+	bool matters = in_truncate || IsA(statement, TruncateStmt) ||
+				   IsA(statement, DropdbStmt) || IsA(statement, AlterDatabaseStmt);
+	ProcessUtility_hook_type run = matters ? run_watched : next_process_utility;
+
+	run(plan, query, read_only_tree, context, params, environment, dest, completion);
 }
 
 void

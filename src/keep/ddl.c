@@ -174,19 +174,12 @@ may_rename_or_drop(const Node *statement)
 		   IsA(statement, AlterTableStmt);
 }
 
-static void
-on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
-				   ProcessUtilityContext context, ParamListInfo params,
-				   QueryEnvironment *environment, DestReceiver *dest,
-				   QueryCompletion *completion)
+static pg_noinline void
+run_watched(PlannedStmt *plan, const char *query, bool read_only_tree,
+			ProcessUtilityContext context, ParamListInfo params,
+			QueryEnvironment *environment, DestReceiver *dest,
+			QueryCompletion *completion)
 {
-	if (watch.is_chained || !may_rename_or_drop(plan->utilityStmt))
-	{
-		next_process_utility(plan, query, read_only_tree, context, params, environment,
-							 dest, completion);
-		return;
-	}
-
 	watch_begin(&watch);
 	PG_TRY();
 	{
@@ -198,6 +191,18 @@ on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
 		watch_end(&watch);
 	}
 	PG_END_TRY();
+}
+
+static void
+on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
+				   ProcessUtilityContext context, ParamListInfo params,
+				   QueryEnvironment *environment, DestReceiver *dest,
+				   QueryCompletion *completion)
+{
+	bool matters = may_rename_or_drop(plan->utilityStmt) && !watch.is_chained;
+	ProcessUtility_hook_type run = matters ? run_watched : next_process_utility;
+
+	run(plan, query, read_only_tree, context, params, environment, dest, completion);
 }
 
 void
