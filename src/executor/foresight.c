@@ -169,5 +169,5 @@ foresight_run(Foresight *sight, const BtreeCursor *cursor)
 	sight->credit -= KEY_COSTS * count;
 	count = btree_foresee(cursor, keys, count, tids);
 	if (sight->rows != NULL)
-		rows_prefetch_these(&sight->rows->pages, tids, count, true, pages);
+		rows_prefetch_these(&sight->rows->pages, tids, count, true, 0, pages);
 }

@@ -8,6 +8,9 @@
 
 #define CACHE_LINE 64
 
+/* The most of a row that is prefetched. */
+#define MAX_REACH (5 * CACHE_LINE)
+
 /* The first bytes of a row, as far as a query is likely to read. */
 typedef struct RowStart
 {
@@ -17,7 +20,7 @@ typedef struct RowStart
 
 /* "page" gives the layout of "image". */
 static pg_attribute_always_inline RowStart
-likely_start(const char *page, const char *image, int offset)
+likely_start(const char *page, const char *image, int offset, uint32 reach)
 {
 	ItemIdData item = *unlocked_line_pointer(page, offset);
 	uint32 start;
@@ -26,8 +29,7 @@ likely_start(const char *page, const char *image, int offset)
 		item = *unlocked_line_pointer(page, ItemIdGetRedirect(&item));
 	start = ItemIdGetOffset(&item);
 	return (RowStart){image + start % BLCKSZ,
-					  image + (start + Min(ItemIdGetLength(&item) - 1U, CACHE_LINE)) %
-								  BLCKSZ};
+					  image + (start + Min(ItemIdGetLength(&item) - 1U, reach)) % BLCKSZ};
 }
 
 static pg_attribute_always_inline bool
@@ -39,14 +41,15 @@ begins_page(const ItemPointerData *tids, int i)
 
 /*
  * Prefetches up to ROWS_MAX_DEPTH rows, whose IDs may be anything, and their "copies".
- * Leaves in "pages" where the server is likely to have each.
+ * "reach" is how many bytes of each will be read, or 0.  Leaves in "pages" where the
+ * server is likely to have each.
  *
  * A prefetch that misses the TLB holds the processor up, and overlaps only with those a
  * few instructions away.  So the loops that touch pages do nothing else.
  */
 void
 rows_prefetch_these(const Pages *table, const ItemPointerData *tids, int count,
-					bool copies, const char **pages)
+					bool copies, uint32 reach, const char **pages)
 {
 	RowStart starts[ROWS_MAX_DEPTH];
 	const char *page = NULL;
@@ -54,6 +57,7 @@ rows_prefetch_these(const Pages *table, const ItemPointerData *tids, int count,
 	int found = 0;
 
 	BUFFERS_ASSERT(count <= ROWS_MAX_DEPTH);
+	reach = Min(Max(reach, CACHE_LINE), MAX_REACH);
 	for (int i = 0; i < count; i++)
 		if (begins_page(tids, i))
 			pages_prefetch_place(table, ItemPointerGetBlockNumberNoCheck(&tids[i]),
@@ -85,7 +89,7 @@ rows_prefetch_these(const Pages *table, const ItemPointerData *tids, int count,
 			__builtin_prefetch(image);
 			pages_prefetch_line_pointer(image, tids[i].ip_posid);
 		}
-		starts[found++] = likely_start(pages[i], image, tids[i].ip_posid);
+		starts[found++] = likely_start(pages[i], image, tids[i].ip_posid, reach);
 	}
 
 	/* Loads, because a processor may drop prefetches that come this fast. */
@@ -94,6 +98,20 @@ rows_prefetch_these(const Pages *table, const ItemPointerData *tids, int count,
 		(void) *starts[i].first;
 		(void) *starts[i].last;
 	}
+	for (int i = 0; reach > CACHE_LINE && i < found; i++)
+		for (const volatile char *line = starts[i].first + CACHE_LINE;
+			 line < starts[i].last; line += CACHE_LINE)
+			(void) *line;
+}
+
+/* How far into a row the query is likely to read: as far as into the last, if any. */
+static uint32
+likely_reach(const RowReader *reader)
+{
+	const HeapTupleTableSlot *slot = &reader->slot->base;
+
+	return TTS_EMPTY(&slot->base) ? 0
+								  : (uint32) MAXALIGN(SizeofHeapTupleHeader) + slot->off;
 }
 
 /* Prefetches the batch's next rows, from "first" on, and more of them each time. */
@@ -107,7 +125,7 @@ rows_prefetch(RowReader *reader, int first)
 	if (count > 1 && PART_IS_ON(PART_PREFETCH))
 	{
 		rows_prefetch_these(&reader->pages, reader->tids + first, count,
-							!reader->is_large, reader->hints);
+							!reader->is_large, likely_reach(reader), reader->hints);
 		reader->hinted = first;
 		STOP_POINT("batch-prefetched");
 	}

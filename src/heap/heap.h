@@ -85,7 +85,7 @@ typedef struct FixedColumn
 
 /* ahead.c */
 extern void rows_prefetch_these(const Pages *table, const ItemPointerData *tids,
-								int count, bool copies, const char **pages);
+								int count, bool copies, uint32 reach, const char **pages);
 
 /* peek.c */
 extern bool column_is_fixed(TupleDesc columns, AttrNumber number, FixedColumn *fixed);
