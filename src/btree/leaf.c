@@ -395,7 +395,7 @@ descend(BtreeCursor *cursor, Shape shape, Side toward)
 		leave_page(&visit);
 		STOP_POINT("descent-child-chosen");
 		CHECK_FOR_INTERRUPTS();
-		visit = visit_page(cursor, block);
+		visit_page(cursor, &visit, block);
 	}
 	cursor->leaf_was_copy = is_copy(&visit);
 	read_and_leave(cursor, shape, toward, &visit, true, share);

@@ -25,7 +25,7 @@ typedef struct Visit
 {
 	Page page;
 	BlockNumber block;
-	Buffer buffer; /* InvalidBuffer for a copy */
+	Buffer buffer; /* unless it is a copy */
 	PoolPin pin;   /* has no frame for a server buffer */
 	uint8 flags;   /* COPY_* */
 	bool kept;     /* the pin is the cursor's, and outlasts the visit */
@@ -59,38 +59,46 @@ item_at(Page page, int offset)
 	return (IndexTuple) PageGetItem(page, PageGetItemId(page, offset));
 }
 
-static pg_attribute_always_inline Visit
-visit_of_buffer(Buffer buffer, BlockNumber block)
+/* These set each field: a copy of the whole would wait for the stores that built it. */
+static pg_attribute_always_inline void
+visit_buffer(Visit *visit, Buffer buffer, BlockNumber block)
 {
-	Page page = BufferGetPage(buffer);
-
-	return (Visit){
-		.page = page, .block = block, .buffer = buffer, .flags = guide_page_flags(page)};
+	visit->page = BufferGetPage(buffer);
+	visit->block = block;
+	visit->buffer = buffer;
+	visit->pin.frame = NULL;
+	visit->flags = guide_page_flags(visit->page);
 }
 
-static pg_attribute_always_inline Visit
-visit_of_copy(PoolPin pin, BlockNumber block, bool kept)
+/* The visit has its pin already. */
+static pg_attribute_always_inline void
+visit_copy(Visit *visit, BlockNumber block, bool kept)
 {
-	return (Visit){.page = frame_page(pin.frame),
-				   .block = block,
-				   .buffer = InvalidBuffer,
-				   .pin = pin,
-				   .flags = copy_info(pin.frame)->flags,
-				   .kept = kept};
+	visit->page = frame_page(visit->pin.frame);
+	visit->block = block;
+	visit->flags = copy_info(visit->pin.frame)->flags;
+	visit->kept = kept;
+}
+
+static pg_attribute_always_inline void
+visit_kept_root(const BtreeCursor *cursor, Visit *visit)
+{
+	visit->pin = cursor->root_pin;
+	visit_copy(visit, cursor->root, true);
 }
 
 /* A page that is deleted or damaged comes from the server, whose checks tell which. */
-static pg_attribute_always_inline Visit
-visit_page(BtreeCursor *cursor, BlockNumber block)
+static pg_attribute_always_inline void
+visit_page(BtreeCursor *cursor, Visit *visit, BlockNumber block)
 {
-	PoolPin pin;
 	CopyProbe probe =
 		pages_pin_copy(&cursor->pages, block, COPY_LIVE_LEAF | COPY_LIVE_INNER,
-					   InvalidOffsetNumber, &pin);
+					   InvalidOffsetNumber, &visit->pin);
 
 	if (likely(probe == COPY_CURRENT))
-		return visit_of_copy(pin, block, false);
-	return visit_of_buffer(btree_lock_page(cursor, block, probe), block);
+		visit_copy(visit, block, false);
+	else
+		visit_buffer(visit, btree_lock_page(cursor, block, probe), block);
 }
 
 static pg_attribute_always_inline void
@@ -110,28 +118,22 @@ static pg_attribute_always_inline bool
 visit_root(BtreeCursor *cursor, Visit *visit)
 {
 	Frame *root = cursor->root_pin.frame;
-	Visit fresh;
 
 	if (likely(cursor->root_trust > 0))
 	{
 		cursor->root_trust--;
 		pool_count(COUNTER_HITS, 1);
 		pages_count_copy_hit(&cursor->pages);
-		*visit = visit_of_copy(cursor->root_pin, cursor->root, true);
+		visit_kept_root(cursor, visit);
 		return true;
 	}
 	if (root != NULL && pages_visit_copy(&cursor->pages, root, cursor->root))
 	{
 		cursor->root_trust = cursor->root_level > 0 ? ROOT_TRUST : 0;
-		*visit = visit_of_copy(cursor->root_pin, cursor->root, true);
+		visit_kept_root(cursor, visit);
 		return true;
 	}
-
-	/* Through a local, so that the caller's visit can stay in registers. */
-	if (!btree_visit_root_afresh(cursor, &fresh))
-		return false;
-	*visit = fresh;
-	return true;
+	return btree_visit_root_afresh(cursor, visit);
 }
 
 static pg_attribute_always_inline int

@@ -49,7 +49,7 @@ btree_visit_root_afresh(BtreeCursor *cursor, Visit *visit)
 	pool_unpin_if_held(&cursor->root_pin);
 	if (cursor->root != P_NONE)
 	{
-		*visit = visit_page(cursor, cursor->root);
+		visit_page(cursor, visit, cursor->root);
 		if (is_still_root(cursor, visit))
 		{
 			visit->kept = is_copy(visit) && pool_has_slots_to_spare();
@@ -68,7 +68,7 @@ btree_visit_root_afresh(BtreeCursor *cursor, Visit *visit)
 	cursor->root_level = BTPageGetOpaque(BufferGetPage(buffer))->btpo_level;
 	pages_count_read(&cursor->pages, buffer);
 	pages_pass_over();
-	*visit = visit_of_buffer(buffer, cursor->root);
+	visit_buffer(visit, buffer, cursor->root);
 	return true;
 }
 
@@ -90,14 +90,14 @@ go_to(BtreeCursor *cursor, Visit *visit, BlockNumber block)
 {
 	leave_page(visit);
 	CHECK_FOR_INTERRUPTS();
-	*visit = visit_page(cursor, block);
+	visit_page(cursor, visit, block);
 }
 
 /* Visits the page at or just right of "block" whose right link leads to "origin". */
 static bool
 find_page_before(BtreeCursor *cursor, Visit *visit, BlockNumber block, BlockNumber origin)
 {
-	*visit = visit_page(cursor, block);
+	visit_page(cursor, visit, block);
 	for (int hops = 0;; hops++)
 	{
 		BTPageOpaque opaque = BTPageGetOpaque(visit->page);
@@ -130,7 +130,7 @@ visit_left_of(BtreeCursor *cursor, Visit *visit, BlockNumber origin, BlockNumber
 		if (find_page_before(cursor, visit, left, origin))
 			return true;
 
-		*visit = visit_page(cursor, origin);
+		visit_page(cursor, visit, origin);
 		while (P_ISDELETED(BTPageGetOpaque(visit->page)))
 			go_to(cursor, visit, btree_right_of(cursor, visit));
 		left = BTPageGetOpaque(visit->page)->btpo_prev;
@@ -161,7 +161,7 @@ btree_visit_sibling(BtreeCursor *cursor, Visit *visit)
 		if (course->right == P_NONE)
 			return false;
 		STOP_POINT("leaf-step-right");
-		*visit = visit_page(cursor, course->right);
+		visit_page(cursor, visit, course->right);
 		while (!(visit->flags & COPY_LIVE_LEAF))
 			go_to(cursor, visit, btree_right_of(cursor, visit));
 		return true;
