@@ -46,6 +46,8 @@ find_pages(const Pages *pages, Descent *descents, int count)
 		pages_prefetch_place(pages, descents[i].block, true);
 	for (int i = 0; i < count; i++)
 		descents[i].page = pages_prefetch_descriptor(pages, descents[i].block, true);
+	for (int i = 0; unlikely(pages_are_often_missed(pages)) && i < count; i++)
+		descents[i].page = pages_sift_hint(pages, descents[i].block, descents[i].page);
 	for (int i = 0; i < count; i++)
 		__builtin_prefetch(descents[i].page);
 	for (int i = 0; i < count; i++)

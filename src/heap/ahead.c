@@ -69,6 +69,9 @@ rows_prefetch_these(const Pages *table, const ItemPointerData *tids, int count,
 				table, ItemPointerGetBlockNumberNoCheck(&tids[i]), copies);
 		pages[i] = page;
 	}
+	for (int i = 0; unlikely(pages_are_often_missed(table)) && i < count; i++)
+		pages[i] =
+			pages_sift_hint(table, ItemPointerGetBlockNumberNoCheck(&tids[i]), pages[i]);
 	for (int i = 0; i < count; i++)
 		if (pages[i] != NULL)
 		{

@@ -55,7 +55,9 @@ rows_peek(const RowReader *reader, int first, int count, FixedColumn column,
 	for (int row = first; row < first + count; row++)
 	{
 		BlockNumber block = block_of(reader, row);
-		const char *page = pages_prefetch_descriptor(&reader->pages, block, false);
+		const char *page =
+			pages_sift_hint(&reader->pages, block,
+							pages_prefetch_descriptor(&reader->pages, block, false));
 
 		if (page != NULL)
 			values[found++] = row_peek(

@@ -172,6 +172,21 @@ pages_pin_copy(Pages *pages, BlockNumber block, uint8 flags, OffsetNumber item,
 	return COPY_OUTDATED;
 }
 
+/* If so, a look at the tag costs less than prefetching the wrong pages. */
+static pg_attribute_always_inline bool
+pages_are_often_missed(const Pages *pages)
+{
+	return pages->counts.misses * 4 >
+		   pages->counts.located_hits + pages->counts.copy_hits;
+}
+
+/* The buffer of a page that pages_prefetch_descriptor() returned. */
+static pg_attribute_always_inline Buffer
+buffer_of_hint(const char *hint)
+{
+	return (Buffer) ((Size) (hint - BufferBlocks) / BLCKSZ + 1);
+}
+
 /*
  * ReadBuffer() of a block that exists, mostly without the server's mapping table.  "hint"
  * is what pages_prefetch_descriptor() returned for it, or NULL.
@@ -182,15 +197,16 @@ pages_pin_copy(Pages *pages, BlockNumber block, uint8 flags, OffsetNumber item,
 static pg_attribute_always_inline Buffer
 pages_pin_buffer(Pages *pages, BlockNumber block, const char *hint)
 {
-	Buffer buffer = hint != NULL ? (Buffer) ((Size) (hint - BufferBlocks) / BLCKSZ + 1)
-								 : directory_guess(&pages->key, block);
+	Buffer buffer =
+		hint != NULL ? buffer_of_hint(hint) : directory_guess(&pages->key, block);
 	BufferDesc *desc;
 
 	if (unlikely(buffer == InvalidBuffer || buffer > NBuffers) ||
 		!PART_IS_ON(PART_LOCATED))
 		return pages_read_buffer(pages, block);
 	desc = GetBufferDescriptor(buffer - 1);
-	__builtin_prefetch(BufferBlocks + (Size) (buffer - 1) * BLCKSZ);
+	if (hint == NULL && !pages_are_often_missed(pages))
+		__builtin_prefetch(BufferBlocks + (Size) (buffer - 1) * BLCKSZ);
 	if (unlikely(!server_buffer_has_tag(desc, pages->tag, block)))
 		return pages_read_buffer(pages, block);
 	STOP_POINT("page-located");
@@ -233,13 +249,8 @@ static pg_attribute_always_inline const char *
 pages_prefetch_descriptor(const Pages *pages, BlockNumber block, bool copies)
 {
 	Buffer buffer = directory_guess(&pages->key, block);
-	if (unlikely(buffer == InvalidBuffer || buffer > NBuffers))
-		return NULL;
 
-	/* Where many guesses are stale, a look at the tag costs less than the wrong pages. */
-	if (unlikely(pages->counts.misses * 4 >
-				 pages->counts.located_hits + pages->counts.copy_hits) &&
-		!server_buffer_has_tag(GetBufferDescriptor(buffer - 1), pages->tag, block))
+	if (unlikely(buffer == InvalidBuffer || buffer > NBuffers))
 		return NULL;
 	__builtin_prefetch(GetBufferDescriptor(buffer - 1));
 	if (copies)
@@ -248,6 +259,17 @@ pages_prefetch_descriptor(const Pages *pages, BlockNumber block, bool copies)
 		pool_prefetch_frame(&pages->key, block);
 	}
 	return BufferBlocks + (Size) (buffer - 1) * BLCKSZ;
+}
+
+/* Then that page again, or NULL if guesses are often stale and this one is. */
+static pg_attribute_always_inline const char *
+pages_sift_hint(const Pages *pages, BlockNumber block, const char *hint)
+{
+	return pages_are_often_missed(pages) && hint != NULL &&
+				   !server_buffer_has_tag(GetBufferDescriptor(buffer_of_hint(hint) - 1),
+										  pages->tag, block)
+			   ? NULL
+			   : hint;
 }
 
 /* Of the server's page and its copy, the one that a visit is likely to read. */
