@@ -111,13 +111,22 @@ sub attempt
 
 	# The server's query() would log each line of output, which takes longer than the tests.
 	print "$sql\n";
+
+	# IPC::Run dies if its first write fills the pipe.
+	if (length $sql > 32_000)
+	{
+		my $file = PostgreSQL::Test::Utils::tempdir() . '/long.sql';
+
+		append_to_file($file, "$sql\n;\n");
+		$sql = "\\i '$file'";
+	}
 	$psql->{timeout}->start;
 	$psql->{stdin} .= "$sql\n;\n\\echo (the end)\n\\warn (the end)\n";
 	$psql->{run}->pump until 2 == grep { substr($_, -11) =~ $end } @$psql{qw(stdout stderr)};
 
 	my ($output, $messages) = map { s/$end//r } @$psql{qw(stdout stderr)};
 	$psql->{stdout} = $psql->{stderr} = '';
-	return ($output, $messages =~ s/^psql:<stdin>:\d+: |^LOCATION: .*\n?//gmr);
+	return ($output, $messages =~ s/^psql:.*?:\d+: |^LOCATION: .*\n?//gmr);
 }
 
 # sql($sql): the output; dies on any message.

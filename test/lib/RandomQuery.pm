@@ -153,7 +153,9 @@ my %shapes = (
 	},
 	'merge join' => \&merge_join,
 	'scrollable cursor' => sub {
-		'DECLARE c SCROLL CURSOR FOR ' . scan(@_), (map { fetch() } 1 .. 10), 'CLOSE c';
+		'DECLARE c SCROLL CURSOR FOR ' . scan(@_), (map { fetch() } 1 .. 10),
+		  'FETCH NEXT FROM c',    # the others may all have gone backward, and run no scan
+		  'CLOSE c';
 	}
 );
 

@@ -78,7 +78,7 @@ sub row_rivals_a_list
 
 sub must_be_served
 {
-	my ($plan) = @_;
+	my $plan = shift =~ s/'[^']*'/''/gr;
 
 	return 1 if $plan =~ /Bitmap Heap Scan on t .*actual/;
 	return 0 if $primary->pg_version >= 18 && any { could_skip($_) } $plan =~ /Index Cond: (.*)/g;
@@ -94,7 +94,12 @@ sub fault_of
 	return
 	  if $primary->pg_version =~ /^17/
 	  && ($result->{difference} // '') =~ /^counts.* scans(, \d+ read, \d+ fetched)\n.* scans\1$/s
-	  && $result->{plan} =~ /Index Cond: (?=.* [<>]=? ).*= ANY/;
+	  && $result->{plan} =~ /Index Cond: (?=.* ([<>]=? |IS NOT NULL)).*= ANY/;
+
+	# Another: a row comparison can keep the server from seeing that the other keys contradict.
+	return
+	  if ($result->{difference} // '') =~ /^counts.* 0 scans(, 0 read, 0 fetched)\n.* scans\1$/s
+	  && $result->{plan} =~ /Index Cond: .*ROW\(/;
 	return $result->{difference} if $result->{difference};
 
 	# The second is the server's planner tripping over some row comparisons.
