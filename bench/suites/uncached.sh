@@ -23,12 +23,14 @@ files_are_cached() {
 }
 
 # cold_scan CONCURRENCY SIDE: on a new server.  Both sides of a round read the same rows.
+# CONCURRENCY is a value for effective_io_concurrency, or "default" to give it none.
 cold_scan() {
-	local query
+	local query settings=()
 
+	if [[ $1 != default ]]; then settings=("effective_io_concurrency=$1"); fi
 	query=$(cold_query $((1000 + round * 3 * rows)))
 	stop_cluster main
-	start_default_cluster main "effective_io_concurrency=$1"
+	start_default_cluster main "${settings[@]}"
 	open_session main
 	ask main "$(switch_to "$2")" "EXPLAIN $query;"
 	evict_files
@@ -42,7 +44,6 @@ load_workload items
 mapfile -t files < <(sql "SELECT '$PGDATA/' || pg_relation_filepath(name)
 	FROM unnest('{items, items_pkey, items_rank_idx}'::regclass[]) name")
 fifth=$(sql "SELECT pg_total_relation_size('items') / 5 / 1024")kB
-default_concurrency=$(sql 'SHOW effective_io_concurrency')
 
 stop_cluster main
 start_default_cluster main "shared_buffers=$fifth"
@@ -59,8 +60,6 @@ if files_are_cached; then
 fi
 check_query "$work" "$(cold_query 1000)"
 expect_served "$work"
-for concurrency in $(printf '%s\n' "$default_concurrency" 16 | uniq); do
-	alternate cold "$(sized 7 1)" cold_scan "$concurrency "{on,off,control}
-	if ((concurrency == default_concurrency)); then note=' (the default)'; else note=''; fi
-	compare_sides "$work, effective_io_concurrency = $concurrency$note" "cold $concurrency" 2
-done
+alternate cold "$(sized 7 1)" cold_scan {default,1}' '{on,off,control}
+compare_sides "$work, default settings" 'cold default' 2
+compare_sides "$work, effective_io_concurrency set to 1" 'cold 1'
