@@ -4,12 +4,12 @@
  */
 #include "postgres.h"
 
+#include "executor/executor.h"
 #include "fmgr.h"
 #include "miscadmin.h"
-#include "storage/ipc.h"
-#include "storage/lwlock.h"
 #include "utils/guc.h"
 
+#include "base/base.h"
 #include "drop/drop.h"
 #include "executor/lookups.h"
 #include "keep/keep.h"
@@ -24,35 +24,16 @@ PG_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init(void);
 
-static shmem_request_hook_type previous_request_hook;
-static shmem_startup_hook_type previous_startup_hook;
+static ExecutorStart_hook_type previous_executor_start;
 
-/* Runs after every library's _PG_init(), so all sources and workers are known. */
 static void
-reserve(void)
+executor_start(QueryDesc *query, int eflags)
 {
-	if (previous_request_hook != NULL)
-		previous_request_hook();
-	pool_reserve();
-	pages_reserve();
-	source_reserve();
-	survey_reserve();
-	keep_reserve();
-}
-
-/* Finds or lays out what was reserved.  Runs again after a crash. */
-static void
-start_up(void)
-{
-	if (previous_startup_hook != NULL)
-		previous_startup_hook();
-	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-	pool_start_up();
-	pages_start_up();
-	source_start_up();
-	survey_start_up();
-	keep_start_up();
-	LWLockRelease(AddinShmemInitLock);
+	if (previous_executor_start != NULL)
+		previous_executor_start(query, eflags);
+	else
+		standard_ExecutorStart(query, eflags);
+	lookups_start(query, true);
 }
 
 /*
@@ -65,6 +46,7 @@ _PG_init(void)
 	if (!process_shared_preload_libraries_in_progress)
 		return;
 
+	base_init();
 	pool_init();
 	pages_init();
 	source_init();
@@ -77,8 +59,6 @@ _PG_init(void)
 	parts_init();
 	MarkGUCPrefixReserved("buffers");
 
-	previous_request_hook = shmem_request_hook;
-	shmem_request_hook = reserve;
-	previous_startup_hook = shmem_startup_hook;
-	shmem_startup_hook = start_up;
+	previous_executor_start = ExecutorStart_hook;
+	ExecutorStart_hook = executor_start;
 }

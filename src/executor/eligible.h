@@ -7,6 +7,8 @@
 
 #include "nodes/execnodes.h"
 
+#include "executor/lookups.h"
+
 /* What a node's ancestors may do with it. */
 typedef struct Placement
 {
@@ -27,7 +29,6 @@ typedef struct Placement
 #pragma GCC visibility push(hidden)
 
 /* eligible.c */
-extern bool lookups_enabled;
 extern Placement place_child(const Plan *parent, const Plan *child, Placement placement);
 extern Oid scanned_index(const Plan *plan);
 extern const char *lookup_refusal(PlanState *node, Placement placement);

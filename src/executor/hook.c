@@ -8,12 +8,12 @@
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
+#include "base/base.h"
 #include "executor/lookups.h"
 #include "executor/nodes.h"
 #include "survey/survey.h"
 
 static bool log_lookups;
-static ExecutorStart_hook_type previous_hook;
 
 static void
 report(const PlanState *node, const char *refusal)
@@ -139,15 +139,13 @@ visit_node(PlanState *node, Walk walk)
 	}
 }
 
-static void
-executor_start(QueryDesc *query, int eflags)
+void
+lookups_start(QueryDesc *query, bool serve)
 {
 	ListCell *cell;
 
-	if (previous_hook != NULL)
-		previous_hook(query, eflags);
-	else
-		standard_ExecutorStart(query, eflags);
+	if (!serve || !buffers_enabled)
+		return;
 	if (!(lookups_enabled || log_lookups || explain_lookups) || query->planstate == NULL)
 		return;
 
@@ -169,7 +167,5 @@ lookup_init(void)
 		"The notices go to the client, not to the server's log; see the view buffers.index_stats.",
 		&log_lookups, false, PGC_USERSET, 0, NULL, NULL, NULL);
 
-	previous_hook = ExecutorStart_hook;
-	ExecutorStart_hook = executor_start;
 	explain_init();
 }

@@ -5,10 +5,21 @@
 #ifndef BUFFERS_EXECUTOR_LOOKUPS_H
 #define BUFFERS_EXECUTOR_LOOKUPS_H
 
+#include "executor/execdesc.h"
+
 #pragma GCC visibility push(hidden)
 
-/* Defines the settings and installs the executor hook.  Called at preload. */
+/* The setting buffers.lookups. */
+extern bool lookups_enabled;
+
+/* Defines the settings.  Called at preload. */
 extern void lookup_init(void);
+
+/*
+ * Takes over the scan nodes of a query that the executor has just started.  With "serve"
+ * false, this execution runs the stock code and is not counted.
+ */
+extern void lookups_start(QueryDesc *query, bool serve);
 
 #pragma GCC visibility pop
 

@@ -8,6 +8,7 @@
 #include "storage/shmem.h"
 #include "utils/guc.h"
 
+#include "base/base.h"
 #include "keep/internal.h"
 #include "keep/keep.h"
 
@@ -55,4 +56,5 @@ keep_init(void)
 		&keep_percent, keep_percent, 0, MAX_KEEP_PERCENT, PGC_SIGHUP, 0, NULL, NULL,
 		NULL);
 	ddl_init();
+	base_add_shared_memory(keep_reserve, keep_start_up);
 }

@@ -18,6 +18,7 @@
 #include "utils/spccache.h"
 #include "utils/syscache.h"
 
+#include "base/base.h"
 #include "compat/settings.h"
 #include "page/internal.h"
 
@@ -64,6 +65,7 @@ pages_init(void)
 							 NULL, &all_reads_are_slow, false, PGC_USERSET,
 							 GUC_NOT_IN_SAMPLE | GUC_NO_SHOW_ALL, NULL, NULL, NULL);
 #endif
+	base_add_shared_memory(pages_reserve, pages_start_up);
 }
 
 static bool

@@ -10,6 +10,7 @@
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 
+#include "base/base.h"
 #include "pool/internal.h"
 
 #define BLOCKS_PER_MB (1024 * 1024 / BLCKSZ)
@@ -154,4 +155,5 @@ pool_init(void)
 		"Sets the share of the pool that other extensions' pages may fill.", NULL,
 		&writable_percent_setting, 50, 10, 90, PGC_POSTMASTER, 0, NULL, NULL, NULL);
 	pins_init();
+	base_add_shared_memory(pool_reserve, pool_start_up);
 }

@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 #include "storage/shmem.h"
 
+#include "base/base.h"
 #include "source/internal.h"
 
 static const BuffersApi *
@@ -60,4 +61,5 @@ source_init(void)
 	static BuffersRendezvous rendezvous = {.api_for = api_for};
 
 	*find_rendezvous_variable(BUFFERS_RENDEZVOUS) = &rendezvous;
+	base_add_shared_memory(source_reserve, source_start_up);
 }

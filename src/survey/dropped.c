@@ -19,6 +19,7 @@
 #include "utils/inval.h"
 #include "utils/syscache.h"
 
+#include "base/base.h"
 #include "survey/internal.h"
 
 #define MAX_SUSPECTS 256
@@ -174,4 +175,5 @@ survey_init(void)
 	store_init();
 	CacheRegisterRelcacheCallback(note_suspect, 0);
 	RegisterXactCallback(on_transaction_event, NULL);
+	base_add_shared_memory(survey_reserve, survey_start_up);
 }

@@ -1,0 +1,29 @@
+/*
+ * base.h
+ *		What every part of buffers relies on: the main switch, and shared memory.
+ */
+#ifndef BUFFERS_BASE_BASE_H
+#define BUFFERS_BASE_BASE_H
+
+typedef void (*SharedMemoryCallback)(void);
+
+#pragma GCC visibility push(hidden)
+
+/* The setting buffers.enabled.  While it is off, no part acts, whatever sessions set. */
+extern bool buffers_enabled;
+
+extern void base_init(void);
+
+/*
+ * Registers a part that has shared memory.  Call it while the library is preloaded.
+ *
+ * "reserve" runs after every library's _PG_init(), and requests memory and locks.
+ * "start_up" finds or lays out that memory under AddinShmemInitLock, and runs again after
+ * a crash.  Both run in the order of registration.
+ */
+extern void base_add_shared_memory(SharedMemoryCallback reserve,
+								   SharedMemoryCallback start_up);
+
+#pragma GCC visibility pop
+
+#endif
