@@ -9,14 +9,14 @@ use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-our @EXPORT = qw(init_node start_node start_standby configure stat_of pool_is_sound);
+our @EXPORT = qw(init_node start_node start_standby configure create_all_pages stat_of pool_is_sound);
 
 $ENV{PGUSER} = 'postgres';
 
 my %defaults = (
 	shared_preload_libraries => 'buffers',
 	'buffers.size' => '16MB',
-	'buffers.show_unusable' => 'on',    # or a copy that a drop left behind would not be seen
+	'buffers.track_gains' => 'off',    # or a random share of executions would not be served
 	shared_buffers => '16MB',
 	max_connections => 40,
 	wal_level => 'replica',
@@ -92,6 +92,22 @@ sub start_standby
 	configure($standby, %settings);
 	$standby->start;
 	return $standby;
+}
+
+# create_all_pages($node): creates the view all_pages in database postgres.  It is like
+# buffers.pages, but also has the copies that no scan can use, such as those of a dropped table.
+sub create_all_pages
+{
+	my ($node) = @_;
+
+	$node->safe_psql(
+		'postgres', q{
+		CREATE FUNCTION all_pages()
+		RETURNS TABLE (frame int, database oid, tablespace oid, relfilenode oid, block bigint)
+		AS 'buffers', 'buffers_test_frames' LANGUAGE c;
+		CREATE VIEW all_pages AS
+		SELECT *, pg_filenode_relation(tablespace, relfilenode) AS relation FROM all_pages()});
+	return;
 }
 
 # stat_of($node, $column): one column of buffers.stats.

@@ -5,6 +5,8 @@ package LookupTest;
 use strict;
 use warnings;
 
+use parent 'Session';
+
 use BuffersTest;
 use Exporter 'import';
 use PostgreSQL::Test::Utils;
@@ -34,7 +36,7 @@ my $views = q{
 		ORDER BY 1;
 	GRANT SELECT ON seen_locks, seen_counts TO PUBLIC};
 
-my @counters = qw(lookups lookup_fallbacks hits misses refreshes evictions);
+my @counters = qw(lookups hits misses refreshes evictions);
 my $separator = '-- next part --';
 
 # start_lookup_node($name, %settings): start_node, prepared for the sessions below.
@@ -44,6 +46,7 @@ sub start_lookup_node
 	my $node = start_node($name, %planner, %settings);
 
 	$node->safe_psql('postgres', $views);
+	create_all_pages($node);
 	return $node;
 }
 
@@ -78,65 +81,10 @@ sub patch_relation
 sub new
 {
 	my ($class, $node) = @_;
-	my $psql = $node->background_psql('postgres', on_error_stop => 0);
-	my $self = bless { psql => $psql }, $class;
+	my $self = $class->SUPER::new($node);
 
-	$psql->set_query_timer_restart;
 	$self->sql("\\set VERBOSITY verbose\n\\pset null NULL\nSET client_min_messages = warning");
 	return $self;
-}
-
-sub quit
-{
-	my ($self) = @_;
-
-	return $self->{psql}->quit;
-}
-
-# start($sql): sends statements without waiting; the next call collects their output.
-sub start
-{
-	my ($self, $sql) = @_;
-
-	$self->{psql}->query_until(qr/started\n/, "\\echo started\n$sql;\n");
-	return;
-}
-
-# attempt($sql): the output, and the messages less their place in the C source.
-sub attempt
-{
-	my ($self, $sql) = @_;
-	my $psql = $self->{psql};
-	my $end = qr/\n?\(the end\)\n\z/;
-
-	# The server's query() would log each line of output, which takes longer than the tests.
-	print "$sql\n";
-
-	# IPC::Run dies if its first write fills the pipe.
-	if (length $sql > 32_000)
-	{
-		my $file = PostgreSQL::Test::Utils::tempdir() . '/long.sql';
-
-		append_to_file($file, "$sql\n;\n");
-		$sql = "\\i '$file'";
-	}
-	$psql->{timeout}->start;
-	$psql->{stdin} .= "$sql\n;\n\\echo (the end)\n\\warn (the end)\n";
-	$psql->{run}->pump until 2 == grep { substr($_, -11) =~ $end } @$psql{qw(stdout stderr)};
-
-	my ($output, $messages) = map { s/$end//r } @$psql{qw(stdout stderr)};
-	$psql->{stdout} = $psql->{stderr} = '';
-	return ($output, $messages =~ s/^psql:.*?:\d+: |^LOCATION: .*\n?//gmr);
-}
-
-# sql($sql): the output; dies on any message.
-sub sql
-{
-	my ($self, $sql) = @_;
-	my ($output, $messages) = $self->attempt($sql);
-
-	die "$sql\nfailed: $messages" if $messages ne '';
-	return $output;
 }
 
 # counted($code): how far each counter of buffers.stats moves while the code runs.

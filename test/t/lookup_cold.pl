@@ -37,7 +37,7 @@ sub cached
 {
 	return $session->sql(
 		"SELECT count(*) * 8192.0 / pg_relation_size('$_[0]')
-		FROM buffers.pages WHERE relation = '$_[0]'::regclass"
+		FROM all_pages WHERE relation = '$_[0]'::regclass"
 	);
 }
 

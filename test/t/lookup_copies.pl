@@ -41,7 +41,7 @@ sub create_items
 
 sub copies_of
 {
-	return $session->sql("SELECT count(*) FROM buffers.pages WHERE relation = '$_[0]'::regclass");
+	return $session->sql("SELECT count(*) FROM all_pages WHERE relation = '$_[0]'::regclass");
 }
 
 sub originals_of

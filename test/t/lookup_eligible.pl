@@ -155,8 +155,7 @@ $pinner->sql(
 	q{SELECT buffers.drop_all();
 	SELECT buffers.pin('filler', g) FROM buffers.summary, generate_series(0, frames::int - 1) g}
 );
-is($session->answers_without_copies('a scan is served with every frame pinned', $join, '500500')->{lookup_fallbacks},
-	0, 'and never falls back');
+$session->answers_without_copies('a scan is served with every frame pinned', $join, '500500');
 
 # With the root and one leaf among the pinned pages, one scan goes back and forth.
 $pinner->sql(

@@ -189,7 +189,7 @@ for my $query (
 			$node->poll_query_until('postgres', 'SELECT pinned > 0 FROM buffers.summary')
 			  or die 'no scan began';
 			$other->sql("SELECT pg_cancel_backend($pid)");
-			(undef, $messages) = $session->attempt('');
+			$messages = $session->finish;
 		}
 	);
 
@@ -237,7 +237,8 @@ for my $case (
 			$session->start("BEGIN; $sql");
 			wait_for('transactionid');
 			$other->sql('COMMIT');
-			$rows = $session->sql('ROLLBACK');
+			$rows = $session->finish;
+			$session->sql('ROLLBACK');
 		}
 	);
 

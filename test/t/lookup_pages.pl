@@ -115,7 +115,7 @@ for ([ 511, 0 ], [ 49, 50 ])
 
 	$session->sql('SELECT buffers.drop_all()');
 	$session->sql("SELECT count(v) FROM large WHERE k <= $last;" x 12);
-	is($session->sql(q{SELECT count(*) FROM buffers.pages WHERE relation = 'large'::regclass AND block < 500}),
+	is($session->sql(q{SELECT count(*) FROM all_pages WHERE relation = 'large'::regclass AND block < 500}),
 		$copies, "scans of blocks 0 to $last leave $copies copies");
 }
 

@@ -15,6 +15,7 @@ my $node = start_node(
 	$checksums_are_default ? (initdb => ['--no-data-checksums']) : ());
 my $main = session($node);
 
+create_all_pages($node);
 $main->must('CREATE EXTENSION pageinspect; CREATE EXTENSION pg_buffercache');
 create_marked($main, 'item', 4);
 create_marked($main, 'big', 500);
@@ -86,7 +87,7 @@ $main->must('VACUUM item');
 
 my $file = $node->data_dir . '/' . $main->must("SELECT pg_relation_filepath('item')");
 
-$main->{psql}->quit;
+$main->quit;
 $node->stop;
 append_to_file($file, "\0" x 8192);
 configure($node, wal_level => 'minimal', max_wal_senders => 0, wal_skip_threshold => 0);
@@ -108,7 +109,7 @@ like(
 	'a table that is skipping WAL is refused');
 $main->must('ROLLBACK TO s; COMMIT');
 is($main->must(read_mark('unwritten', 1)), '<unwritten 1>', 'after the commit it can be read');
-is($main->must("SELECT count(*) FROM buffers.pages WHERE relation = 'unwritten'::regclass"),
+is($main->must("SELECT count(*) FROM all_pages WHERE relation = 'unwritten'::regclass"),
 	0, '... but pages with no LSN are not kept');
 pool_is_sound($node);
 

@@ -29,7 +29,7 @@ sub terminate
 	my ($session) = @_;
 
 	$main->must("SELECT pg_terminate_backend($session->{pid}, 180000)");
-	$session->{psql}{run}->kill_kill;
+	$session->abandon;
 	return;
 }
 

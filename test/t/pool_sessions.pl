@@ -16,7 +16,7 @@ $main->must("SELECT buffers.prewarm('item')");
 # The copy's table has the same file number, so only the database tells them apart.
 $node->safe_psql('template1', 'CREATE TABLE twin AS SELECT 1 AS id; CREATE EXTENSION buffers');
 $main->must('CREATE DATABASE copy');
-$node->safe_psql($_, "SELECT buffers.read('twin', 0)") for qw(template1 copy);
+$node->safe_psql($_, "VACUUM twin; SELECT buffers.read('twin', 0)") for qw(template1 copy);
 for my $view (qw(pages relations))
 {
 	is( $node->safe_psql(

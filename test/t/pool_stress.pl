@@ -6,8 +6,7 @@ use BuffersTest;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node = start_node('main', 'buffers.size' => '1MB', shared_buffers => '2MB',
-	'buffers.show_unusable' => 'off');
+my $node = start_node('main', 'buffers.size' => '1MB', shared_buffers => '2MB');
 
 $node->safe_psql('postgres', slurp_file('test/lib/pool_stress.sql'));
 

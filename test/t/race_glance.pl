@@ -35,7 +35,7 @@ sub race
 		$steps->($reader);
 		is($reader->finish, 55, 'the rows are those of the snapshot');
 		is(counted($reader, 'lookups'), 1, 'from a served scan');
-		$reader->{psql}->quit;
+		$reader->quit;
 		$main->must('DROP TABLE t');
 	};
 }

@@ -9,6 +9,7 @@ use Test::More;
 my $node = start_node('pins', 'buffers.size' => '1MB');
 my ($main, $reader, $evictor, $dropper) = map { session($node) } 1 .. 4;
 my $ballast = pin_all_but($main, 1);
+create_all_pages($node);
 create_marked($main, $_, 1) for qw(old new);
 
 my $read_old = read_mark('old', 0);
@@ -18,7 +19,7 @@ my $no_frame = qr/ERROR: +no unpinned frame/;
 
 sub occupant
 {
-	return $main->must(q{SELECT relation FROM buffers.pages WHERE relation <> 'ballast'::regclass});
+	return $main->must(q{SELECT relation FROM all_pages WHERE relation <> 'ballast'::regclass});
 }
 
 # Each race starts with the page of "old" in the frame, and must leave no pin behind.

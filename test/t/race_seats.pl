@@ -100,7 +100,7 @@ for my $point (qw(seat-locked seat-empty seat-unlisted))
 	};
 }
 
-$reader->{psql}->quit;
+$reader->quit;
 ok($node->poll_query_until('postgres', "SELECT NOT listed($seat)"),
 	'a backend takes its seat off the list as it exits');
 
