@@ -1,6 +1,6 @@
 # An ordinary PGXS Makefile, plus the commands under scripts/ as targets.
 #
-#   TESTING=1       compile in assertions and stop points
+#   TESTING=1       compile in assertions and stop points, and install the script of 1.0 as "old"
 #   BENCH=1         compile in the setting buffers.parts
 #   EXTRA_SOURCES   more C files to link into the library
 #   OMIT_SOURCES    C files to leave out of it
@@ -16,7 +16,8 @@ files = $(sort $(patsubst $(top)%,%,$(wildcard $(addprefix $(top),$(1)))))
 
 EXTENSION = buffers
 MODULE_big = buffers
-DATA = $(call files,buffers--*.sql)
+DATA = buffers--1.0--1.1.sql
+DATA_built = buffers--2.0.sql buffers--1.1--2.0.sql
 HEADERS = buffers.h
 REGRESS = $(basename $(notdir $(call files,sql/*.sql)))
 
@@ -24,6 +25,7 @@ SOURCES = buffers.c $(filter-out src/testing/%,$(call files,src/*/*.c))
 ifdef TESTING
 SOURCES += $(call files,src/testing/*.c)
 PG_CPPFLAGS += -DBUFFERS_TESTING
+DATA += test/released/buffers--old.sql
 endif
 ifdef BENCH
 SOURCES += bench/c/parts.c
@@ -51,6 +53,20 @@ $(FLAVOUR):
 	@rm -f .built-*
 	@mkdir -p $(OBJ_DIRS)
 	@touch $@
+
+# The scripts are put together from schema/, so that they share their definitions.
+pieces = $(patsubst %,$(top)schema/%.sql,$(1))
+buffers--2.0.sql: $(call pieces,begin pool statistics statistics-new keep privileges end)
+buffers--1.1--2.0.sql: $(call pieces,begin save-grants statistics-upgrade statistics-new \
+	privileges restore-grants end)
+$(DATA_built):
+	cat $^ >$@
+
+# Left by an earlier release, this script would still install 1.0 in anyone's schema.
+install: remove-old-script
+.PHONY: remove-old-script
+remove-old-script:
+	rm -f '$(DESTDIR)$(datadir)/$(datamoduledir)/buffers--1.0.sql'
 
 endif
 

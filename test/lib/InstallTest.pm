@@ -1,4 +1,4 @@
-# One table and one join, to show that an installation works.
+# The SQL of earlier releases, and one table and one join to show that an installation works.
 package InstallTest;
 
 use strict;
@@ -9,9 +9,21 @@ use Exporter 'import';
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-our @EXPORT = qw($ITEMS_TOTAL load_items join_total join_is_served);
+our @EXPORT = qw($ITEMS_TOTAL release_sql load_items join_total join_is_served);
 
 our $ITEMS_TOTAL = 10_010_000;
+
+# release_sql($version): SQL that creates the extension as release 1.0 or 1.1 did.  A test build
+# installs the script of 1.0 under another name.
+sub release_sql
+{
+	my ($version) = @_;
+
+	return q{
+		CREATE EXTENSION buffers VERSION old;
+		UPDATE pg_extension SET extversion = '1.0' WHERE extname = 'buffers';}
+	  . ($version eq '1.0' ? '' : "ALTER EXTENSION buffers UPDATE TO '$version';");
+}
 
 sub load_items
 {

@@ -1,8 +1,11 @@
-# The schema must be a superuser's, and an update keeps the user's grants in dumps.
+# Only superusers may have a hand in the schema, an installation leaves only the documented
+# privileges, and an update keeps the user's own.
 use strict;
 use warnings;
 
 use BuffersTest;
+use InstallTest;
+use KeepTest;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
@@ -11,64 +14,133 @@ $node->start;
 
 sub sql { return $node->safe_psql('postgres', @_); }
 
-sub is_refused
-{
-	my ($statement, $name) = @_;
-	my (undef, undef, $error) = $node->psql('postgres', "\\set VERBOSITY verbose\n$statement");
+sub start_over { return sql('DROP SCHEMA buffers CASCADE'); }
 
-	like($error, qr/42501: schema "buffers" must be owned by a superuser.*"tenant".*HINT:.*OWNER TO/s,
-		$name);
-	return;
+# Every privilege that a role other than the owner has on the schema or on what it holds.
+sub privileges
+{
+	return sql(q{
+		SELECT format('%s %s %s', name, privilege_type, grantee::regrole)
+		FROM (SELECT relname, relacl, relowner FROM pg_class
+		      WHERE relnamespace = 'buffers'::regnamespace
+		      UNION ALL
+		      SELECT proname, coalesce(proacl, acldefault('f', proowner)), proowner FROM pg_proc
+		      WHERE pronamespace = 'buffers'::regnamespace
+		      UNION ALL
+		      SELECT nspname, nspacl, nspowner FROM pg_namespace WHERE nspname = 'buffers'
+		     ) AS o (name, acl, owner), aclexplode(acl)
+		WHERE grantee <> owner ORDER BY 1});
 }
 
-# The tenant's functions are better matches than the server's.
-sql(q{
-	CREATE ROLE tenant;
-	CREATE SCHEMA buffers AUTHORIZATION tenant;
-	COMMENT ON SCHEMA buffers IS 'mine';
-	SET ROLE tenant;
+sub dumped_privileges
+{
+	my ($dump) = run_command([ 'pg_dump', $node->connstr('postgres') ]);
+
+	return [ sort grep { !/ON SCHEMA/ } $dump =~ /^((?:GRANT|REVOKE) .*);$/mg ];
+}
+
+sql('CREATE ROLE tenant; CREATE ROLE watcher');
+like(
+	error_of($node, "CREATE EXTENSION buffers VERSION '$_'"),
+	qr/no installation script/,
+	"version $_ cannot be installed") for '1.0', '1.1';
+
+# The tenant's functions are better matches than the server's and the extension's.
+my $functions = q{
 	CREATE FUNCTION buffers.format(text, name) RETURNS text LANGUAGE sql RETURN 'replaced';
-	CREATE FUNCTION buffers.format(text, text) RETURNS text LANGUAGE sql RETURN 'replaced'});
-is_refused('CREATE EXTENSION buffers', "another role's schema is refused");
-is( sql(q{
-		SELECT obj_description(oid), nspacl IS NULL FROM pg_namespace WHERE nspname = 'buffers'}),
-	'mine|t',
-	'and keeps its comment and privileges');
-
-sql(q{CREATE EXTENSION buffers VERSION '1.0'});
-is_refused('ALTER EXTENSION buffers UPDATE', 'so is an update of 1.0 in such a schema');
-is(sql('SELECT count(*) FROM buffers.stats'), 1, 'and 1.0 goes on working');
-
-sql(q{
-	CREATE ROLE watcher;
-	GRANT SELECT ON buffers.stats TO watcher;
-	GRANT EXECUTE ON FUNCTION buffers.stats_rows TO watcher;
-	REVOKE SELECT ON buffers.pages FROM pg_monitor});
-is( sql(q{
-		ALTER SCHEMA buffers OWNER TO CURRENT_USER;
-		BEGIN;
-		SET search_path = elsewhere;
-		ALTER EXTENSION buffers UPDATE;
-		SHOW search_path;
-		COMMIT}),
-	'elsewhere',
-	'the hint lets the update through, which leaves search_path alone');
-
-my ($dump) = run_command([ 'pg_dump', $node->connstr('postgres') ]);
-is_deeply(
-	[ sort grep { !/ON SCHEMA/ } $dump =~ /^((?:GRANT|REVOKE) .*);$/mg ],
+	CREATE FUNCTION buffers.prewarm(text) RETURNS text LANGUAGE sql RETURN 'replaced';
+	ALTER FUNCTION buffers.prewarm(text) OWNER TO};
+for my $case (
 	[
-		'GRANT ALL ON FUNCTION buffers.stats_rows() TO watcher',
-		'GRANT SELECT ON TABLE buffers.stats TO watcher',
-		'REVOKE SELECT ON TABLE buffers.pages FROM pg_monitor'
+		"another role's schema",
+		"ALTER SCHEMA buffers OWNER TO tenant; $functions tenant",
+		qr/must be owned by a superuser.*"tenant".*HINT:.*OWNER TO/s
 	],
-	'a dump holds the privileges that were changed before the update, and no others');
+	[
+		"another role's function",
+		"$functions tenant",
+		qr/only objects of superusers.*"tenant" owns function buffers.prewarm\(text\)/s
+	],
+	[
+		"a predefined role's function",
+		"$functions pg_database_owner",
+		qr/only objects of superusers.*"pg_database_owner" owns/s
+	],
+	[
+		"another role's table",
+		'CREATE TABLE buffers.t (); ALTER TABLE buffers.t OWNER TO tenant',
+		qr/only objects of superusers.*"tenant" owns table buffers.t/s
+	],
+	[
+		'CREATE for another role',
+		'GRANT CREATE ON SCHEMA buffers TO tenant',
+		qr/CREATE privilege.*HINT:.*FROM tenant/s
+	],
+	[
+		'CREATE for all',
+		'GRANT CREATE ON SCHEMA buffers TO PUBLIC',
+		qr/CREATE privilege.*HINT:.*FROM PUBLIC/s
+	])
+{
+	my ($name, $setup, $error) = @$case;
 
-sql(q{
-	REVOKE ALL ON buffers.stats FROM watcher;
-	REVOKE ALL ON FUNCTION buffers.stats_rows FROM watcher;
-	DROP ROLE watcher});
-($dump) = run_command([ 'pg_dump', $node->connstr('postgres') ]);
-unlike($dump, qr/buffers\.stats/, 'a role that had them can be dropped without a trace');
+	sql("CREATE SCHEMA buffers; $setup");
+	like(error_of($node, 'CREATE EXTENSION buffers'), qr/42501: .*$error/,
+		"CREATE EXTENSION refuses $name");
+	start_over();
+	sql(release_sql('1.1') . $setup);
+	like(error_of($node, 'ALTER EXTENSION buffers UPDATE'), qr/42501: .*$error/,
+		'and so does the update');
+	start_over();
+}
+
+is( sql(q{
+		BEGIN; SET search_path = elsewhere; CREATE EXTENSION buffers; SHOW search_path; COMMIT}),
+	'elsewhere',
+	'the script leaves search_path alone');
+my $documented = privileges();
+start_over();
+
+my @kinds = qw(SCHEMAS TABLES FUNCTIONS);
+sql("ALTER DEFAULT PRIVILEGES GRANT ALL ON $_ TO tenant") for @kinds;
+for my $way ('CREATE EXTENSION buffers', release_sql('1.1') . 'ALTER EXTENSION buffers UPDATE')
+{
+	sql($way);
+	is(privileges() =~ s/^(buffers USAGE|(prewarm|residency|drop_relation) EXECUTE) tenant\n//mgr,
+		$documented, 'default privileges give a role nothing that PUBLIC lacks');
+	start_over();
+}
+sql("ALTER DEFAULT PRIVILEGES REVOKE ALL ON $_ FROM tenant") for @kinds;
+
+for my $version ('1.0', '1.1')
+{
+	sql(release_sql($version) . q{
+		GRANT SELECT ON buffers.stats TO watcher WITH GRANT OPTION;
+		GRANT EXECUTE ON FUNCTION buffers.stats_rows, buffers.read TO watcher;
+		REVOKE EXECUTE ON FUNCTION buffers.prewarm FROM PUBLIC;
+		CREATE VIEW served AS SELECT lookups FROM buffers.stats;
+		ALTER EXTENSION buffers UPDATE});
+	is_deeply(
+		[ map { s/\(.*\)//r } @{ dumped_privileges() } ],
+		[
+			'GRANT ALL ON FUNCTION buffers.read TO watcher',
+			'GRANT ALL ON FUNCTION buffers.stats_rows TO watcher',
+			'GRANT SELECT ON TABLE buffers.stats TO watcher WITH GRANT OPTION',
+			'REVOKE ALL ON FUNCTION buffers.prewarm FROM PUBLIC'
+		],
+		"after an update from $version, a dump holds the user's privileges and no others");
+	is(sql('SELECT count(*) FROM served; SET ROLE watcher; SELECT count(*) FROM buffers.stats'),
+		"1\n1", "the user's view and grants work");
+
+	sql(q{
+		REVOKE ALL ON buffers.stats FROM watcher;
+		REVOKE ALL ON FUNCTION buffers.stats_rows, buffers.read FROM watcher;
+		GRANT EXECUTE ON FUNCTION buffers.prewarm TO PUBLIC;
+		DROP ROLE watcher;
+		CREATE ROLE watcher});
+	is_deeply(dumped_privileges(), [], 'a role that had them can be dropped without a trace');
+	is(privileges(), $documented, 'and the rest is as in a new installation');
+	start_over();
+}
 
 done_testing();

@@ -1,0 +1,3 @@
+
+-- The end of every script.
+DROP VIEW pg_temp.buffers_objects;

@@ -1,0 +1,31 @@
+
+-- Gives every view and function the privileges that docs/sql.md lists, and takes away all
+-- others, such as those that came from ALTER DEFAULT PRIVILEGES.  No other piece grants any.
+DO $$
+DECLARE
+    object record;
+    role text;
+BEGIN
+    FOR object IN SELECT * FROM pg_temp.buffers_objects LOOP
+        FOR role IN
+            SELECT grantee::regrole FROM aclexplode(object.acl)
+            WHERE grantee NOT IN (0, object.owner)
+        LOOP
+            EXECUTE format('REVOKE ALL ON %s FROM %s CASCADE', object.identity, role);
+        END LOOP;
+        EXECUTE format('REVOKE ALL ON %s FROM PUBLIC', object.identity);
+
+        role := CASE
+            -- These check the caller's privileges on the table.
+            WHEN object.name IN ('prewarm', 'drop_relation', 'residency') THEN 'PUBLIC'
+            -- pg_class shows the same names to all.
+            WHEN object.name IN ('keep_list', 'keep_list_rows') THEN 'PUBLIC'
+            WHEN object.kind = 'TABLE' OR object.name LIKE '%\_rows' THEN 'pg_read_all_stats'
+        END;
+        IF role IS NOT NULL THEN
+            EXECUTE format('GRANT %s ON %s TO %s',
+                           CASE object.kind WHEN 'TABLE' THEN 'SELECT' ELSE 'EXECUTE' END,
+                           object.identity, role);
+        END IF;
+    END LOOP;
+END $$;

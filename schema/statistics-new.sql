@@ -1,0 +1,1 @@
+-- The statistics views that both an installation and an update from 1.1 create.

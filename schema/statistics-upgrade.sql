@@ -1,0 +1,1 @@
+-- Brings the statistics views of 1.1 to the definitions of statistics.sql.
