@@ -33,6 +33,7 @@ executor_start(QueryDesc *query, int eflags)
 		previous_executor_start(query, eflags);
 	else
 		standard_ExecutorStart(query, eflags);
+	survey_flush_if_due();
 	lookups_start(query, true);
 }
 

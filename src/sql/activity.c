@@ -79,8 +79,10 @@ buffers_sql_index_stats(PG_FUNCTION_ARGS)
 
 	for (const SurveyRow *row = survey; row < survey + count; row++)
 	{
+		if (row->is_table)
+			continue;
 		add_nullable(&rows, ObjectIdGetDatum(row->database), !OidIsValid(row->database));
-		add_nullable(&rows, ObjectIdGetDatum(row->index), !OidIsValid(row->database));
+		add_nullable(&rows, ObjectIdGetDatum(row->relation), !OidIsValid(row->database));
 		add_text(&rows, row->reason);
 		add_count(&rows, row->counts.scans);
 		add_count(&rows, row->counts.copy_hits);

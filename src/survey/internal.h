@@ -5,26 +5,37 @@
 #ifndef BUFFERS_SURVEY_INTERNAL_H
 #define BUFFERS_SURVEY_INTERNAL_H
 
+#include "port/atomics.h"
+
 #include "survey/survey.h"
+
+/* The counts of all served scans of one backend, or of those that had its PGPROC before.
+ */
+typedef struct Totals
+{
+	pg_atomic_uint64 scans;
+	pg_atomic_uint64 copy_hits;
+	pg_atomic_uint64 located_hits;
+	pg_atomic_uint64 misses;
+	pg_atomic_uint64 reads;
+} Totals;
 
 #pragma GCC visibility push(hidden)
 
 /* store.c */
-extern void store_init(void);
-extern uint32 store_resets(void);
-extern bool store_add(const SurveyRow rows[], int count, uint32 resets);
+extern pg_atomic_uint32 *store_resets; /* how often the survey has been reset */
+
+extern void store_add(const SurveyRow rows[], int count, uint32 resets);
 extern SurveyRow *store_read(int *count);
-extern int store_read_in_turn(SurveyRow rows[], int max);
-extern bool store_has(Oid database, Oid index);
-extern void store_remove(Oid database, Oid index);
+extern void store_remove(const SurveyRow *row);
+
+/* totals.c */
+extern void totals_init(void);
+extern Totals *totals_of_this_backend(void);
+extern void totals_reset(void);
 
 /* pending.c */
-extern bool pending_has(Oid index);
 extern void pending_flush(void);
-extern void pending_flush_if_due(void);
-
-/* Set when counts of ours go to the overflow row. */
-extern bool pending_found_no_room;
 
 #pragma GCC visibility pop
 
@@ -35,6 +46,7 @@ add_counts(SurveyCounts *sum, const SurveyCounts *more)
 	sum->copy_hits += more->copy_hits;
 	sum->located_hits += more->located_hits;
 	sum->misses += more->misses;
+	sum->reads += more->reads;
 }
 
 #endif

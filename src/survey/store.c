@@ -2,17 +2,19 @@
  * store.c
  *		The survey's rows in shared memory.
  *
- * They are one sorted array under one lock.  Rows seldom come or go, and each backend
- * adds to them twice a second.  A row's reason points into the same memory.
+ * They are a hash table under one lock, to which each backend adds about twice a second.
+ * When it is full, the row that has gone longest without a scan makes room, and its
+ *counts go to an overflow row.  So dropped relations leave in time, even if nobody looks.
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-#include "port/atomics.h"
+#include "lib/ilist.h"
 #include "storage/lwlock.h"
 #include "storage/shmem.h"
 #include "utils/guc.h"
+#include "utils/hsearch.h"
 
+#include "base/base.h"
 #include "survey/internal.h"
 
 #define TRANCHE_NAME "BuffersSurvey"
@@ -20,6 +22,22 @@
 #define MAX_REASONS 64
 #define REASON_BYTES 96
 #define OVERFLOW_REASON "no room under buffers.max_index_stats"
+
+/* It has no padding, since it is hashed as bytes. */
+typedef struct Key
+{
+	Oid database;
+	Oid relation;
+	const char *reason; /* NULL, or one of Store.reasons */
+} Key;
+
+typedef struct Entry
+{
+	Key key;
+	bool is_table;
+	dlist_node by_age;
+	SurveyCounts counts;
+} Entry;
 
 typedef struct Store
 {
@@ -30,58 +48,17 @@ typedef struct Store
 	char reasons[MAX_REASONS][REASON_BYTES];
 	int nreasons;
 
-	int turn; /* where store_read_in_turn() goes on */
-	int nrows;
+	dlist_head by_age; /* every entry, the most recently counted first */
 	bool overflowed;
 	SurveyCounts overflow;
-	SurveyRow rows[FLEXIBLE_ARRAY_MEMBER]; /* by database, then index */
 } Store;
+
+pg_atomic_uint32 *store_resets;
 
 static int max_rows = DEFAULT_ROWS;
 static Store *store;
+static HTAB *entries;
 static LWLock *lock;
-
-/* Where an index's rows begin, or would.  Caller holds the lock. */
-static int
-first_row_of(Oid database, Oid index)
-{
-	int low = 0;
-	int high = store->nrows;
-
-	while (low < high)
-	{
-		int middle = low + (high - low) / 2;
-		const SurveyRow *row = &store->rows[middle];
-
-		if (row->database != database ? row->database < database : row->index < index)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-static bool
-is_row_of(int place, Oid database, Oid index)
-{
-	return place < store->nrows && store->rows[place].database == database &&
-		   store->rows[place].index == index;
-}
-
-/* Moves the rows from "from" on, so that they begin at "to". */
-static void
-move_tail(int from, int to)
-{
-	memmove(&store->rows[to], &store->rows[from],
-			(store->nrows - from) * sizeof(SurveyRow));
-	store->nrows += to - from;
-}
-
-static bool
-same_reason(const char *a, const char *b)
-{
-	return a == NULL || b == NULL ? a == b : strncmp(a, b, REASON_BYTES - 1) == 0;
-}
 
 /* Points "*reason" at the store's copy of it.  False if there is no room for one. */
 static bool
@@ -91,7 +68,8 @@ share_reason(const char **reason)
 
 	if (*reason == NULL)
 		return true;
-	while (i < store->nreasons && !same_reason(store->reasons[i], *reason))
+	while (i < store->nreasons &&
+		   strncmp(store->reasons[i], *reason, REASON_BYTES - 1) != 0)
 		i++;
 	if (i == MAX_REASONS)
 		return false;
@@ -101,105 +79,102 @@ share_reason(const char **reason)
 	return true;
 }
 
-/* False if the row is new and finds no room.  Caller holds the lock exclusively. */
-static bool
-add_row(SurveyRow row)
+static void
+add_to_overflow(const SurveyCounts *counts)
 {
-	int place = first_row_of(row.database, row.index);
-
-	for (; is_row_of(place, row.database, row.index); place++)
-		if (same_reason(store->rows[place].reason, row.reason))
-		{
-			add_counts(&store->rows[place].counts, &row.counts);
-			return true;
-		}
-	if (store->nrows == max_rows || !share_reason(&row.reason))
-		return false;
-	move_tail(place, place + 1);
-	store->rows[place] = row;
-	return true;
+	add_counts(&store->overflow, counts);
+	store->overflowed = true;
 }
 
-/* How often the survey was reset.  Takes no lock: store_add() looks again. */
-uint32
-store_resets(void)
+static void
+remove_entry(Entry *entry)
 {
-	return pg_atomic_read_u32(&store->resets);
+	dlist_delete(&entry->by_age);
+	hash_search(entries, &entry->key, HASH_REMOVE, NULL);
 }
 
-/* Adds counts that were taken after that many resets.  False if any overflowed. */
-bool
+/* Caller holds the lock exclusively.  The table's memory is all there from the start. */
+static void
+add_row(const SurveyRow *row)
+{
+	Key key = {row->database, row->relation, row->reason};
+	Entry *entry;
+
+	if (!share_reason(&key.reason))
+	{
+		add_to_overflow(&row->counts);
+		return;
+	}
+
+	entry = hash_search(entries, &key, HASH_FIND, NULL);
+	if (entry != NULL)
+	{
+		add_counts(&entry->counts, &row->counts);
+		dlist_move_head(&store->by_age, &entry->by_age);
+		return;
+	}
+
+	if (hash_get_num_entries(entries) == max_rows)
+	{
+		Entry *oldest = dlist_tail_element(Entry, by_age, &store->by_age);
+
+		add_to_overflow(&oldest->counts);
+		remove_entry(oldest);
+	}
+	entry = hash_search(entries, &key, HASH_ENTER, NULL);
+	entry->is_table = row->is_table;
+	entry->counts = row->counts;
+	dlist_push_head(&store->by_age, &entry->by_age);
+}
+
+/* Adds counts that were taken after that many resets, unless there has been another. */
+void
 store_add(const SurveyRow rows[], int count, uint32 resets)
 {
-	bool all_fit = true;
-
 	LWLockAcquire(lock, LW_EXCLUSIVE);
-	for (int i = 0; i < count && resets == store_resets(); i++)
-		if (!add_row(rows[i]))
-		{
-			add_counts(&store->overflow, &rows[i].counts);
-			store->overflowed = true;
-			all_fit = false;
-		}
+	if (resets == pg_atomic_read_u32(store_resets))
+		for (int i = 0; i < count; i++)
+			add_row(&rows[i]);
 	LWLockRelease(lock);
-	return all_fit;
 }
 
-/* A copy of every row, and last the overflow, if there was any. */
+/* Returns a palloc'd copy of every row, and last the overflow, if there was any. */
 SurveyRow *
 store_read(int *count)
 {
-	SurveyRow *rows;
+	SurveyRow *rows = palloc(((Size) max_rows + 1) * sizeof(SurveyRow));
+	dlist_iter iter;
 
+	*count = 0;
 	LWLockAcquire(lock, LW_SHARED);
-	rows = palloc((store->nrows + 1) * sizeof(SurveyRow));
-	memcpy(rows, store->rows, store->nrows * sizeof(SurveyRow));
-	rows[store->nrows] =
-		(SurveyRow){.reason = OVERFLOW_REASON, .counts = store->overflow};
-	*count = store->nrows + store->overflowed;
+	dlist_foreach (iter, &store->by_age)
+	{
+		const Entry *entry = dlist_container(Entry, by_age, iter.cur);
+
+		rows[(*count)++] = (SurveyRow){.database = entry->key.database,
+									   .relation = entry->key.relation,
+									   .is_table = entry->is_table,
+									   .reason = entry->key.reason,
+									   .counts = entry->counts};
+	}
+	if (store->overflowed)
+		rows[(*count)++] =
+			(SurveyRow){.reason = OVERFLOW_REASON, .counts = store->overflow};
 	LWLockRelease(lock);
 	return rows;
 }
 
-/* Copies the rows after those that the last call got, in any backend, and counts them. */
-int
-store_read_in_turn(SurveyRow rows[], int max)
-{
-	int count;
-
-	LWLockAcquire(lock, LW_EXCLUSIVE);
-	count = Min(max, store->nrows);
-	for (int i = 0; i < count; i++)
-	{
-		store->turn = (store->turn + 1) % store->nrows;
-		rows[i] = store->rows[store->turn];
-	}
-	LWLockRelease(lock);
-	return count;
-}
-
-bool
-store_has(Oid database, Oid index)
-{
-	bool found;
-
-	LWLockAcquire(lock, LW_SHARED);
-	found = is_row_of(first_row_of(database, index), database, index);
-	LWLockRelease(lock);
-	return found;
-}
-
+/* Removes a row that store_read() returned, if it is still there. */
 void
-store_remove(Oid database, Oid index)
+store_remove(const SurveyRow *row)
 {
-	int first;
-	int end;
+	Key key = {row->database, row->relation, row->reason};
+	Entry *entry;
 
 	LWLockAcquire(lock, LW_EXCLUSIVE);
-	first = first_row_of(database, index);
-	for (end = first; is_row_of(end, database, index); end++)
-		continue;
-	move_tail(end, first);
+	entry = hash_search(entries, &key, HASH_FIND, NULL);
+	if (entry != NULL)
+		remove_entry(entry);
 	LWLockRelease(lock);
 }
 
@@ -207,41 +182,48 @@ void
 survey_reset(void)
 {
 	LWLockAcquire(lock, LW_EXCLUSIVE);
-	pg_atomic_fetch_add_u32(&store->resets, 1);
-	store->nrows = 0;
-	store->overflowed = false;
+	pg_atomic_fetch_add_u32(store_resets, 1);
+	while (!dlist_is_empty(&store->by_age))
+		remove_entry(dlist_head_element(Entry, by_age, &store->by_age));
 	store->overflow = (SurveyCounts){0};
+	store->overflowed = false;
+	totals_reset();
 	LWLockRelease(lock);
 }
 
-static Size
-store_size(void)
+static void
+reserve(void)
 {
-	return offsetof(Store, rows) + max_rows * sizeof(SurveyRow);
-}
-
-void
-survey_reserve(void)
-{
-	RequestAddinShmemSpace(store_size());
+	RequestAddinShmemSpace(sizeof(Store) + hash_estimate_size(max_rows, sizeof(Entry)));
 	RequestNamedLWLockTranche(TRANCHE_NAME, 1);
 }
 
-void
-survey_start_up(void)
+static void
+start_up(void)
 {
+	HASHCTL sizes = {.keysize = sizeof(Key), .entrysize = sizeof(Entry)};
 	bool found;
 
 	lock = &GetNamedLWLockTranche(TRANCHE_NAME)->lock;
-	store = ShmemInitStruct("buffers survey", store_size(), &found);
+	store = ShmemInitStruct("buffers survey", sizeof(Store), &found);
 	if (!found)
-		memset(store, 0, offsetof(Store, rows));
+	{
+		memset(store, 0, sizeof(Store));
+		pg_atomic_init_u32(&store->resets, 0);
+		dlist_init(&store->by_age);
+	}
+	store_resets = &store->resets;
+	entries = ShmemInitHash("buffers survey rows", max_rows, max_rows, &sizes,
+							HASH_ELEM | HASH_BLOBS | HASH_FIXED_SIZE);
 }
 
 void
-store_init(void)
+survey_init(void)
 {
 	DefineCustomIntVariable(
-		"buffers.max_index_stats", "Sets the most rows that buffers.index_stats keeps.",
+		"buffers.max_index_stats",
+		"Sets the most rows that are kept for buffers.scans and buffers.index_stats.",
 		NULL, &max_rows, DEFAULT_ROWS, 10, 100000, PGC_POSTMASTER, 0, NULL, NULL, NULL);
+	base_add_shared_memory(reserve, start_up);
+	totals_init();
 }

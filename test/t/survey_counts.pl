@@ -111,9 +111,17 @@ is( $main->must(
 $main->must('REINDEX TABLE doomed');
 is(is_stored($node, $index), 1, 'a rollback brings its row back, and REINDEX keeps it');
 $main->must(lookup('doomed') . '; DROP TABLE doomed');
-is(is_stored($node, $index), 0, 'a drop removes it');
 $main->must($scans);
-is(is_stored($node, $index), 0, '... with the counts that had yet to be added');
+is(is_stored($node, $index), 0, 'after a drop, the next reader removes it');
+
+# With pg_index and pg_class locked, a commit that read either would fail.
+scanned_table($main, 'last');
+$main->must("BEGIN; SET LOCAL lock_timeout = '10ms'; INSERT INTO item VALUES (3, 3); $scans");
+$other->must('DROP TABLE last');
+$main->must("$lookup; $scans");
+$other->must('BEGIN; LOCK pg_index, pg_class');
+is($main->must('COMMIT'), '', 'a commit reads no catalog, even after its session met a dropped index');
+$other->must('COMMIT');
 
 $other->must('BEGIN');
 $index = scanned_table($other, 'unborn');
@@ -140,11 +148,11 @@ my $reader = session($standby);
 is($reader->must(lookup('replayed') . ';' . rows_of('replayed', 'scans')), "1\n1", 'a standby counts its own scans');
 $main->must('DROP TABLE replayed');
 $node->wait_for_catchup($standby);
-$reader->must($lookup);
+$reader->must($scans);
 is(is_stored($standby, $index), 0, '... and forgets an index whose drop it has replayed');
 $standby->stop;
 
-# More indexes than there are rows, and more relations than a backend notes invalidations of.
+# More indexes than there are rows.
 my $stored = 'SELECT count(*) FROM buffers.index_stats WHERE index_oid >= 16384';
 
 $main->must(
@@ -160,22 +168,9 @@ is( $main->must(
 		  FROM buffers.index_stats}),
 	'181|200|no room under buffers.max_index_stats',
 	'scans that find no room add up in one row');
+$main->must("RESET buffers.lookups; $lookup");
+is($main->must($scans), 1, 'a row that is in use takes the place of one that is not');
 $main->must('SET client_min_messages = warning; DROP TABLE wide CASCADE');
-is($node->safe_psql('elsewhere', $stored), 0, 'a drop of 200 indexes removes them all');
-
-# Rows whose sessions have gone before they could learn that the indexes had.
-$main->must('SELECT buffers.reset_stats()');
-$main->{psql}->quit;
-$other->must(
-	q{BEGIN; CREATE TABLE wide (id int);
-	  DO $$ BEGIN FOR n IN 1..180 LOOP
-		EXECUTE format('CREATE TABLE part%s (PRIMARY KEY (id)) INHERITS (wide)', n);
-	  END LOOP; END $$;
-	  SELECT * FROM wide WHERE id = 1});
-$node->safe_psql('elsewhere', "SELECT pg_terminate_backend($other->{pid}, 180000)");
-$other->{psql}{run}->kill_kill;
-is($node->safe_psql('elsewhere', $stored), 180, 'indexes that were never committed fill every row');
-$node->safe_psql('postgres', $lookup);
-cmp_ok($node->safe_psql('elsewhere', $stored), '<', 180, '... until a scan finds no room');
+is($main->must($stored), 1, 'a drop of 200 indexes removes them all');
 
 done_testing;
