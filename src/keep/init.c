@@ -58,3 +58,18 @@ keep_init(void)
 	ddl_init();
 	base_add_shared_memory(keep_reserve, keep_start_up);
 }
+
+KeepStatus
+keep_status(void)
+{
+	KeepStatus status = {.allowance_pages = shares_allowance(),
+						 .wanted_pages = shares_wanted()};
+
+	if (keep_percent == 0)
+		status.inactive_reason = "buffers.max_keep_percent is 0";
+	else if (status.wanted_pages == 0 || !mailbox_has_keeper())
+		status.inactive_reason = "no relation is kept";
+	else
+		status.used_pages = Min(status.wanted_pages, status.allowance_pages);
+	return status;
+}

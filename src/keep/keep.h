@@ -14,11 +14,23 @@ typedef struct KeptRelation
 	uint64 resident_pages;
 } KeptRelation;
 
+/* Keeping, across all databases. */
+typedef struct KeepStatus
+{
+	const char *inactive_reason; /* a phrase, or NULL while relations are being kept */
+	uint64 allowance_pages;      /* buffers.max_keep_percent of shared_buffers */
+	uint64 wanted_pages;         /* the size of all listed relations */
+	uint64 used_pages;           /* as much of that as the allowance holds */
+} KeepStatus;
+
 #pragma GCC visibility push(hidden)
 
 extern void keep_init(void);
 extern void keep_reserve(void);
 extern void keep_start_up(void);
+
+/* Needs the library preloaded.  Reads shared memory only. */
+extern KeepStatus keep_status(void);
 
 /* These three need the library preloaded, and leave privileges to the caller. */
 extern uint64 keep_add(Oid relid);  /* returns the relation's pages */

@@ -186,3 +186,9 @@ mailbox_take_outcome(Oid database)
 	LWLockRelease(&mailbox->lock);
 	return outcome;
 }
+
+bool
+mailbox_has_keeper(void)
+{
+	return mailbox->summoned;
+}

@@ -176,3 +176,14 @@ shares_set_retry(Storage storage, TimestampTz retry_at)
 		file->retry_at = retry_at;
 	LWLockRelease(&shares->lock);
 }
+
+uint64
+shares_wanted(void)
+{
+	uint64 pages;
+
+	LWLockAcquire(&shares->lock, LW_SHARED);
+	pages = files_pages((KeptSet){shares->files, shares->count});
+	LWLockRelease(&shares->lock);
+	return pages;
+}
