@@ -1,6 +1,6 @@
 /*
  * vacuum.h
- *		How truncation and VACUUM's statistics differ between releases.
+ *		How removal, truncation and VACUUM's statistics differ between releases.
  */
 #ifndef BUFFERS_COMPAT_VACUUM_H
 #define BUFFERS_COMPAT_VACUUM_H
@@ -8,9 +8,40 @@
 #include "access/multixact.h"
 #include "access/visibilitymap.h"
 #include "commands/vacuum.h"
+#include "storage/bufmgr.h"
 #include "storage/smgr.h"
 
 #include "compat/platform.h"
+
+/*
+ * The newest minor release on which test/t/drop_*.pl have passed.  Before raising one,
+ * compare its RelationTruncate() and lazy_truncate_heap() with src/drop too.
+ */
+#if PG_VERSION_NUM >= 180000
+#define COMPAT_NEWEST_TESTED_MINOR 6
+#elif PG_VERSION_NUM >= 170000
+#define COMPAT_NEWEST_TESTED_MINOR 10
+#elif PG_VERSION_NUM >= 160000
+#define COMPAT_NEWEST_TESTED_MINOR 14
+#else
+#define COMPAT_NEWEST_TESTED_MINOR 20
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#define STORAGE_OF_CREATE_RECORD(record) ((record)->rlocator)
+#define compat_drop_all_buffers DropRelationsAllBuffers
+#else
+#define STORAGE_OF_CREATE_RECORD(record) ((record)->rnode)
+#define compat_drop_all_buffers DropRelFileNodesAllBuffers
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define COMPAT_LOCAL_TRANSACTION_ID(proc) ((proc)->vxid.lxid)
+#define compat_close_all_files smgrdestroyall
+#else
+#define COMPAT_LOCAL_TRANSACTION_ID(proc) ((proc)->lxid)
+#define compat_close_all_files smgrcloseall
+#endif
 
 #if PG_VERSION_NUM >= 180000
 

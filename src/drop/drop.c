@@ -1,54 +1,116 @@
 /*
  * drop.c
- *		The buffers.fast_drop setting, and the steps that drops, truncations and
- *		their replay have in common.
+ *		The settings, the choice at start of which parts to install, and their status.
+ *		Also the clearing of the pool, which all parts share.
  */
 #include "postgres.h"
 
+#include "access/xlog.h"
 #include "utils/guc.h"
+#include "utils/memutils.h"
 
-#include "drop/drop.h"
+#include "base/base.h"
+#include "compat/vacuum.h"
 #include "drop/internal.h"
 #include "page/page.h"
 #include "pool/pool.h"
 
-bool drop_fast = true;
+/* In the form of server_version_num. */
+#define MINORS_PER_MAJOR 10000
+#define FIRST_VERSION (PG_MAJORVERSION_NUM * MINORS_PER_MAJOR)
+
+static bool fast_drop = true;
+static int tested_version = FIRST_VERSION + COMPAT_NEWEST_TESTED_MINOR;
+
+/* Both are settled in the postmaster, for as long as it runs. */
+static bool on_at_start;
+static const char *truncation_obstacle;
+
+/*
+ * Wraps the heap's methods, unless truncate.c may not match this release.  Returns why it
+ * did not, or NULL.  The server at hand need not be the one that we were built against.
+ */
+static const char *
+install_truncation(void)
+{
+	long version = strtol(GetConfigOption("server_version_num", false, false), NULL, 10);
+
+	if (!COMPAT_HAS_CRITICAL_TRUNCATE)
+		return "the server is older than 15.11, 16.7 or 17.3";
+	if (version > tested_version)
+		return psprintf(
+			"release %d.%ld is newer than %d.%d, the newest that is tested (see buffers.tested_version)",
+			PG_MAJORVERSION_NUM, version - FIRST_VERSION, PG_MAJORVERSION_NUM,
+			tested_version - FIRST_VERSION);
+	return drop_wrap_heap_methods();
+}
 
 void
 drop_init(void)
 {
+	const char *obstacle;
+
 	DefineCustomBoolVariable(
 		"buffers.fast_drop",
 		"Drops and truncates relations without scanning shared_buffers.",
-		"WAL replay follows the value in the server's configuration.", &drop_fast, true,
-		PGC_SUSET, 0, NULL, NULL, NULL);
+		"If it is off when the server starts, it stays without effect until a restart.",
+		&fast_drop, true, PGC_SUSET, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable(
+		"buffers.tested_version",
+		"Sets the newest server_version_num on which buffers truncates for VACUUM.",
+		"Raise it once the tests of buffers have passed on a newer minor release.",
+		&tested_version, FIRST_VERSION + COMPAT_NEWEST_TESTED_MINOR, FIRST_VERSION,
+		FIRST_VERSION + MINORS_PER_MAJOR - 1, PGC_POSTMASTER, 0, NULL, NULL, NULL);
 
+	/* These use the server's own hooks, and keep the pool clear in any case. */
+	drop_init_counts();
 	drop_hook_transactions();
-	drop_hook_replay();
 	drop_hook_utility();
-	drop_hook_heap();
+
+	on_at_start = fast_drop;
+	if (!on_at_start)
+		return;
+
+	cleaner_init();
+	drop_hook_replay();
+	obstacle = install_truncation();
+	if (obstacle != NULL)
+	{
+		truncation_obstacle = MemoryContextStrdup(TopMemoryContext, obstacle);
+		ereport(LOG, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("buffers leaves truncation to the server: %s", obstacle));
+	}
 }
 
-void
-drop_count(bool probed, int relations)
-{
-	pool_attach();
-	pool_count(probed ? COUNTER_FAST_DROPS : COUNTER_FULL_SCAN_DROPS, relations);
-}
-
-/*
- * Get ready for the server to remove these relations, and count them.  Returns
- * whether every fork of every one now has a cached size for it to act on.
- *
- * The end of their transaction is on record, so none can grow any more.
- */
+/* Do the settings let this process avoid a scan now? */
 bool
-drop_prepare_removal(const Storage *doomed, int count)
+drop_is_on(void)
 {
-	Removal removal = drop_fast ? drop_cache_sizes(doomed, count) : REMOVAL_UNCHANGED;
+	return on_at_start && fast_drop && buffers_enabled;
+}
 
-	drop_count(removal == REMOVAL_PROBE, count);
-	return removal != REMOVAL_UNCHANGED;
+const char *
+drop_why_inactive(DropPart part)
+{
+	if (!buffers_enabled)
+		return "buffers.enabled is off";
+	if (!on_at_start)
+		return "buffers.fast_drop was off when the server started";
+	if (!fast_drop)
+		return "buffers.fast_drop is off";
+	if (part == DROP_PART_REPLAY)
+		return NULL;
+	if (RecoveryInProgress())
+		return "the server is in recovery";
+	if (part == DROP_PART_TRUNCATION)
+		return truncation_obstacle;
+	return cleaner_is_running() ? NULL : drop_outcome_text(DROP_NO_CLEANER);
+}
+
+const char *
+drop_newest_tested_release(void)
+{
+	return PG_MAJORVERSION "." CppAsString2(COMPAT_NEWEST_TESTED_MINOR);
 }
 
 /*

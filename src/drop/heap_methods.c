@@ -1,6 +1,6 @@
 /*
  * heap_methods.c
- *		Wrapping three methods of the heap access method.
+ *		Wrapping two methods of the heap access method.
  *
  * No hook runs between VACUUM's opening of a table and its truncation, and
  * autovacuum calls no utility hook either.  Nor can a relation be given a table of
@@ -15,7 +15,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "compat/vacuum.h"
 #include "drop/internal.h"
 
 TableAmRoutine drop_server_heap;
@@ -72,9 +71,9 @@ pages_of(TableAmRoutine *methods)
 	return pages;
 }
 
-/* Returns why it could not, or NULL. */
-static const char *
-wrap_methods(void)
+/* Puts the methods of vacuum.c in place.  Returns why it could not, or NULL. */
+const char *
+drop_wrap_heap_methods(void)
 {
 	TableAmRoutine *methods = unconstify(TableAmRoutine *, GetHeapamTableAmRoutine());
 	Pages pages = pages_of(methods);
@@ -87,23 +86,9 @@ wrap_methods(void)
 	drop_server_heap = *methods;
 	methods->relation_vacuum = drop_relation_vacuum;
 	methods->relation_size = drop_relation_size;
-	methods->relation_nontransactional_truncate = drop_truncate_in_place;
 
 	if (mprotect(pages.start, pages.length, pages.protection) == 0)
 		return NULL;
 	*methods = drop_server_heap;
 	return psprintf("could not protect the heap's methods again: %m");
-}
-
-/* On an old release the methods still count truncations and clear the pool. */
-void
-drop_hook_heap(void)
-{
-	const char *obstacle = wrap_methods();
-
-	if (obstacle == NULL && !COMPAT_HAS_CRITICAL_TRUNCATE)
-		obstacle = "the server is older than 15.11, 16.7 or 17.3";
-	if (obstacle != NULL)
-		ereport(LOG, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("buffers leaves truncation to the server: %s", obstacle));
 }

@@ -1,21 +1,30 @@
 /*
  * replay.c
- *		Replay of the records that remove or shorten relations.
+ *		Replay of the records that create, remove or shorten relations.
  *
- * The server has no hook for replay, so three redo routines in RmgrTable are
- * wrapped.  They run in the startup process, with no lightweight lock held.  The
- * pool is cleared after the server's routine, when no query on a standby can
- * load the pages again.
+ * The server has no hook for replay, so three redo routines in RmgrTable are wrapped.
+ *They run in the startup process, with no lightweight lock held.
+ *
+ * Replay scans for a removal unless it has cached the size of every fork that exists.  We
+ * supply the missing sizes if we can bound the buffers of all the record's relations.
+ * There is no later pass to rely on, since restartpoints wait for nobody and the files go
+ * at once.  A relation is bounded if replay has known it since its creation, or if a
+ *census covers it.  Otherwise we take a census in place of the server's scan, and it
+ *serves the next records too.  For a truncation the server caches the sizes by itself.
+ *
+ * The pool is cleared after the server's routine, when no query on a standby can load the
+ * pages again.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
 #include "access/xlog_internal.h"
 #include "access/xlogutils.h"
+#include "catalog/pg_tablespace_d.h"
 #include "catalog/storage_xlog.h"
 #include "commands/dbcommands_xlog.h"
-#include "miscadmin.h"
 
+#include "compat/vacuum.h"
 #include "drop/internal.h"
 
 typedef void (*RedoRoutine)(XLogReaderState *record);
@@ -24,12 +33,150 @@ static RedoRoutine next_transaction_redo;
 static RedoRoutine next_storage_redo;
 static RedoRoutine next_database_redo;
 
-/* The server forgets the cached sizes again when it has removed the files. */
+/* A relation that never exists.  It is watched from the moment of each census. */
+static const Storage census_witness = {GLOBALTABLESPACE_OID, InvalidOid, 1};
+
+/*
+ * Replay forgets all cached sizes now and then, and measures the files afresh.  To tell
+ * whether it has, we cache the one size that it never does, and that is true of every
+ * logged relation: its initialization fork has no blocks.
+ */
+static void
+start_watching(Storage storage)
+{
+	STORAGE_OPEN(storage)->smgr_cached_nblocks[INIT_FORKNUM] = 0;
+}
+
+static bool
+is_still_watched(Storage storage)
+{
+	return smgrnblocks_cached(STORAGE_OPEN(storage), INIT_FORKNUM) == 0;
+}
+
+/*
+ * Fills sizes[] with what replay has cached, or else with what is on disk.  Sets
+ * *server_scans if there is a file whose size replay has not cached.
+ */
+static DropOutcome
+measure_relations(const Storage *doomed, int count, ForkSizes *sizes, bool *server_scans)
+{
+	for (int i = 0; i < count; i++)
+	{
+		for (ForkNumber fork = MAIN_FORKNUM; fork <= MAX_FORKNUM; fork++)
+		{
+			struct stat status;
+
+			sizes[i].blocks[fork] = smgrnblocks_cached(STORAGE_OPEN(doomed[i]), fork);
+			if (BlockNumberIsValid(sizes[i].blocks[fork]))
+				continue;
+			sizes[i].blocks[fork] = 0;
+			if (drop_stat_segment(doomed[i], fork, 0, &status))
+			{
+				sizes[i].blocks[fork] = Min(status.st_size / BLCKSZ, RELSEG_SIZE);
+				*server_scans = true;
+			}
+			else if (errno != ENOENT)
+				return DROP_DAMAGED_FILE;
+		}
+	}
+	return DROP_FAST;
+}
+
+static int64
+total_blocks(const ForkSizes *sizes, int count)
+{
+	int64 total = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		for (ForkNumber fork = MAIN_FORKNUM; fork <= MAX_FORKNUM; fork++)
+			total += sizes[i].blocks[fork];
+	}
+	return total;
+}
+
+/*
+ * Can the last census be used for this relation?  Replay makes buffers up to the size
+ * that it has cached, even past the end of the file.  So it must not have forgotten one
+ * since.
+ */
+static bool
+is_covered(Storage storage, const ForkSizes *sizes)
+{
+	return census_is_recent() && is_still_watched(census_witness) &&
+		   census_covers(storage, sizes->blocks[MAIN_FORKNUM]);
+}
+
+/*
+ * Caches sizes past which these relations have no buffer, or leaves them to the server.
+ *
+ * A main fork that is watched since its creation was extended by replay alone, so its
+ * cached size bounds its buffers.  A census taken here needs no test of the files,
+ * because replay holds the relations' locks, and nobody can load their pages any more.
+ */
+static DropOutcome
+cache_bounds(const Storage *doomed, int count, ForkSizes *sizes)
+{
+	DropOutcome outcome = DROP_FAST;
+
+	for (int i = 0; i < count; i++)
+	{
+		DropOutcome obstacle;
+
+		if (is_still_watched(doomed[i]))
+			continue;
+		obstacle = census_obstacle(doomed[i]);
+		if (obstacle != DROP_FAST)
+			return obstacle;
+		if (outcome == DROP_FAST && !is_covered(doomed[i], &sizes[i]))
+			outcome = DROP_UNPROVEN_SIZE;
+	}
+	if (outcome == DROP_UNPROVEN_SIZE)
+	{
+		census_take();
+		start_watching(census_witness);
+	}
+
+	for (int i = 0; i < count; i++)
+	{
+		if (is_still_watched(doomed[i]))
+			drop_raise_maps(&sizes[i]);
+		else
+			census_raise(doomed[i], &sizes[i]);
+	}
+	if (total_blocks(sizes, count) >= DROP_SCAN_THRESHOLD)
+		return DROP_TOO_LARGE;
+	drop_cache_sizes(doomed, count, sizes);
+	return outcome;
+}
+
+static DropOutcome
+prepare_removal(const Storage *doomed, int count)
+{
+	ForkSizes *sizes;
+	bool server_scans = false;
+	DropOutcome outcome;
+
+	if (!drop_is_on())
+		return DROP_SWITCHED_OFF;
+	if (count > DROP_RELATION_LIMIT)
+		return DROP_TOO_MANY;
+
+	sizes = palloc(count * sizeof(ForkSizes));
+	outcome = measure_relations(doomed, count, sizes, &server_scans);
+	if (outcome == DROP_FAST && total_blocks(sizes, count) >= DROP_BLOCK_LIMIT)
+		outcome = DROP_TOO_LARGE;
+	if (outcome == DROP_FAST && server_scans)
+		outcome = cache_bounds(doomed, count, sizes);
+	pfree(sizes);
+	return outcome;
+}
+
 static void
 redo_transaction_end(XLogReaderState *record, const Storage *doomed, int count)
 {
 	if (count > 0)
-		drop_prepare_removal(doomed, count);
+		drop_count(prepare_removal(doomed, count), count);
 	next_transaction_redo(record);
 	drop_discard_all(doomed, count);
 }
@@ -68,59 +215,28 @@ redo_transaction(XLogReaderState *record)
 	}
 }
 
-/* The blocks of the forks that a truncation can shorten.  Replay caches each size. */
-static int64
-blocks_of(Storage storage)
-{
-	SMgrRelation smgr = STORAGE_OPEN(storage);
-	int64 blocks = 0;
-
-	BUFFERS_ASSERT(InRecovery);
-	for (ForkNumber fork = MAIN_FORKNUM; fork <= VISIBILITYMAP_FORKNUM; fork++)
-	{
-		if (smgrexists(smgr, fork))
-			blocks += smgrnblocks(smgr, fork);
-	}
-	return blocks;
-}
-
-/*
- * With the sizes cached, the server looks the lost blocks up.  Newer minor
- * releases cache them by themselves.
- */
-static void
-redo_truncation(XLogReaderState *record, Storage storage, BlockNumber first_block)
-{
-	int64 blocks_before = drop_fast ? blocks_of(storage) : 0;
-	BlockNumber main_before = smgrnblocks_cached(STORAGE_OPEN(storage), MAIN_FORKNUM);
-
-	next_storage_redo(record);
-
-	/*
-	 * Older minor releases cache the requested size even if the file is shorter.
-	 * Replay would then make buffers past its end, where we would not look.
-	 */
-	STORAGE_OPEN(storage)->smgr_cached_nblocks[MAIN_FORKNUM] = InvalidBlockNumber;
-
-	/* The server scans if the file was shorter already, or missing. */
-	drop_count(drop_fast && BlockNumberIsValid(main_before) &&
-				   first_block <= main_before &&
-				   blocks_before - blocks_of(storage) < DROP_SCAN_THRESHOLD,
-			   1);
-	drop_discard_tail(storage, first_block);
-}
-
 static void
 redo_storage(XLogReaderState *record)
 {
-	const xl_smgr_truncate *truncation = (xl_smgr_truncate *) XLogRecGetData(record);
+	uint8 kind = XLogRecGetInfo(record) & ~XLR_INFO_MASK;
+	const void *data = XLogRecGetData(record);
 
-	if ((XLogRecGetInfo(record) & ~XLR_INFO_MASK) == XLOG_SMGR_TRUNCATE &&
-		(truncation->flags & SMGR_TRUNCATE_HEAP))
-		redo_truncation(record, STORAGE_OF_TRUNCATE_RECORD(truncation),
-						truncation->blkno);
-	else
-		next_storage_redo(record);
+	next_storage_redo(record);
+	if (kind == XLOG_SMGR_CREATE)
+	{
+		const xl_smgr_create *creation = data;
+
+		/* The creation of a main fork is logged for permanent relations only. */
+		if (creation->forkNum == MAIN_FORKNUM && drop_is_on())
+			start_watching(STORAGE_OF_CREATE_RECORD(creation));
+	}
+	else if (kind == XLOG_SMGR_TRUNCATE)
+	{
+		const xl_smgr_truncate *truncation = data;
+
+		if (truncation->flags & SMGR_TRUNCATE_HEAP)
+			drop_discard_tail(STORAGE_OF_TRUNCATE_RECORD(truncation), truncation->blkno);
+	}
 }
 
 /* Moving a database to another tablespace ends in a drop record too. */

@@ -37,7 +37,7 @@ on_message(ErrorData *message)
 }
 
 /*
- * Call after the truncation, when the server has only its statistics left to do.
+ * Call when the server has only its statistics left to do.
  * The hook hears only of messages for the log, so VERBOSE's must become one.
  */
 void

@@ -4,7 +4,8 @@
  *
  * The exclusive lock stops every query on the table.  So, like the server, we cut
  * what we have found and let go as soon as we notice a waiter, and never queue for
- * the lock.  The intervals and the messages are the server's.
+ * the lock.  The intervals and the messages are the server's.  The pass over
+ * shared_buffers comes before the lock, and only if no recent one covers the table.
  */
 #include "postgres.h"
 
@@ -24,6 +25,16 @@
 #define WAITER_CHECK_MS 20
 #define LOCK_RETRY_MS 50
 #define LOCK_RETRIES 100
+
+typedef struct Tail
+{
+	Relation table;
+	const char *schema; /* for the context of an error, which can read no catalog */
+	BufferAccessStrategy strategy;
+	int message_level;
+	BlockNumber blocks; /* the table's size, as VACUUM found it or the last cut left it */
+	bool yielded;       /* the last cut stopped early, for a lock waiter */
+} Tail;
 
 /* A dead item counts, since an index may still point to it. */
 static bool
@@ -97,30 +108,9 @@ blocks_to_keep(Tail *tail)
 	return keep;
 }
 
-/*
- * Cut off the pages that are empty now, whatever they were when VACUUM saw them.
- * The caller holds AccessExclusiveLock, and has measured tail->blocks under it.
- */
-void
-tail_cut(Tail *tail)
-{
-	BlockNumber keep;
-
-	BUFFERS_ASSERT(CheckRelationLockedByMe(tail->table, AccessExclusiveLock, false));
-	BUFFERS_ASSERT(RelationGetNumberOfBlocks(tail->table) == tail->blocks);
-	STOP_POINT("truncate-locked");
-
-	keep = blocks_to_keep(tail);
-	if (keep < tail->blocks)
-	{
-		drop_truncate(tail->table, keep);
-		tail->blocks = keep;
-	}
-}
-
 /* Waiting in the queue would hold others up, and could deadlock with our weaker lock. */
 static bool
-lock_again(const Tail *tail)
+lock_table(const Tail *tail)
 {
 	for (int retries = 0; !ConditionalLockRelation(tail->table, AccessExclusiveLock);
 		 retries++)
@@ -140,19 +130,47 @@ lock_again(const Tail *tail)
 	return true;
 }
 
-/* Returns whether it cut anything.  A table that has grown is left as it is. */
+/*
+ * Takes the lock, cuts off the pages that are empty now, whatever they were when VACUUM
+ * saw them, and lets go.  Returns whether it cut any.  A table that has grown is left as
+ * it is.
+ */
 static bool
-cut_again(Tail *tail)
+cut_once(Tail *tail)
 {
-	BlockNumber blocks = tail->blocks;
+	Storage storage = STORAGE_OF_RELATION(tail->table);
+	BlockNumber before = tail->blocks;
+
+	if (!census_is_recent() || !census_covers(storage, before))
+		census_take_for(storage, before);
+	STOP_POINT("truncate-census");
 
 	tail->yielded = false;
-	if (!lock_again(tail))
+	if (!lock_table(tail))
 		return false;
-	if (RelationGetNumberOfBlocks(tail->table) == blocks)
-		tail_cut(tail);
+	if (RelationGetNumberOfBlocks(tail->table) == before)
+	{
+		/* Ask first, because reading the pages can make us write others to the file. */
+		bool in_census = census_covers(storage, before);
+		BlockNumber keep;
+
+		STOP_POINT("truncate-locked");
+		keep = blocks_to_keep(tail);
+		if (keep < before)
+		{
+			drop_truncate(tail->table, keep, in_census);
+			tail->blocks = keep;
+		}
+	}
 	UnlockRelation(tail->table, AccessExclusiveLock);
-	return tail->blocks < blocks;
+	if (tail->blocks == before)
+		return false;
+
+	STOP_POINT("truncate-unlocked");
+	ereport(tail->message_level,
+			errmsg("table \"%s\": truncated %u to %u pages",
+				   RelationGetRelationName(tail->table), before, tail->blocks));
+	return true;
 }
 
 /* The server has ended its progress report, but left the figures in place. */
@@ -169,54 +187,37 @@ resume_progress_report(Relation table)
 }
 
 static void
-report_cut(const Tail *tail, BlockNumber blocks_before)
-{
-	ereport(tail->message_level,
-			errmsg("table \"%s\": truncated %u to %u pages",
-				   RelationGetRelationName(tail->table), blocks_before, tail->blocks));
-}
-
-/* An error's context can read no catalog. */
-typedef struct Whereabouts
-{
-	const Tail *tail;
-	const char *schema;
-} Whereabouts;
-
-static void
 add_error_context(void *arg)
 {
-	const Whereabouts *where = arg;
+	const Tail *tail = arg;
 
-	errcontext("while truncating relation \"%s.%s\" to %u blocks", where->schema,
-			   RelationGetRelationName(where->tail->table), where->tail->blocks);
+	errcontext("while truncating relation \"%s.%s\" to %u blocks", tail->schema,
+			   RelationGetRelationName(tail->table), tail->blocks);
 }
 
 /*
- * Report the first cut, and go on cutting for as long as only waiters have
- * stopped us.  The caller holds VACUUM's own lock, and has let go of the other.
+ * Cuts the empty pages off a table in which VACUUM found this many blocks, and goes on
+ * for as long as only waiters stop it.  Returns the blocks that are left.  The caller
+ * holds VACUUM's own lock, and has asked census_obstacle().
  */
-void
-tail_finish(Tail *tail, BlockNumber blocks_before)
+BlockNumber
+tail_cut(Relation table, BlockNumber blocks, BufferAccessStrategy strategy,
+		 int message_level)
 {
-	Whereabouts where = {tail, get_namespace_name(RelationGetNamespace(tail->table))};
-	ErrorContextCallback context = {error_context_stack, add_error_context, &where};
+	Tail tail = {.table = table,
+				 .schema = get_namespace_name(RelationGetNamespace(table)),
+				 .strategy = strategy,
+				 .message_level = message_level,
+				 .blocks = blocks};
+	ErrorContextCallback context = {error_context_stack, add_error_context, &tail};
 
-	BUFFERS_ASSERT(CheckRelationLockedByMe(tail->table, ShareUpdateExclusiveLock, true));
+	BUFFERS_ASSERT(CheckRelationLockedByMe(table, ShareUpdateExclusiveLock, true));
 
 	error_context_stack = &context;
-	report_cut(tail, blocks_before);
-	if (tail->yielded)
-	{
-		resume_progress_report(tail->table);
-		while (tail->yielded)
-		{
-			blocks_before = tail->blocks;
-			if (!cut_again(tail))
-				break;
-			report_cut(tail, blocks_before);
-		}
-		pgstat_progress_end_command();
-	}
+	resume_progress_report(table);
+	while (cut_once(&tail) && tail.yielded)
+		CHECK_FOR_INTERRUPTS();
+	pgstat_progress_end_command();
 	error_context_stack = context.previous;
+	return tail.blocks;
 }

@@ -68,16 +68,17 @@ remove_pending_relations(bool is_commit)
 {
 	Storage *doomed;
 	int count = smgrGetPendingDeletes(is_commit, &doomed);
-	bool sizes_cached;
+	DropOutcome outcome;
 
 	BUFFERS_ASSERT(InterruptHoldoffCount > 0);
 	if (count == 0)
 		return;
 
 	drop_discard_all(doomed, count);
-	sizes_cached = drop_prepare_removal(doomed, count);
+	outcome = drop_prepare_removal(doomed, count);
+	drop_count(outcome, count);
 	pfree(doomed);
-	if (sizes_cached)
+	if (outcome == DROP_FAST)
 		remove_by_cached_sizes(is_commit);
 }
 

@@ -4,7 +4,7 @@
  *
  * These are the steps of the server's RelationTruncate(), in its order and with
  * its WAL.  The difference is that InRecovery is set for the one call that drops
- * the buffers and cuts the files, so that it believes the sizes just measured.
+ * the buffers and cuts the files, so that it believes the sizes that we cache.
  * Set any earlier, it would keep the maps' last pages out of the WAL, where they
  * guard against torn writes.
  */
@@ -48,27 +48,42 @@ add_fork(Cut *cut, ForkNumber fork, BlockNumber blocks)
 }
 
 /*
- * Measure the forks, which opens their segments and caches their sizes.  An
- * interrupt could undo both, so none is processed from here to the cut.  Returns
- * whether looking up the lost blocks is cheap, and sure to find every buffer.
+ * Measures the forks, which opens their segments.  An interrupt could close them, so none
+ * is processed from here to the cut.  Returns DROP_FAST if it has cached sizes past which
+ * there is no buffer, and few enough blocks lie between those and the new ends.
  */
-static bool
-measure_forks(Relation rel, Cut *cut)
+static DropOutcome
+measure_forks(Relation rel, Cut *cut, bool in_census)
 {
+	SMgrRelation smgr = RelationGetSmgr(rel);
+	ForkSizes bounds = {0};
 	int64 lost = 0;
-	bool sure = true;
+	int64 lookups = 0;
+	bool too_short = false;
 
 	for (int i = 0; i < cut->count; i++)
 	{
-		cut->from[i] = smgrnblocks(RelationGetSmgr(rel), cut->forks[i]);
+		cut->from[i] = bounds.blocks[cut->forks[i]] = smgrnblocks(smgr, cut->forks[i]);
 		lost += (int64) cut->from[i] - cut->to[i];
-
-		/* A failed extension, or a file that has lost its end. */
-		if (cut->from[i] < cut->to[i] ||
-			drop_has_buffer(STORAGE_OF_RELATION(rel), cut->forks[i], cut->from[i]))
-			sure = false;
+		too_short |= cut->from[i] < cut->to[i];
 	}
-	return sure && lost < DROP_SCAN_THRESHOLD;
+	if (too_short)
+		return DROP_DAMAGED_FILE;
+	if (lost >= DROP_SCAN_THRESHOLD)
+		return DROP_TOO_LARGE;
+	if (!in_census)
+		return DROP_UNPROVEN_SIZE;
+
+	census_raise(STORAGE_OF_RELATION(rel), &bounds);
+	for (int i = 0; i < cut->count; i++)
+		lookups += bounds.blocks[cut->forks[i]] - cut->to[i];
+	if (lookups >= DROP_SCAN_THRESHOLD)
+		return DROP_UNPROVEN_SIZE;
+
+	/* The truncation replaces these with the new sizes. */
+	for (int i = 0; i < cut->count; i++)
+		smgr->smgr_cached_nblocks[cut->forks[i]] = bounds.blocks[cut->forks[i]];
+	return DROP_FAST;
 }
 
 /* The record must be on disk before any file is shorter. */
@@ -86,7 +101,7 @@ log_truncation(Relation rel, BlockNumber blocks)
 
 /* Any error here is a PANIC, so there is no way out with InRecovery set. */
 static void
-cut_forks(Relation rel, Cut *cut, bool probe)
+cut_forks(Relation rel, Cut *cut, bool by_lookups)
 {
 	BUFFERS_ASSERT(!InRecovery && (MyProc->delayChkptFlags & CHECKPOINT_DELAYS) == 0);
 
@@ -96,7 +111,7 @@ cut_forks(Relation rel, Cut *cut, bool probe)
 		log_truncation(rel, cut->to[0]);
 	STOP_POINT("truncate-logged");
 
-	InRecovery = probe;
+	InRecovery = by_lookups;
 	compat_critical_truncate(RelationGetSmgr(rel), cut->forks, cut->count, cut->from,
 							 cut->to);
 	InRecovery = false;
@@ -106,25 +121,18 @@ cut_forks(Relation rel, Cut *cut, bool probe)
 	MyProc->delayChkptFlags &= ~CHECKPOINT_DELAYS;
 }
 
-/* May drop_truncate() shorten this relation, or is that the server's job? */
-bool
-drop_can_truncate(Relation rel)
-{
-	return drop_fast && COMPAT_HAS_CRITICAL_TRUNCATE && !RelationUsesLocalBuffers(rel) &&
-		   drop_sizes_are_exact(STORAGE_OF_RELATION(rel));
-}
-
 /*
- * Shorten a relation to this many blocks.  The caller holds AccessExclusiveLock on
- * it and no pin in it, and has asked drop_can_truncate().
+ * Shortens a table to this many blocks.  The caller holds AccessExclusiveLock on it and
+ * no pin in it.  "in_census" says that census_covers() was true under that lock; if not,
+ * the server scans.
  */
 void
-drop_truncate(Relation rel, BlockNumber blocks)
+drop_truncate(Relation rel, BlockNumber blocks, bool in_census)
 {
 	SMgrRelation smgr = RelationGetSmgr(rel);
 	Cut cut = {0};
 	bool free_space_cut;
-	bool probe;
+	DropOutcome outcome;
 
 	BUFFERS_ASSERT(CheckRelationLockedByMe(rel, AccessExclusiveLock, false));
 	BUFFERS_ASSERT(COMPAT_HAS_CRITICAL_TRUNCATE && !RelationUsesLocalBuffers(rel));
@@ -141,21 +149,12 @@ drop_truncate(Relation rel, BlockNumber blocks)
 	RelationPreTruncate(rel);
 	STOP_POINT("truncate-prepared");
 
-	probe = measure_forks(rel, &cut);
-	cut_forks(rel, &cut, probe);
+	outcome = measure_forks(rel, &cut, in_census);
+	cut_forks(rel, &cut, outcome == DROP_FAST);
 
 	/* The upper levels of the map still promise the lost pages' space. */
 	if (free_space_cut)
 		FreeSpaceMapVacuumRange(rel, blocks, InvalidBlockNumber);
-	drop_note_truncation(rel, blocks, probe);
-}
-
-/* Count a truncation, ours or the server's, and clear the pool of the lost pages. */
-void
-drop_note_truncation(Relation rel, BlockNumber blocks, bool probed)
-{
-	if (RelationUsesLocalBuffers(rel))
-		return;
-	drop_count(probed, 1);
+	drop_count(outcome, 1);
 	drop_discard_tail(STORAGE_OF_RELATION(rel), blocks);
 }

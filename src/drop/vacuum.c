@@ -2,14 +2,14 @@
  * vacuum.c
  *		Taking over the truncation at the end of a VACUUM.
  *
- * The server decides whether to truncate, and gets the lock.  Then it measures the
- * table again, and gives up if the size has changed.  That measurement calls one of
- * our methods, which cuts the empty pages off and returns the new size.  So every
- * option, threshold and failsafe is the server's own, and if the method does
- * nothing, the server truncates as it always does.
+ * The server decides whether to truncate, and gets the lock.  Then it measures the table
+ * again, and gives up if the size has changed.  That measurement calls one of our
+ *methods, which reports another size, so the server lets go of the lock at once.  We
+ *truncate when it has returned.  So every option, threshold and failsafe is the server's
+ *own, and if the method tells the truth, the server truncates as it always does.
  *
- * The server goes on to report the old size, in pg_class and in its summary.  Both
- * are put right when it returns.
+ * The server reports the old size, in pg_class and in its summary.  Both are put right
+ * after the truncation.
  */
 #include "postgres.h"
 
@@ -25,18 +25,19 @@
 
 typedef enum Stage
 {
-	STAGE_STARTING,   /* the server has yet to measure the table */
-	STAGE_SCANNING,   /* it has not asked for the exclusive lock, or not got it */
-	STAGE_SERVER_CUT, /* it has, and the truncation was left to it */
-	STAGE_OUR_CUT
+	STAGE_STARTING, /* the server has yet to measure the table */
+	STAGE_SCANNING, /* it has not asked for the exclusive lock, or not got it */
+	STAGE_DECIDED   /* it has got it, and so wants to truncate */
 } Stage;
 
 typedef struct Vacuum
 {
-	Tail tail;
-	Stage stage;
-	BlockNumber blocks_before;
+	Relation table;
 	int references; /* to the table, by VACUUM itself */
+	bool verbose;
+	Stage stage;
+	BlockNumber blocks;  /* the size at the start */
+	DropOutcome outcome; /* once decided: DROP_FAST if the truncation is ours */
 } Vacuum;
 
 /* The VACUUM that the server is running, or NULL. */
@@ -49,34 +50,33 @@ static Vacuum *running;
 static bool
 about_to_truncate(const Vacuum *vacuum)
 {
-	Relation table = vacuum->tail.table;
+	Relation table = vacuum->table;
 
 	return vacuum->stage == STAGE_SCANNING && table->rd_refcnt == vacuum->references &&
 		   CheckRelationLockedByMe(table, AccessExclusiveLock, false);
 }
 
-/* Returns the size that the table has afterwards. */
+/* Returns the table's size, or a false one to keep the server from truncating. */
 static pg_noinline uint64
 measure_for_vacuum(Vacuum *vacuum)
 {
-	Tail *tail = &vacuum->tail;
-	uint64 bytes = drop_server_heap.relation_size(tail->table, MAIN_FORKNUM);
+	uint64 bytes = drop_server_heap.relation_size(vacuum->table, MAIN_FORKNUM);
 
 	if (vacuum->stage == STAGE_STARTING)
 	{
-		vacuum->blocks_before = tail->blocks = bytes / BLCKSZ;
+		vacuum->blocks = bytes / BLCKSZ;
 		vacuum->stage = STAGE_SCANNING;
 	}
-	else if (bytes / BLCKSZ == vacuum->blocks_before && about_to_truncate(vacuum))
+	else if (bytes / BLCKSZ == vacuum->blocks && about_to_truncate(vacuum))
 	{
-		vacuum->stage = STAGE_SERVER_CUT;
-		if (drop_can_truncate(tail->table))
-			tail_cut(tail);
-		if (tail->blocks < vacuum->blocks_before)
+		vacuum->stage = STAGE_DECIDED;
+		vacuum->outcome = drop_is_on()
+							  ? census_obstacle(STORAGE_OF_RELATION(vacuum->table))
+							  : DROP_SWITCHED_OFF;
+		if (vacuum->outcome == DROP_FAST)
 		{
-			vacuum->stage = STAGE_OUR_CUT;
-			summary_hold_back(tail->message_level == INFO);
-			return (uint64) tail->blocks * BLCKSZ;
+			summary_hold_back(vacuum->verbose);
+			return 0;
 		}
 	}
 	return bytes;
@@ -86,7 +86,7 @@ measure_for_vacuum(Vacuum *vacuum)
 uint64
 drop_relation_size(Relation table, ForkNumber fork)
 {
-	if (unlikely(running != NULL) && table == running->tail.table && fork == MAIN_FORKNUM)
+	if (unlikely(running != NULL) && table == running->table && fork == MAIN_FORKNUM)
 		return measure_for_vacuum(running);
 	return drop_server_heap.relation_size(table, fork);
 }
@@ -120,15 +120,15 @@ drop_relation_vacuum(Relation table, struct VacuumParams *params,
 					 BufferAccessStrategy strategy)
 {
 	Vacuum vacuum = {
-		.tail.table = table,
-		.tail.strategy = strategy,
-		.tail.message_level = params->options & VACOPT_VERBOSE ? INFO : DEBUG2,
+		.table = table,
+		.verbose = (params->options & VACOPT_VERBOSE) != 0,
 		.references = table->rd_refcnt,
 	};
+	BlockNumber blocks;
 
 	/* Another access method may borrow the heap's methods for its own files. */
 	if (params->truncate == VACOPTVALUE_DISABLED || running != NULL ||
-		table->rd_tableam != GetHeapamTableAmRoutine())
+		RelationUsesLocalBuffers(table) || table->rd_tableam != GetHeapamTableAmRoutine())
 	{
 		drop_server_heap.relation_vacuum(table, params, strategy);
 		return;
@@ -147,18 +147,22 @@ drop_relation_vacuum(Relation table, struct VacuumParams *params,
 	}
 	PG_END_TRY();
 
-	if (vacuum.stage == STAGE_OUR_CUT)
+	if (vacuum.stage != STAGE_DECIDED)
+		return;
+	if (vacuum.outcome == DROP_FAST)
 	{
-		STOP_POINT("truncate-unlocked");
-		tail_finish(&vacuum.tail, vacuum.blocks_before);
-		compat_store_table_size(table, vacuum.tail.blocks, stored_rows(table));
-		summary_send(vacuum.blocks_before, vacuum.tail.blocks);
+		blocks = tail_cut(table, vacuum.blocks, strategy, vacuum.verbose ? INFO : DEBUG2);
+		if (blocks < vacuum.blocks)
+			compat_store_table_size(table, blocks, stored_rows(table));
+		summary_send(vacuum.blocks, blocks);
+		return;
 	}
-	else if (vacuum.stage == STAGE_SERVER_CUT)
-	{
-		BlockNumber blocks = RelationGetNumberOfBlocks(table);
 
-		if (blocks < vacuum.blocks_before)
-			drop_note_truncation(table, blocks, false);
+	/* The server has had its turn, and may have cut something. */
+	blocks = RelationGetNumberOfBlocks(table);
+	if (blocks < vacuum.blocks)
+	{
+		drop_count(vacuum.outcome, 1);
+		drop_discard_tail(STORAGE_OF_RELATION(table), blocks);
 	}
 }

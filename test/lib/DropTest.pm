@@ -6,13 +6,14 @@ use warnings;
 
 use BuffersTest;
 use Exporter 'import';
+use PostgreSQL::Test::Utils;
 use Test::More;
 
 our @EXPORT = qw(start_drop_node drop_counts counts_since file_of buffers_of pages_of
   cached_relations left_no_trace truncate_file await_replay restart_with
-  truncates_fast);
+  truncates_fast await_cleaner);
 
-# A node that probes for fewer than 256 blocks in at most 16 relations.  Its tablespace is
+# A node that looks up fewer than 256 blocks in at most 16 relations.  Its tablespace is
 # "elsewhere".
 sub start_drop_node
 {
@@ -25,6 +26,14 @@ sub start_drop_node
 		client_min_messages => 'warning',
 		%settings);
 
+	# These tests are how a newer release comes to be trusted.
+	if (slurp_file($node->logfile) =~ /the newest that is tested/)
+	{
+		configure($node, 'buffers.tested_version' => $node->safe_psql('postgres', 'SHOW server_version_num'));
+		$node->restart;
+	}
+	await_cleaner($node) unless ($settings{'buffers.fast_drop'} // '') eq 'off';
+	create_all_pages($node);
 	$node->safe_psql(
 		'postgres', q{
 		CREATE EXTENSION pg_buffercache;
@@ -46,6 +55,16 @@ sub start_drop_node
 			WHERE oid > 'make'::regproc AND relpersistence = 'p' AND relkind IN ('r', 'i', 'm', 't')
 		$$});
 	return $node;
+}
+
+# Returns the cleaner's process ID, once it is ready.  Until then removals are left to the server.
+sub await_cleaner
+{
+	my ($node) = @_;
+	my $cleaner = "FROM pg_stat_activity WHERE backend_type = 'buffers drop cleaner' AND wait_event = 'Extension'";
+
+	$node->poll_query_until('postgres', "SELECT count(*) = 1 $cleaner") or die 'no cleaner has started';
+	return $node->safe_psql('postgres', "SELECT pid FROM pg_stat_activity WHERE backend_type = 'buffers drop cleaner'");
 }
 
 # Restarts the node with one of the libraries under test/ in LD_PRELOAD.
@@ -127,12 +146,12 @@ sub buffers_of
 		"SELECT count(*) FROM pg_buffercache WHERE relfilenode = $relfilenode");
 }
 
-# How many of the pool's pages meet a condition on buffers.pages.
+# How many of the pool's pages meet a condition on all_pages.
 sub pages_of
 {
 	my ($node, $condition) = @_;
 
-	return $node->safe_psql('postgres', "SELECT count(*) FROM buffers.pages WHERE $condition");
+	return $node->safe_psql('postgres', "SELECT count(*) FROM all_pages WHERE $condition");
 }
 
 # The relfilenodes of the user's relations that have pages in each cache.
@@ -146,7 +165,7 @@ sub cached_relations
 		$node->safe_psql(
 			'postgres', q{
 			SELECT 'shared_buffers', relfilenode FROM pg_buffercache WHERE relfilenode >= 16384
-			UNION SELECT 'pool', relfilenode FROM buffers.pages WHERE relfilenode >= 16384}))
+			UNION SELECT 'pool', relfilenode FROM all_pages WHERE relfilenode >= 16384}))
 	{
 		my ($cache, $relfilenode) = split /\|/;
 

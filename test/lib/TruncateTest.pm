@@ -81,20 +81,17 @@ sub wal_of
 		WHERE concat(description, ' ', block_ref) ~ '/$relfilenode '});
 }
 
-# Leaves a clean buffer past the end of a relation's file, $gap blocks from it.  Unless that
-# is 0, only a scan can find it.  Returns a function that tells whether it is still there.
+# Leaves a clean buffer past the end of a relation's file, $gap blocks from it.
+# Returns a function that tells whether it is still there.
 sub plant_stray_buffer
 {
-	my ($node, $relation, $gap, $query) = @_;
-
-	$query //= sub { $node->safe_psql('postgres', @_) };
-	my $path = $node->data_dir . '/' . $query->("SELECT pg_relation_filepath('$relation')");
-	my ($relfilenode) = $path =~ /(\d+)$/;
+	my ($node, $relation, $gap) = @_;
+	my ($path, $relfilenode) = file_of($node, $relation);
 	my $blocks = (-s $path) / 8192;
 	my $stray = $blocks + $gap;
 
 	truncate_file($path, $stray + 1);
-	$query->("SELECT pg_prewarm('$relation', 'buffer', 'main', $stray, $stray)");
+	$node->safe_psql('postgres', "SELECT pg_prewarm('$relation', 'buffer', 'main', $stray, $stray)");
 	truncate_file($path, $blocks);
 	return sub {
 		$node->safe_psql(

@@ -4,10 +4,11 @@ use warnings;
 
 use BuffersTest;
 use DropTest;
+use RaceTest;
 use Test::More;
 
 my $node = start_drop_node('main');
-my $session = $node->background_psql('postgres');
+my $session = session($node);
 
 # Runs $setup, which may leave a transaction open, and then $action.
 sub ends
@@ -15,9 +16,9 @@ sub ends
 	my ($name, $setup, $action, $counts, @caches) = @_;
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 
-	$session->query_safe("$setup; SELECT warm()");
+	$session->must("$setup; SELECT warm()");
 	my ($cached, $before) = (cached_relations($node), drop_counts($node));
-	ref $action ? $action->() : $session->query_safe($action);
+	ref $action ? $action->() : $session->must($action);
 	left_no_trace($node, $cached, $name, @caches);
 	is(counts_since($node, $before), $counts, "$name: $counts");
 	return;
@@ -67,7 +68,7 @@ ends(
 	'ROLLBACK TO, over two savepoints',
 	"BEGIN; SAVEPOINT a; CALL make('u'); SAVEPOINT b; CALL make('t'); $cursors",
 	'ROLLBACK TO a', '4 fast, 0 scanned');
-$session->query_safe('COMMIT');
+$session->must('COMMIT');
 ends(
 	'a released savepoint',
 	"CALL make('t')", 'BEGIN; SAVEPOINT a; DROP TABLE t; RELEASE a; COMMIT', $two);
@@ -111,7 +112,7 @@ ends(
 	'ROLLBACK', '0 fast, 2 scanned');
 
 # Dropping a portal, or leaving a subtransaction, must remove nothing that is still needed.
-$session->query_safe("CALL make('kept')");
+$session->must("CALL make('kept')");
 for my $case (
 	[ 'a closed cursor', 'BEGIN; DROP TABLE kept; DECLARE c CURSOR FOR SELECT 1; CLOSE c; ROLLBACK' ],
 	[ 'a released savepoint', 'BEGIN; SAVEPOINT a; DROP TABLE kept; RELEASE a; SELECT 1; ROLLBACK' ],
@@ -125,20 +126,20 @@ for my $case (
 		"BEGIN; DROP TABLE kept; PREPARE TRANSACTION 'x'; ROLLBACK PREPARED 'x'"
 	])
 {
-	$session->query_safe($case->[1]);
+	$session->must($case->[1]);
 	is($node->safe_psql('postgres', 'SELECT count(*) FROM kept'), 500,
 		"the table survives $case->[0]");
 }
-is( $session->query_safe(
+is( $session->must(
 		q{BEGIN; CALL make('t'); SAVEPOINT a; CALL make('u'); ROLLBACK TO a; COMMIT;
 		SELECT count(*) FROM t}),
 	500,
 	'a table created before a savepoint survives the rollback to it');
 
 # Were InRecovery left set, this session would go on believing the size that it saw first.
-$session->query_safe('DROP TABLE t; SELECT count(*) FROM kept');
+$session->must('DROP TABLE t; SELECT count(*) FROM kept');
 $node->safe_psql('postgres', 'INSERT INTO kept SELECT generate_series(501, 2000)');
-is($session->query_safe('SELECT count(n IS NULL) FROM kept'),
+is($session->must('SELECT count(n IS NULL) FROM kept'),
 	2000, 'after a drop the session sees a table grow');
 
 ends(
@@ -146,17 +147,17 @@ ends(
 	'VACUUM kept; SELECT count(n) FROM kept',
 	sub {
 		$node->safe_psql('postgres', 'INSERT INTO kept SELECT generate_series(2001, 4000)');
-		$session->query_safe('DROP TABLE kept');
+		$session->must('DROP TABLE kept');
 	},
 	$two);
 
-my $pid = $session->query_safe('SELECT pg_backend_pid()');
+my $pid = $session->must('SELECT pg_backend_pid()');
 ends(
 	'a terminated backend',
 	"BEGIN; CALL make('t'); SAVEPOINT a; CALL make('u')",
 	sub { $node->safe_psql('postgres', "SELECT pg_terminate_backend($pid, 180000)") },
 	'4 fast, 0 scanned');
-$session->quit;
+$session->abandon;
 
 like(
 	($node->psql('postgres', 'CREATE ROLE r; SET ROLE r; SET buffers.fast_drop = off'))[2],

@@ -1,13 +1,16 @@
-# When the server looks blocks up, and when it scans.
+# When a primary looks blocks up, and when it scans.  The cleaner is kept asleep meanwhile, so a
+# buffer past the end of its file shows whether the removal itself scanned.
 use strict;
 use warnings;
 
 use BuffersTest;
 use DropTest;
 use PostgreSQL::Test::Utils;
+use RaceTest;
 use Test::More;
 
 my $node = start_drop_node('main');
+my $cleaner = await_cleaner($node);
 my ($fast, $scanned) = ('1 fast, 0 scanned', '0 fast, 1 scanned');
 
 # Makes table t, of which only block 5 is in shared_buffers, and clean.
@@ -40,9 +43,13 @@ sub drops
 	my $before = drop_counts($node);
 
 	buffers_of($node, $relfilenode) > 0 or die "$name: nothing is in shared_buffers";
+	kill STOP => $cleaner;
 	is($node->psql('postgres', $sql), 0, "$name: no error");
 	is( counts_since($node, $before) . ', left ' . buffers_of($node, $relfilenode),
 		"$counts, left $buffers_left", "$name: $counts");
+	kill CONT => $cleaner;
+	$node->safe_psql('postgres', 'CHECKPOINT');
+	is(buffers_of($node, $relfilenode), 0, "$name: the cleaner drops the rest") if $buffers_left;
 	return;
 }
 
@@ -53,18 +60,12 @@ drops('the fast path does not scan', 'DROP TABLE t', $relfilenode, $fast, 1);
 drops('fast_drop off', 'SET buffers.fast_drop = off; DROP TABLE t', $relfilenode, $scanned, 0);
 
 ($path, $relfilenode) = table_with_stray_buffer();
-drops('zero_damaged_pages', 'SET zero_damaged_pages = on; DROP TABLE t',
-	$relfilenode, $scanned, 0);
+$node->safe_psql('postgres', "VACUUM t; SELECT pg_prewarm('t', 'buffer', 'vm')");
+truncate_file("${path}_vm", 0);
+drops('a buffer past the end of a map', 'DROP TABLE t', $relfilenode, $scanned, 0);
 
 ($path, $relfilenode) = table_with_one_buffer();
-truncate_file($path, 5);
-drops('a buffer just past the end', 'DROP TABLE t', $relfilenode, $scanned, 0);
-
-($path, $relfilenode) = table_with_one_buffer();
-truncate_file($path, 5.5);
-drops('a partial last block', 'DROP TABLE t', $relfilenode, $fast, 0);
-
-($path, $relfilenode) = table_with_one_buffer();
+$node->safe_psql('postgres', 'VACUUM t');
 unlink $path or die "could not remove $path: $!";
 drops('a missing file', 'DROP TABLE t', $relfilenode, $scanned, 0);
 
@@ -90,7 +91,7 @@ truncate_file($path, 131072);
 append_to_file("$path.1", "\0" x 16384);
 $node->safe_psql('postgres', "SELECT pg_prewarm('t', 'buffer', 'main', 131073, 131073)");
 drops('several segments', 'DROP TABLE t', $relfilenode, $scanned, 0);
-ok(-z $path && !-e "$path.1", 'and all of them are gone');
+ok(!-s $path && !-e "$path.1", 'and all of them are gone');
 
 for my $case ([ 16, '16 fast, 0 scanned', 1 ], [ 17, '0 fast, 17 scanned', 0 ])
 {
@@ -103,30 +104,15 @@ for my $case ([ 16, '16 fast, 0 scanned', 1 ], [ 17, '0 fast, 17 scanned', 0 ])
 }
 
 # Opening a file after the commit record would be a PANIC here.  The first drop opens the WAL.
-my $session = $node->background_psql('postgres');
-my $pid = $session->query_safe('SELECT pg_backend_pid()');
-$session->query_safe("CALL make('u'); DROP TABLE u; CALL make('u'); VACUUM u");
+my $session = session($node);
+$session->must("CALL make('u'); DROP TABLE u; CALL make('u'); VACUUM u");
 ($path, $relfilenode) = file_of($node, 'u');
 my $before = drop_counts($node);
-$session->query_safe('BEGIN; DROP TABLE u');
-system_or_bail('prlimit', "--pid=$pid", '--nofile=1:');
-$session->query_safe('COMMIT');
+$session->must('BEGIN; DROP TABLE u');
+system_or_bail('prlimit', "--pid=$session->{pid}", '--nofile=1:');
+$session->must('COMMIT');
 $session->quit;
 is(counts_since($node, $before), '2 fast, 0 scanned', 'a drop needs no file descriptor');
 ok(buffers_of($node, $relfilenode) == 0 && -z $path && !-e "${path}_vm", 'and is complete');
-
-restart_with($node, 'netfs');
-($path, $relfilenode) = table_with_stray_buffer('TABLESPACE elsewhere');
-drops('a network file system', 'DROP TABLE t', $relfilenode, $scanned, 0);
-
-for my $order ('t, u', 'u, t')
-{
-	($path, $relfilenode) = table_with_stray_buffer('TABLESPACE elsewhere');
-	$node->safe_psql('postgres', 'CREATE TABLE u ()');
-	drops("network and local ($order)", "DROP TABLE $order", $relfilenode, '0 fast, 2 scanned', 0);
-}
-
-($path, $relfilenode) = table_with_stray_buffer();
-drops('a local file system beside it', 'DROP TABLE t', $relfilenode, $fast, 1);
 
 done_testing();

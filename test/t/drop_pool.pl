@@ -6,7 +6,8 @@ use BuffersTest;
 use DropTest;
 use Test::More;
 
-my $primary = start_drop_node('primary', 'buffers.fast_drop' => 'off');
+my $primary = start_drop_node('primary');
+$primary->safe_psql('postgres', 'ALTER DATABASE postgres SET buffers.fast_drop = off');
 my $standby = start_standby($primary, 'standby');
 
 sub run
@@ -67,29 +68,13 @@ run(q{
 	ALTER SYSTEM SET autovacuum = on; ALTER SYSTEM SET autovacuum_naptime = 1});
 $primary->reload;
 ok( $primary->poll_query_until(
-		'postgres', "SELECT count(*) = 0 FROM buffers.pages WHERE relation = 'p1'::regclass"),
+		'postgres', "SELECT count(*) = 0 FROM all_pages WHERE relation = 'p1'::regclass"),
 	'autovacuum clears the tail too');
 run('ALTER SYSTEM RESET autovacuum; DROP TABLE t, p');
 $primary->reload;
 
-# These files are new in the transaction, so TRUNCATE empties them in place.
-my $session = $primary->background_psql('postgres');
-my $count = 'SELECT count(DISTINCT relfilenode) FROM buffers.pages WHERE relfilenode >= 16384';
-my $fill = "INSERT INTO t VALUES (1, 1); INSERT INTO child VALUES (1, $long); SELECT warm()";
-
-$session->query_safe(qq{
-	BEGIN; CALL make('other');
-	CREATE TABLE t (id int PRIMARY KEY, n int); CREATE TABLE child (id int REFERENCES t, v text);
-	$fill});
-is($session->query_safe($count), 7, 'new tables, their indexes and TOAST are in the pool');
-is($session->query_safe("TRUNCATE t CASCADE; $count"),
-	2, 'TRUNCATE in the creating transaction clears all that it reaches, and no more');
-$session->query_safe("COMMIT; BEGIN; TRUNCATE t CASCADE; $fill");
-is($session->query_safe("TRUNCATE t CASCADE; $count"), 2, 'so does a second TRUNCATE');
-$session->query_safe('COMMIT');
-$session->quit;
-
 run(q{
+	CALL make('other');
 	CREATE DATABASE "d b";
 	\connect "d b"
 	CREATE EXTENSION buffers; CREATE TABLE t AS SELECT 1});

@@ -1,4 +1,4 @@
-# A server that is too old for fast truncation, or whose memory cannot be changed.
+# Servers that are left to truncate alone: too old, too new, sealed against the change, or switched off.
 use strict;
 use warnings;
 
@@ -18,29 +18,59 @@ sub reasons_logged
 	  slurp_file($node->logfile, $offset) =~ /LOG:  buffers leaves truncation to the server: (.*)/g;
 }
 
-sub truncates
+# A VACUUM that truncates and a DROP of two relations must count so.
+sub counts
 {
-	my ($name, $expected) = @_;
+	my ($name, $expected, $first) = @_;
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 
-	$node->safe_psql('postgres', "DROP TABLE IF EXISTS t, u; CALL make('t'); DELETE FROM t");
+	$node->safe_psql('postgres', "CALL make('t'); DELETE FROM t");
 	my ($stray, $before) = (plant_stray_buffer($node, 't', 2), drop_counts($node));
-	$node->safe_psql('postgres', "VACUUM t; BEGIN; CALL make('u'); TRUNCATE u; COMMIT");
-	is(blocks_of($node, 't') + blocks_of($node, 'u'), 0, "$name truncates");
-	is(counts_since($node, $before) . ', ' . $stray->(), $expected, "$name: $expected");
+	$node->safe_psql('postgres', ($first //= '') . 'VACUUM t');
+	is(blocks_of($node, 't') . ', ' . $stray->(), '0, gone', "$name truncates");
+	$node->safe_psql('postgres', $first . 'DROP TABLE t');
+	is(counts_since($node, $before), $expected, "$name: $expected");
 	return;
 }
 
-if (truncates_fast($node))
+# Returns the size of the log before the restart.
+sub restart
 {
-	is(reasons_logged(0), '', 'a recent server logs nothing');
-	truncates('a recent server', '3 fast, 0 scanned, left');
+	my $offset = -s $node->logfile;
+
+	configure($node, @_);
+	$node->restart;
+	return $offset;
 }
-else
+
+my $version = $node->safe_psql('postgres', 'SHOW server_version_num');
+my $offset = restart();
+await_cleaner($node);
+if (!truncates_fast($node))
 {
-	like(reasons_logged(0), qr/\Athe server is older than .*\z/, 'an old server logs one line');
-	truncates('an old server', '0 fast, 3 scanned, gone');
+	like(reasons_logged($offset), qr/\Athe server is older than .*\z/, 'an old server logs one line');
+	counts('an old server', '2 fast, 0 scanned');
+	done_testing();
+	exit;
 }
+is(reasons_logged($offset), '', 'a tested release logs nothing');
+counts('a tested release', '3 fast, 0 scanned');
+
+$offset = restart('buffers.tested_version' => $version - 1);
+await_cleaner($node);
+like(reasons_logged($offset), qr/\Arelease [\d.]+ is newer than [\d.]+, .*buffers.tested_version.*\z/,
+	'a newer release logs one line');
+counts('a newer release', '2 fast, 0 scanned');
+
+$node->safe_psql('postgres', "ALTER SYSTEM SET buffers.tested_version = $version");
+$offset = restart('buffers.enabled' => 'off');
+await_cleaner($node);
+is(reasons_logged($offset), '', 'a superuser can vouch for it');
+counts('buffers.enabled off', '0 fast, 3 scanned', 'SET buffers.fast_drop = on;');
+configure($node, 'buffers.enabled' => 'on');
+$node->reload;
+$node->poll_query_until('postgres', "SELECT current_setting('buffers.enabled')::bool");
+counts('buffers.enabled on again', '3 fast, 0 scanned');
 
 # The mappings of the server's executable, with their protection.
 sub mappings
@@ -59,11 +89,24 @@ sub mappings
 }
 
 my $changed = mappings();
-my $offset = -s $node->logfile;
+$offset = -s $node->logfile;
 restart_with($node, 'sealed');
-truncates('a server that refuses the change', '0 fast, 0 scanned, gone');
+await_cleaner($node);
+counts('a server that refuses the change', '2 fast, 0 scanned');
 like(reasons_logged($offset), qr/\Acould not make the heap's methods writable: .*\z/,
 	'and logs one line');
 is_deeply($changed, mappings(), 'where the change is made, no memory stays writable');
+
+# Were the change tried, the sealed server would log its refusal again.
+$offset = -s $node->logfile;
+configure($node, 'buffers.fast_drop' => 'off');
+restart_with($node, 'sealed');
+is(reasons_logged($offset), '', 'with fast_drop off at start, the change is not tried');
+counts('such a server', '0 fast, 2 scanned', 'SET buffers.fast_drop = on;');
+is($node->safe_psql('postgres', "SELECT count(*) FROM pg_stat_activity WHERE backend_type ~ 'drop cleaner'"),
+	0, 'it runs no cleaner');
+$node->stop('immediate');
+$node->start;
+is(counts_since($node, [ 0, 0 ]), '0 fast, 0 scanned', "and its replay is the server's own");
 
 done_testing();

@@ -131,7 +131,7 @@ vacuums(
 	SELECT brin_desummarize_range('b', 0)},
 	$verbose, 20, $fast);
 
-# A buffer past the end of the file outlives a truncation unless the server scans.
+# A buffer past the end of the file must go, whoever truncates.
 sub searches
 {
 	my ($name, $setup, $gap, $expected) = @_;
@@ -144,12 +144,36 @@ sub searches
 	return;
 }
 
-searches('the fast path', $half, 2, "$fast, left");
+searches('the fast path', $half, 2, "$fast, gone");
 searches('fast_drop off', "$half; SET buffers.fast_drop = off", 2, "$scanned, gone");
 searches('zero_damaged_pages', "$half; SET zero_damaged_pages = on", 2, "$scanned, gone");
-searches('a buffer just past the end', $half, 0, "$scanned, gone");
-searches('a tail of 255 blocks', "CALL sparse('t', 256, 1)", 2, "$fast, left");
-searches('a tail of 256 blocks', "CALL sparse('t', 257, 1)", 2, "$scanned, gone");
+searches('a buffer just past the end', $half, 0, "$fast, gone");
+searches('255 blocks up to the buffer', "CALL sparse('t', 253, 1)", 2, "$fast, gone");
+searches('256 blocks up to the buffer', "CALL sparse('t', 254, 1)", 2, "$scanned, gone");
+
+sub passes_in
+{
+	my ($sql) = @_;
+
+	return scalar(() = $session->must("SET client_min_messages = debug1; $sql; RESET client_min_messages") =~ /made a pass/g);
+}
+
+# The sleep outlasts the last pass's use, and a tick of the clock that stamps files.
+$session->must(join('', map { "CALL sparse('many$_', 3, 0);" } 1 .. 5) . 'SELECT pg_sleep(1)');
+my $before = drop_counts($node);
+cmp_ok(passes_in('VACUUM many1, many2, many3, many4'), '<=', 2, 'a pass serves many tables');
+$session->must('INSERT INTO many5 SELECT generate_series(1, 9); DELETE FROM many5');
+is(passes_in('VACUUM many5'), 1, 'but not one whose file has changed since');
+is(counts_since($node, $before), '5 fast, 0 scanned', 'and none scans under the lock');
+is(passes_in('VACUUM many5'), 0, 'a VACUUM with nothing to cut makes no pass');
+
+# After the pass, the file grows, has a block read, and is cut back to the same size.
+$session->must("DROP TABLE t; $half");
+$session->stop('VACUUM (PROCESS_TOAST false) t', 'truncate-census');
+my $stray = plant_stray_buffer($node, 't', 2);
+$before = drop_counts($node);
+$session->finish;
+is(counts_since($node, $before) . ', ' . $stray->(), "$scanned, gone", 'a file that changes after the pass');
 
 # Were InRecovery left set, this session would go on believing the size that it saw first.
 $session->must("DROP TABLE t; $half; VACUUM t; SELECT count(filler) FROM t");
@@ -157,7 +181,7 @@ $node->safe_psql('postgres', 'INSERT INTO t SELECT generate_series(21, 50)');
 is($session->must('SELECT count(filler) FROM t'), 50, 'after a truncation the session sees growth');
 
 $session->must('DELETE FROM t WHERE id > 30; SELECT warm()');
-my $before = drop_counts($node);
+$before = drop_counts($node);
 $node->command_ok([ 'vacuumdb', '--table=t', 'postgres' ], 'vacuumdb');
 is(counts_since($node, $before), $fast, 'takes the fast path');
 is(pages_of($node, "relation = 't'::regclass"), 30, 'and clears the tail from the pool');
@@ -182,13 +206,13 @@ $session->must(
 	ALTER TABLE t SET (autovacuum_enabled = on, autovacuum_vacuum_threshold = 0,
 		log_autovacuum_min_duration = 0)});
 $session->must('SELECT pg_stat_force_next_flush()');
-my $stray = plant_stray_buffer($node, 't', 2);
+$stray = plant_stray_buffer($node, 't', 2);
 configure($node, autovacuum => 'on', autovacuum_naptime => 1);
 $node->reload;
 $node->wait_for_log(qr/LOG:  automatic vacuum of table "postgres.public.t".*\n\s*pages: 20 removed, 10 remain/);
 is($session->must("SELECT relpages, reltuples FROM pg_class WHERE relname = 't'"),
 	'10|10', 'autovacuum truncates, and logs and stores the true size');
-is($stray->(), 'left', 'without the scan');
+is($stray->(), 'gone', 'and leaves no buffer past the end');
 
 await_replay($node, $standby);
 is(blocks_of($standby, 't'), 10, 'a standby without the library has replayed it all');

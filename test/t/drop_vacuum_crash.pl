@@ -12,7 +12,7 @@ use TruncateTest;
 my $primary = start_truncate_node('primary', wal_keep_size => '256MB', log_checkpoints => 'on');
 my $standby = start_standby($primary, 'standby');
 
-my @before_record = qw(locked page prepared);
+my @before_record = qw(census locked page prepared);
 my @critical = qw(logged cut);
 my @steps = (@before_record, @critical, 'unlocked');
 
@@ -42,7 +42,7 @@ sub crash
 	my @sessions = @_;
 
 	$primary->stop('immediate');
-	$_->{psql}{run}->kill_kill for @sessions;
+	$_->abandon for @sessions;
 	$primary->start;
 	return;
 }
@@ -105,24 +105,6 @@ for my $step (@critical)
 }
 crash($checkpointer);
 survives('a checkpoint, and a crash afterwards', @steps);
-
-# The standby knows no size after a restart, and forgets them all at a checkpoint.
-for my $case ([ 'a restart', sub { $standby->restart } ], [ 'a checkpoint', sub { run('CHECKPOINT') } ])
-{
-	my ($name, $forget) = @$case;
-
-	# The truncation is then the first record to touch the table's main fork.
-	run("DROP TABLE IF EXISTS t; CALL sparse('t', 30, 10); VACUUM (TRUNCATE false, FREEZE) t; CHECKPOINT");
-	await_replay($primary, $standby);
-	$standby->safe_psql('postgres', 'CHECKPOINT');
-	$forget->();
-	await_replay($primary, $standby);
-	my ($stray, $before) = (plant_stray_buffer($standby, 't', 2), drop_counts($standby));
-	run('VACUUM t');
-	await_replay($primary, $standby);
-	is(join(', ', blocks_of($standby, 't'), counts_since($standby, $before), $stray->()),
-		'10, 1 fast, 0 scanned, left', "the standby does not scan for the first truncation after $name");
-}
 
 pool_is_sound($_) for $primary, $standby;
 done_testing();

@@ -70,6 +70,14 @@ for my $case ([ 'into the tail', 20, 'truncated 30 to 20; 10 removed, 20 remain'
 	holds_rows($rows, "inserts $name");
 }
 
+# Nothing waits for the pass over shared_buffers.
+fresh_table(30);
+$vacuum->stop($verbose, 'truncate-census');
+is($writer->must('INSERT INTO t SELECT generate_series(11, 15); SELECT count(filler) FROM t'),
+	15, 'the table is free during the pass');
+is(story($vacuum->finish), 'truncated 30 to 15; 15 removed, 15 remain', 'and rows stored then are spared');
+holds_rows(15, 'after the pass');
+
 # Leaves VACUUM asking for the lock again, having yielded it to the writer at block 96.
 sub yield_to_writer
 {
