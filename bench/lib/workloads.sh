@@ -92,7 +92,7 @@ check_fast_drop() {
 	drop_small_table "$1" off
 	ask "$1" 'SELECT fast_drops, full_scan_drops FROM buffers.stats;'
 	[[ $answer == 1,1 ]] ||
-		die "fast drops do not work in $scratch: set TMPDIR to a folder on a local file system"
+		die "buffers.fast_drop does not decide how a table is dropped"
 }
 
 # The ratio that "at most 5% slower" allows.

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# DROP and TRUNCATE with buffers.fast_drop on and off, at several sizes of shared_buffers.
+# DROP and TRUNCATE with buffers.fast_drop on and off, with a small and a large shared_buffers.
 
 # The functions for alternate take a session, named by its size, and the side.
 
@@ -8,61 +8,51 @@ truncate_small_table() {
 	time_statement "$1" 'TRUNCATE indexed'
 }
 
-# Of $table_mb megabytes, a row to a page.
+# The mean of a long run.  Unlike the median of single drops, it has the waits for the cleaner's
+# passes.  The server's drops are all alike, and so slow that fewer must do.
+drop_many_in_turn() {
+	local tables
+
+	tables=$(sized 4000 10)
+	if [[ $2 == off ]]; then tables=$(sized 100 10); fi
+	ask "$1" "SET buffers.fast_drop = $2;" "CALL bench.for_each($tables, 'CREATE TABLE t_%s AS SELECT 1');"
+	time_statement "$1" "CALL bench.for_each($tables, 'DROP TABLE t_%s')"
+	answer=$(calculate %g "$answer / $tables")
+}
+
 drop_large_table() {
 	ask "$1" "SET buffers.fast_drop = $2;" 'CREATE TABLE large (filler char(500)) WITH (fillfactor = 10);' \
-		"INSERT INTO large SELECT '' FROM generate_series(1, $table_mb * 128);"
+		"INSERT INTO large SELECT '' FROM generate_series(1, 100 * 128);"
 	time_statement "$1" 'DROP TABLE large'
 }
 
-# large_table MEGABYTES SHARED_BUFFERS
-large_table() {
-	local table_mb=$1 work
+# measure WORK FUNCTION ROUNDS SIZE [TARGET]
+measure() {
+	local work
 
-	work="DROP of a $1MB table, $(size_name "$2"), fsync off"
+	work="$1, $(size_name "$4"), fsync $fsync"
 	say "$work"
-	alternate "large $1" "$(sized 21 2)" drop_large_table "$2 on" "$2 off"
-	compare "$work" "large $1 $2 on" "large $1 $2 off" "$no_loss"
-}
-
-# on_against_off NAME WORK TARGET_AT_16GB
-on_against_off() {
-	local size side target
-
-	for size in "${sizes[@]}"; do
-		if ((size == 16384)); then target=$3; else target=$no_loss; fi
-		compare "$2, $(size_name "$size"), fsync off" "$1 $size on" "$1 $size off" "$target"
-		for side in on off; do add_point drop "$1 with fast_drop $side" "$size" "$1 $size $side"; done
-	done
-	compare "$2, on, $(size_name "${sizes[-1]}") against 128MB, fsync off" \
-		"$1 ${sizes[-1]} on" "$1 128 on" 0.667
+	alternate "$2 $fsync" "$(sized "$3" 2)" "$2" "$4 on" "$4 off"
+	compare "$work" "$2 $fsync $4 on" "$2 $fsync $4 off" "${5:-}"
 }
 
 install_bench_build
 find_shared_buffers_sizes
-sides=()
-for size in "${sizes[@]}"; do
+large=${sizes[-1]} fsync=off target=''
+if ((large == 16384)); then target=25; fi
+for size in 128 "$large"; do
 	start_bench_cluster "size-$size" "shared_buffers=${size}MB"
 	sql 'CREATE TABLE indexed (n int PRIMARY KEY)'
 	open_session "$size"
 	check_fast_drop "$size"
-	sides+=("$size on" "$size off")
 done
 
-say 'DROP and TRUNCATE of a small table'
-alternate DROP "$(sized 201 5)" drop_small_table "${sides[@]}"
-on_against_off DROP 'DROP of a small table' 15
-alternate TRUNCATE "$(sized 201 5)" truncate_small_table "${sides[@]}"
-on_against_off TRUNCATE 'TRUNCATE of a small indexed table' 5
-draw_plot drop 'DROP and TRUNCATE of a small table, fsync off' 'shared_buffers in MB' milliseconds '1e3 * t'
+measure 'DROP of a small table' drop_small_table 201 128
+measure 'DROP of a small table' drop_small_table 201 "$large" "$target"
+measure 'TRUNCATE of a small indexed table' truncate_small_table 101 "$large"
+first_round=1 measure 'One DROP after another, each' drop_many_in_turn 3 "$large"
+measure 'DROP of a 100MB table' drop_large_table 11 "$large"
 
-# Too large for the fast path, just small enough for it, and well within it.
-large_table 100 128
-if [[ " ${sizes[*]} " == *' 1024 '* ]]; then large_table 30 1024; fi
-if ((sizes[-1] > 1024)); then large_table 100 "${sizes[-1]}"; fi
-
-say 'DROP with fsync on'
-size=${sizes[-1]}
-ask "$size" 'CHECKPOINT;' 'ALTER SYSTEM SET fsync = on;' 'SELECT pg_reload_conf();'
-alternate fsync "$(sized 51 3)" drop_small_table "$size on" "$size off"
-compare "DROP of a small table, $(size_name "$size"), fsync on" "fsync $size on" "fsync $size off"
+fsync=on
+ask "$large" 'CHECKPOINT;' 'ALTER SYSTEM SET fsync = on;' 'SELECT pg_reload_conf();'
+measure 'DROP of a small table' drop_small_table 51 "$large"

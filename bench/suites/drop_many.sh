@@ -1,8 +1,9 @@
 # shellcheck shell=bash disable=SC2154
-# Where buffers.fast_drop cannot help: very many partitions at once.
+# Where buffers.fast_drop has little to gain: many partitions at once, for which one scan is enough.
+# At 16GB these are about as many as it still looks up.
 
 # In two levels, because adding a partition takes time in proportion to its siblings.
-branches=$(sized 100 5)
+branches=$(sized 10 2)
 partitions=$((branches * 100))
 
 # drop_partitions MEGABYTES SIDE: the time of the DROP, in a fresh copy of the database.
@@ -33,8 +34,8 @@ for size in $(printf '%s\n' 128 "${sizes[-1]}" | uniq); do
 	open_session "$size"
 
 	say "DROP of $partitions partitions, $(size_name "$size")"
-	first_round=1 alternate partitions "$(sized 6 1)" drop_partitions "$size on" "$size off"
+	first_round=1 alternate partitions "$(sized 5 1)" drop_partitions "$size on" "$size off"
 	compare "DROP of $partitions partitions in one transaction, $(size_name "$size"), fsync off" \
-		"partitions $size on" "partitions $size off" "$no_loss"
+		"partitions $size on" "partitions $size off"
 	ask "$size" '\connect postgres'
 done

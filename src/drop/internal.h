@@ -37,7 +37,7 @@
  * Measuring takes system calls for each relation, while one scan serves them all.  Past
  * this many in a transaction, the scan can be the cheaper.
  */
-#define DROP_RELATION_LIMIT Max(NBuffers / 512, 8)
+#define DROP_RELATION_LIMIT Max(NBuffers / 2048, 16)
 
 typedef struct ForkSizes
 {
