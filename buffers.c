@@ -12,6 +12,7 @@
 #include "base/base.h"
 #include "drop/drop.h"
 #include "executor/lookups.h"
+#include "gains/gains.h"
 #include "keep/keep.h"
 #include "page/page.h"
 #include "pool/pool.h"
@@ -29,12 +30,16 @@ static ExecutorStart_hook_type previous_executor_start;
 static void
 executor_start(QueryDesc *query, int eflags)
 {
+	GainsChoice choice;
+
+	survey_flush_if_due();
+	gains_choose(query, eflags, &choice);
 	if (previous_executor_start != NULL)
 		previous_executor_start(query, eflags);
 	else
 		standard_ExecutorStart(query, eflags);
-	survey_flush_if_due();
-	lookups_start(query, true);
+	lookups_start(query, choice.serve);
+	gains_follow(query, &choice);
 }
 
 /*
@@ -54,6 +59,7 @@ _PG_init(void)
 	survey_init();
 	sql_init();
 	lookup_init();
+	gains_init();
 	drop_init();
 	keep_init();
 	testing_init();

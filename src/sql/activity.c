@@ -1,11 +1,16 @@
 /*
  * activity.c
  *		The SQL functions that report on what has happened since the last reset.
+ *
+ * In all of them a miss is a page that had to be asked of the server's buffer manager,
+ *and a hit is one that did not.
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "utils/timestamp.h"
 
+#include "gains/gains.h"
 #include "pool/pool.h"
 #include "sql/rows.h"
 #include "survey/survey.h"
@@ -14,22 +19,34 @@ PG_FUNCTION_INFO_V1(buffers_sql_stats);
 PG_FUNCTION_INFO_V1(buffers_sql_reset_stats);
 PG_FUNCTION_INFO_V1(buffers_sql_miss_causes);
 PG_FUNCTION_INFO_V1(buffers_sql_index_stats);
+PG_FUNCTION_INFO_V1(buffers_sql_scans);
+PG_FUNCTION_INFO_V1(buffers_sql_gains);
 
+/* The pool's hits include the scans' uses of copies.  Its misses are not those of scans.
+ */
 Datum
 buffers_sql_stats(PG_FUNCTION_ARGS)
 {
-	static const PoolCounter columns[] = {
-		COUNTER_HITS,       COUNTER_MISSES,          COUNTER_REFRESHES,
-		COUNTER_EVICTIONS,  COUNTER_DROPPED_PAGES,   COUNTER_PIN_RETRIES,
-		COUNTER_LOCK_WAITS, COUNTER_LOOKUPS,         COUNTER_LOOKUP_FALLBACKS,
-		COUNTER_FAST_DROPS, COUNTER_FULL_SCAN_DROPS, COUNTER_WRITES};
 	Rows rows = begin_rows(fcinfo);
-	uint64 totals[POOL_COUNTERS];
-	TimestampTz reset_time = pool_read_counters(totals);
+	SurveyCounts scans = survey_totals();
+	uint64 counters[POOL_COUNTERS];
+	TimestampTz reset_time = pool_read_counters(counters);
 
-	for (Size i = 0; i < lengthof(columns); i++)
-		add_count(&rows, totals[columns[i]]);
-	add_value(&rows, TimestampTzGetDatum(reset_time));
+	put_count(&rows, "hits", counters[COUNTER_HITS] + scans.located_hits);
+	put_count(&rows, "misses", counters[COUNTER_MISSES] + scans.misses);
+	put_count(&rows, "refreshes", counters[COUNTER_REFRESHES]);
+	put_count(&rows, "evictions", counters[COUNTER_EVICTIONS]);
+	put_count(&rows, "dropped_pages", counters[COUNTER_DROPPED_PAGES]);
+	put_count(&rows, "pin_retries", counters[COUNTER_PIN_RETRIES]);
+	put_count(&rows, "lock_waits", counters[COUNTER_LOCK_WAITS]);
+	put_count(&rows, "lookups", scans.scans);
+	put_count(&rows, "reads", scans.reads);
+	put_count(&rows, "fast_drops", counters[COUNTER_FAST_DROPS]);
+	put_count(&rows, "full_scan_drops", counters[COUNTER_FULL_SCAN_DROPS]);
+	put_count(&rows, "writes", counters[COUNTER_WRITES]);
+	put_value(&rows, "stats_reset", TIMESTAMPTZOID, TimestampTzGetDatum(reset_time));
+	put_count(&rows, "copy_hits", scans.copy_hits);
+	put_count(&rows, "located_hits", scans.located_hits);
 	end_row(&rows);
 	PG_RETURN_VOID();
 }
@@ -40,34 +57,43 @@ buffers_sql_reset_stats(PG_FUNCTION_ARGS)
 	pool_attach();
 	pool_reset_counters();
 	survey_reset();
+	gains_reset();
 	PG_RETURN_VOID();
 }
 
+static void
+put_cause(Rows *rows, const char *cause, uint64 misses)
+{
+	put_text(rows, "cause", cause);
+	put_count(rows, "misses", misses);
+	end_row(rows);
+}
+
+/* The totals are not all of one moment, so "reads" can be ahead of "misses". */
 Datum
 buffers_sql_miss_causes(PG_FUNCTION_ARGS)
 {
-	static const struct
-	{
-		PoolCounter counter;
-		const char *name;
-	} causes[] = {
-		{COUNTER_MISS_NOT_HOT, "not hot"},
-		{COUNTER_MISS_CHANGED, "changed"},
-		{COUNTER_MISS_NOT_ALL_VISIBLE, "not all-visible"},
-		{COUNTER_MISS_NO_LSN, "no LSN"},
-		{COUNTER_MISS_NO_ROOM, "no room"},
-	};
 	Rows rows = begin_rows(fcinfo);
-	uint64 totals[POOL_COUNTERS];
+	SurveyCounts scans = survey_totals();
+	uint64 counters[POOL_COUNTERS];
 
-	pool_read_counters(totals);
-	for (Size i = 0; i < lengthof(causes); i++)
-	{
-		add_text(&rows, causes[i].name);
-		add_count(&rows, totals[causes[i].counter]);
-		end_row(&rows);
-	}
+	pool_read_counters(counters);
+	put_cause(&rows, "not in shared_buffers", scans.reads);
+	put_cause(&rows, "buffer not known", scans.misses - Min(scans.reads, scans.misses));
+	put_cause(&rows, "loaded on request", counters[COUNTER_MISSES]);
 	PG_RETURN_VOID();
+}
+
+/* The columns that index_stats and scans have in common. */
+static void
+put_outcome(Rows *rows, const SurveyRow *row)
+{
+	put_text(rows, "reason", row->reason);
+	put_count(rows, "scans", row->counts.scans);
+	put_count(rows, "copy_hits", row->counts.copy_hits);
+	put_count(rows, "located_hits", row->counts.located_hits);
+	put_count(rows, "misses", row->counts.misses);
+	put_count(rows, "reads", row->counts.reads);
 }
 
 Datum
@@ -81,13 +107,64 @@ buffers_sql_index_stats(PG_FUNCTION_ARGS)
 	{
 		if (row->is_table)
 			continue;
-		add_nullable(&rows, ObjectIdGetDatum(row->database), !OidIsValid(row->database));
-		add_nullable(&rows, ObjectIdGetDatum(row->relation), !OidIsValid(row->database));
-		add_text(&rows, row->reason);
-		add_count(&rows, row->counts.scans);
-		add_count(&rows, row->counts.copy_hits);
-		add_count(&rows, row->counts.located_hits);
-		add_count(&rows, row->counts.misses);
+		if (OidIsValid(row->database))
+		{
+			put_oid(&rows, "database", row->database);
+			put_oid(&rows, "index_oid", row->relation);
+		}
+		put_outcome(&rows, row);
+		end_row(&rows);
+	}
+	PG_RETURN_VOID();
+}
+
+Datum
+buffers_sql_scans(PG_FUNCTION_ARGS)
+{
+	Rows rows = begin_rows(fcinfo);
+	int count;
+	const SurveyRow *survey = survey_read(&count);
+
+	for (const SurveyRow *row = survey; row < survey + count; row++)
+	{
+		if (row->database != MyDatabaseId)
+			continue;
+		put_value(&rows, "relation", REGCLASSOID, ObjectIdGetDatum(row->relation));
+		put_text(&rows, "kind", row->is_table ? "table" : "index");
+		put_outcome(&rows, row);
+		end_row(&rows);
+	}
+	PG_RETURN_VOID();
+}
+
+Datum
+buffers_sql_gains(PG_FUNCTION_ARGS)
+{
+	Rows rows = begin_rows(fcinfo);
+	const char *why_inactive = gains_why_inactive();
+	int count;
+	const GainsRow *gains = gains_read(&count);
+
+	if (why_inactive != NULL)
+		ereport(NOTICE, errmsg("statements are not being measured: %s", why_inactive));
+
+	for (const GainsRow *row = gains; row < gains + count; row++)
+	{
+		put_oid(&rows, "database", row->database);
+		put_value(&rows, "queryid", INT8OID, UInt64GetDatum(row->query_id));
+		put_count(&rows, "calls", row->calls);
+		put_count(&rows, "stock_calls", row->stock_calls);
+		put_count(&rows, "samples", row->samples);
+		if (row->has_figures)
+		{
+			put_float(&rows, "served_ms", row->figures.served_ms);
+			put_float(&rows, "stock_ms", row->figures.stock_ms);
+			put_float(&rows, "speedup", row->figures.speedup);
+			put_float(&rows, "speedup_low", row->figures.speedup_low);
+			put_float(&rows, "speedup_high", row->figures.speedup_high);
+			put_float(&rows, "saved_ms", row->saved_ms);
+		}
+		put_bool(&rows, "slower", row->slower);
 		end_row(&rows);
 	}
 	PG_RETURN_VOID();

@@ -49,9 +49,9 @@ buffers_sql_kept(PG_FUNCTION_ARGS)
 	{
 		const KeptRelation *kept = lfirst(cell);
 
-		add_value(&rows, ObjectIdGetDatum(kept->relid));
-		add_count(&rows, kept->pages);
-		add_count(&rows, kept->resident_pages);
+		put_value(&rows, "relation", REGCLASSOID, ObjectIdGetDatum(kept->relid));
+		put_count(&rows, "pages", kept->pages);
+		put_count(&rows, "resident_pages", kept->resident_pages);
 		end_row(&rows);
 	}
 	PG_RETURN_VOID();

@@ -2,57 +2,72 @@
  * rows.h
  *		Puts together the rows of a set-returning function.
  *
- * Rows go to a tuplestore, which keeps within work_mem.  The order of each row's
- * values is that of the function's columns in the install script.
+ * Each value goes to the result column of its name.  A value for which the function's SQL
+ * definition has no column is dropped, and a column that gets no value is NULL.  So the
+ * definitions of an earlier release work with this library until ALTER EXTENSION UPDATE.
+ * Rows go to a tuplestore, which keeps within work_mem.
  */
 #ifndef BUFFERS_SQL_ROWS_H
 #define BUFFERS_SQL_ROWS_H
 
+#include "catalog/pg_type.h"
 #include "funcapi.h"
 
-#include "testing/hooks.h"
-
-#define MAX_COLUMNS 16
+/* What is kept for one column of the result. */
+typedef struct RowsColumn
+{
+	const char *name;   /* as the caller last gave it, to compare by address */
+	const char *string; /* the latest string, and its text: most rows repeat it */
+	text *text;
+} RowsColumn;
 
 /* A function's result, and the row that is being put together. */
 typedef struct Rows
 {
 	ReturnSetInfo *result;
-	int ncolumns;
-	Datum values[MAX_COLUMNS];
-	bool nulls[MAX_COLUMNS];
-
-	/* Each column's latest string, and its text: most rows repeat the one before. */
-	const char *strings[MAX_COLUMNS];
-	text *texts[MAX_COLUMNS];
+	RowsColumn *columns;
+	Datum *values;
+	bool *nulls;
+	int next; /* the column after the one that was last set */
 } Rows;
 
 #pragma GCC visibility push(hidden)
 
+/* Also fails if the library was not preloaded. */
 extern Rows begin_rows(FunctionCallInfo fcinfo);
-extern void add_text(Rows *rows, const char *string);
+
+/* "name" must last as long as "rows".  Fails if the column has another type. */
+extern void put_value(Rows *rows, const char *name, Oid type, Datum value);
+
+/* "string" may be NULL.  Otherwise it must last, unchanged, as long as "rows". */
+extern void put_text(Rows *rows, const char *name, const char *string);
+
 extern void end_row(Rows *rows);
 
 #pragma GCC visibility pop
 
 static inline void
-add_nullable(Rows *rows, Datum value, bool is_null)
+put_count(Rows *rows, const char *name, uint64 count)
 {
-	BUFFERS_ASSERT(rows->ncolumns < MAX_COLUMNS);
-	rows->nulls[rows->ncolumns] = is_null;
-	rows->values[rows->ncolumns++] = value;
+	put_value(rows, name, INT8OID, Int64GetDatum((int64) count));
 }
 
 static inline void
-add_value(Rows *rows, Datum value)
+put_oid(Rows *rows, const char *name, Oid oid)
 {
-	add_nullable(rows, value, false);
+	put_value(rows, name, OIDOID, ObjectIdGetDatum(oid));
 }
 
 static inline void
-add_count(Rows *rows, uint64 count)
+put_bool(Rows *rows, const char *name, bool value)
 {
-	add_value(rows, Int64GetDatum((int64) count));
+	put_value(rows, name, BOOLOID, BoolGetDatum(value));
+}
+
+static inline void
+put_float(Rows *rows, const char *name, double value)
+{
+	put_value(rows, name, FLOAT8OID, Float8GetDatum(value));
 }
 
 #endif

@@ -22,15 +22,16 @@ PG_FUNCTION_INFO_V1(buffers_sql_verify);
 
 /* The columns source, database, tablespace, relfilenode and in_catalog. */
 static void
-add_relation(Rows *rows, const PoolRelation *relation)
+put_relation(Rows *rows, const PoolRelation *relation)
 {
-	add_text(rows, source_name(relation->source));
-	add_value(rows, ObjectIdGetDatum(relation->database));
-	add_value(rows, ObjectIdGetDatum(relation->tablespace));
-	add_value(rows, ObjectIdGetDatum(relation->number));
-	add_value(rows, BoolGetDatum(relation->source == POOL_SOURCE_READ_ONLY &&
-								 (relation->database == MyDatabaseId ||
-								  relation->database == InvalidOid)));
+	put_text(rows, "source", source_name(relation->source));
+	put_oid(rows, "database", relation->database);
+	put_oid(rows, "tablespace", relation->tablespace);
+	put_oid(rows, "relfilenode", relation->number);
+	put_bool(
+		rows, "in_catalog",
+		relation->source == POOL_SOURCE_READ_ONLY &&
+			(relation->database == MyDatabaseId || relation->database == InvalidOid));
 }
 
 Datum
@@ -45,12 +46,12 @@ buffers_sql_pages(PG_FUNCTION_ARGS)
 		/* Whatever is pinned is shown, so that pins can be traced. */
 		if (info->pins == 0 && !info_is_shown(info))
 			continue;
-		add_value(&rows, Int32GetDatum((int32) info->frame));
-		add_relation(&rows, &info->tag.relation);
-		add_count(&rows, info->tag.block);
-		add_value(&rows, Int32GetDatum(info->usage));
-		add_value(&rows, Int64GetDatum(info->pins));
-		add_value(&rows, BoolGetDatum(info->dirty));
+		put_value(&rows, "frame", INT4OID, Int32GetDatum((int32) info->frame));
+		put_relation(&rows, &info->tag.relation);
+		put_count(&rows, "block", info->tag.block);
+		put_value(&rows, "usage_count", INT4OID, Int32GetDatum(info->usage));
+		put_count(&rows, "pins", info->pins);
+		put_bool(&rows, "dirty", info->dirty);
 		end_row(&rows);
 	}
 	PG_RETURN_VOID();
@@ -73,8 +74,8 @@ flush_sum(Rows *rows, RelationSum *sum)
 {
 	if (sum->pages == 0)
 		return;
-	add_relation(rows, &sum->relation);
-	add_count(rows, sum->pages);
+	put_relation(rows, &sum->relation);
+	put_count(rows, "pages", sum->pages);
 	end_row(rows);
 	sum->pages = 0;
 }
@@ -121,11 +122,11 @@ tally_frame(Tally *tally, const FrameInfo *info)
 }
 
 static void
-add_tally(Rows *rows, const Tally *tally)
+put_tally(Rows *rows, const char *used_column, const Tally *tally)
 {
-	add_count(rows, tally->used);
-	add_count(rows, tally->pinned);
-	add_count(rows, tally->dirty);
+	put_count(rows, used_column, tally->used);
+	put_count(rows, "pinned", tally->pinned);
+	put_count(rows, "dirty", tally->dirty);
 }
 
 Datum
@@ -138,9 +139,9 @@ buffers_sql_summary(PG_FUNCTION_ARGS)
 
 	while (pool_scan_next(scan, &info))
 		tally_frame(&tally, &info);
-	add_count(&rows, pool_frame_count());
-	add_tally(&rows, &tally);
-	add_count(&rows, pool_metadata_bytes());
+	put_count(&rows, "frames", pool_frame_count());
+	put_tally(&rows, "used", &tally);
+	put_count(&rows, "metadata_bytes", pool_metadata_bytes());
 	end_row(&rows);
 	PG_RETURN_VOID();
 }
@@ -158,8 +159,8 @@ buffers_sql_usage_counts(PG_FUNCTION_ARGS)
 			tally_frame(&tallies[Min(info.usage, POOL_MAX_USAGE)], &info);
 	for (int usage = 0; usage <= POOL_MAX_USAGE; usage++)
 	{
-		add_value(&rows, Int32GetDatum(usage));
-		add_tally(&rows, &tallies[usage]);
+		put_value(&rows, "usage_count", INT4OID, Int32GetDatum(usage));
+		put_tally(&rows, "pages", &tallies[usage]);
 		end_row(&rows);
 	}
 	PG_RETURN_VOID();
@@ -174,7 +175,9 @@ buffers_sql_verify(PG_FUNCTION_ARGS)
 
 	foreach (cell, problems)
 	{
-		add_text(&rows, lfirst(cell));
+		/* The function returns no row type, so its one column has no name of ours. */
+		put_text(&rows, NameStr(TupleDescAttr(rows.result->setDesc, 0)->attname),
+				 lfirst(cell));
 		end_row(&rows);
 	}
 	PG_RETURN_VOID();

@@ -28,11 +28,11 @@ buffers_test_frames(PG_FUNCTION_ARGS)
 	{
 		if (!info.used)
 			continue;
-		add_value(&rows, Int32GetDatum((int32) info.frame));
-		add_value(&rows, ObjectIdGetDatum(info.tag.relation.database));
-		add_value(&rows, ObjectIdGetDatum(info.tag.relation.tablespace));
-		add_value(&rows, ObjectIdGetDatum(info.tag.relation.number));
-		add_count(&rows, info.tag.block);
+		put_value(&rows, "frame", INT4OID, Int32GetDatum((int32) info.frame));
+		put_oid(&rows, "database", info.tag.relation.database);
+		put_oid(&rows, "tablespace", info.tag.relation.tablespace);
+		put_oid(&rows, "relfilenode", info.tag.relation.number);
+		put_count(&rows, "block", info.tag.block);
 		end_row(&rows);
 	}
 	PG_RETURN_VOID();

@@ -15,7 +15,7 @@ SELECT buffers.prewarm('ten', 0, 4) \gset
 UPDATE ten SET mark = '<changed>' WHERE id = 9;
 SELECT buffers.pin('ten', 9) AS frame \gset
 SELECT results_eq('SELECT hits, misses, refreshes, hit_ratio FROM buffers.stats',
-    'VALUES (5::bigint, 10::bigint, 1::bigint, 5 / 16::float8)',
+    'VALUES (5::bigint, 10::bigint, 1::bigint, 5 / 15::float8)',
     'each visit is a hit, a miss or a refresh');
 
 SELECT results_eq(
@@ -80,7 +80,7 @@ SELECT bag_eq('SELECT relation, pages FROM buffers.relations',
 SELECT is(used, (SELECT count(*) FROM buffers.pages), 'summary agrees with pages')
 FROM buffers.summary;
 
-CREATE FUNCTION wrong() RETURNS TABLE (frames bigint) AS 'buffers', 'buffers_sql_summary'
+CREATE FUNCTION wrong() RETURNS TABLE (frames text) AS 'buffers', 'buffers_sql_summary'
 LANGUAGE C;
 SELECT throws_ok('SELECT * FROM wrong()', '55000', NULL,
     'a definition that does not match the library is refused');

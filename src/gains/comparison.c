@@ -1,0 +1,258 @@
+/*
+ * comparison.c
+ *		The statistics behind buffers.gains: the figures, the verdict and the sampling
+ *rate.
+ *
+ * The speedup is a ratio of mean times, since means are what add up to time saved.  Its
+ * interval is Fieller's, which excludes 1 just when Welch's t-test tells the means apart.
+ * A coin sends each trial to one side or the other, so whatever makes times differ
+ *(skewed parameters, load, a cold cache, our own sampling rate) falls on both sides
+ *alike.
+ *
+ * Data and plans change, so only the samples of the current and the previous period
+ *count. A period ends once it is precise by itself.  A steady statement thus has a short
+ *memory, and a noisy one a long memory.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "gains/comparison.h"
+
+/* Samples on each side: to show figures, to give a verdict, and in a period. */
+#define MIN_SAMPLES 10
+#define MIN_VERDICT_SAMPLES 30
+#define MIN_PERIOD_SAMPLES 256
+#define MAX_PERIOD_SAMPLES 4096
+
+/* Half the width of an interval, as a share of the speedup. */
+#define PRECISE 0.03 /* ends a period */
+#define VAGUE 0.1    /* calls for the highest sampling rate */
+
+/*
+ * Quantiles of the normal distribution.  The verdict is considered after every sample,
+ * so it needs far more than 95%: one look in 300,000 is off by this much.
+ */
+#define Z_INTERVAL 1.96
+#define Z_VERDICT 4.5
+
+/* A statement is slower if its speedup is shown to be under this. */
+#define SLOWER 0.98
+
+/* The chance that an execution starts a trial on a given side. */
+#define FIRST_RATE (1.0 / 16) /* until there are figures */
+#define LONG_RATE (1.0 / 128) /* the same, for a long statement */
+#define MAX_RATE (1.0 / 32)
+#define MIN_RATE (1.0 / 512)
+
+/* The share of a statement's time that its trials on the slower side may cost. */
+#define BUDGET 0.01
+
+#define SHORT_MS 10.0
+#define LONG_MS 1000.0
+
+static Sums
+add_sums(Sums a, Sums b)
+{
+	return (Sums){a.count + b.count, a.times + b.times, a.squares + b.squares};
+}
+
+/* The samples that count. */
+static Period
+recent_samples(const Comparison *comparison)
+{
+	return (Period){add_sums(comparison->previous.served, comparison->current.served),
+					add_sums(comparison->previous.stock, comparison->current.stock)};
+}
+
+static double
+samples_per_side(const Period *period)
+{
+	return Min(period->served.count, period->stock.count);
+}
+
+static double
+mean(const Sums *sums)
+{
+	return sums->times / sums->count;
+}
+
+/* The square of the mean's standard error. */
+static double
+variance_of_mean(const Sums *sums)
+{
+	return Max(sums->squares - sums->times * mean(sums), 0) / (sums->count - 1) /
+		   sums->count;
+}
+
+/* Student's quantile that matches the normal one, by its series in 1 / freedom. */
+static double
+student_quantile(double z, double freedom)
+{
+	double z2 = z * z;
+
+	return z * (1 + (z2 + 1) / (4 * freedom) +
+				(5 * z2 * z2 + 16 * z2 + 3) / (96 * freedom * freedom));
+}
+
+/*
+ * Computes the figures, with an interval at the confidence of "z".  Returns false if
+ * there are too few samples, or a mean is so uncertain that the interval reaches 0 or
+ * infinity.
+ *
+ * The interval's ends are the ratios r at which stock - r * served is t standard errors
+ * from zero, which makes a quadratic equation.
+ */
+static bool
+estimate(const Period *period, double z, GainsFigures *figures)
+{
+	double served;
+	double stock;
+	double t;
+	double a;
+	double c;
+	double root;
+
+	if (samples_per_side(period) < MIN_SAMPLES)
+		return false;
+	served = mean(&period->served);
+	stock = mean(&period->stock);
+	t = student_quantile(z, samples_per_side(period) - 1);
+	a = served * served - t * t * variance_of_mean(&period->served);
+	c = stock * stock - t * t * variance_of_mean(&period->stock);
+	if (a <= 0 || c <= 0)
+		return false;
+
+	root = sqrt(Max(served * served * stock * stock - a * c, 0));
+	*figures = (GainsFigures){.served_ms = served,
+							  .stock_ms = stock,
+							  .speedup = stock / served,
+							  .speedup_low = (served * stock - root) / a,
+							  .speedup_high = (served * stock + root) / a};
+	return true;
+}
+
+static double
+half_width(const GainsFigures *figures)
+{
+	return (figures->speedup_high - figures->speedup_low) / 2 / figures->speedup;
+}
+
+/*
+ * The verdict takes strong evidence, and lasts only while the stock code has the lower
+ * mean.  The gap between the two keeps a statement from changing sides with every sample.
+ */
+static bool
+is_slower(const Comparison *comparison)
+{
+	Period recent = recent_samples(comparison);
+	GainsFigures figures;
+
+	if (comparison->slower)
+		return mean(&recent.stock) < mean(&recent.served);
+	return samples_per_side(&recent) >= MIN_VERDICT_SAMPLES &&
+		   estimate(&recent, Z_VERDICT, &figures) && figures.speedup_high < SLOWER;
+}
+
+static bool
+is_complete(const Period *period)
+{
+	GainsFigures figures;
+
+	return samples_per_side(period) >= MAX_PERIOD_SAMPLES ||
+		   (samples_per_side(period) >= MIN_PERIOD_SAMPLES &&
+			estimate(period, Z_INTERVAL, &figures) && half_width(&figures) <= PRECISE);
+}
+
+/* What the served executions have saved.  Each side must have a sample. */
+static double
+saved_ms(const Comparison *comparison, uint64 served_calls)
+{
+	Period recent = recent_samples(comparison);
+
+	return comparison->settled_ms +
+		   ((double) served_calls - (double) comparison->settled_calls) *
+			   (mean(&recent.stock) - mean(&recent.served));
+}
+
+void
+comparison_add(Comparison *comparison, bool served, double ms, uint64 served_calls)
+{
+	Sums *sums = served ? &comparison->current.served : &comparison->current.stock;
+
+	if (comparison->first_ms == 0)
+	{
+		comparison->first_ms = ms;
+		return;
+	}
+	*sums = add_sums(*sums, (Sums){1, ms, ms * ms});
+	comparison->samples++;
+
+	if (is_complete(&comparison->current))
+	{
+		comparison->settled_ms = saved_ms(comparison, served_calls);
+		comparison->settled_calls = served_calls;
+		comparison->previous = comparison->current;
+		comparison->current = (Period){0};
+	}
+	comparison->slower = is_slower(comparison);
+}
+
+/*
+ * The rate for a statement that has its first samples.  It falls as the interval narrows,
+ * unless a verdict is near, and keeps trials of "executions" each within the budget.
+ */
+static double
+later_rate(const Period *recent, bool slower, int executions)
+{
+	double speedup = mean(&recent->stock) / mean(&recent->served);
+	double extra_time = (slower ? 1 / speedup : speedup) - 1;
+	double rate = MAX_RATE;
+	GainsFigures figures;
+
+	if (estimate(recent, Z_INTERVAL, &figures) &&
+		(slower || figures.speedup_high >= SLOWER))
+	{
+		double vagueness = Min(half_width(&figures) / VAGUE, 1);
+
+		rate = Max(MAX_RATE * vagueness * vagueness, MIN_RATE);
+	}
+	if (rate * executions * extra_time > BUDGET)
+		rate = BUDGET / (executions * extra_time);
+	return rate;
+}
+
+static Policy
+make_policy(double rate, Policy flags)
+{
+	return ((Policy) (2 * rate * PG_UINT32_MAX) & ~POLICY_FLAGS) | flags;
+}
+
+/* No execution is sent to the stock code before we know how long one takes. */
+Policy
+comparison_policy(const Comparison *comparison)
+{
+	Period recent = recent_samples(comparison);
+	double ms = recent.served.count > 0 ? mean(&recent.served) : comparison->first_ms;
+	Policy flags =
+		(comparison->slower ? POLICY_STOCK : 0) | (ms < SHORT_MS ? POLICY_WARM_UP : 0);
+	int executions = ms < SHORT_MS ? WARM_UP_EXECUTIONS + 1 : 1;
+
+	if (comparison->first_ms == 0)
+		return make_policy(FIRST_RATE, POLICY_FIRST);
+	if (samples_per_side(&recent) < MIN_SAMPLES)
+		return make_policy(ms < LONG_MS ? FIRST_RATE : LONG_RATE, flags);
+	return make_policy(later_rate(&recent, comparison->slower, executions), flags);
+}
+
+void
+comparison_report(const Comparison *comparison, GainsRow *row)
+{
+	Period recent = recent_samples(comparison);
+
+	row->samples = comparison->samples;
+	row->slower = comparison->slower;
+	row->has_figures = estimate(&recent, Z_INTERVAL, &row->figures);
+	row->saved_ms =
+		row->has_figures ? saved_ms(comparison, row->calls - row->stock_calls) : 0;
+}

@@ -1,0 +1,34 @@
+/*
+ * statements.h
+ *		The statements of buffers.gains, in shared memory.
+ */
+#ifndef BUFFERS_GAINS_STATEMENTS_H
+#define BUFFERS_GAINS_STATEMENTS_H
+
+#include "gains/comparison.h"
+
+typedef struct Statement Statement;
+
+#pragma GCC visibility push(hidden)
+
+extern void statements_init(void);
+
+/*
+ * Returns a statement of this database, for which it makes room if need be.  Nothing is
+ * held, so another statement can take its place at any time.  The worst outcome is that
+ * one execution follows that one's policy, and counts as its call.
+ */
+extern Statement *statement_find(uint64 query_id);
+
+extern Policy statement_policy(Statement *statement);
+extern void statement_count_call(Statement *statement, bool served);
+
+/* Is the statement known, and shown to be slower when served? */
+extern bool statement_is_slower(uint64 query_id);
+
+/* Adds a timed execution, unless the statement has given way since it started. */
+extern void statement_add_sample(uint64 query_id, bool served, double ms);
+
+#pragma GCC visibility pop
+
+#endif
