@@ -1,5 +1,11 @@
 -- The statistics views that both an installation and an update from 1.1 create or replace.
 
+CREATE FUNCTION buffers.status_rows()
+RETURNS TABLE (item text, active boolean, amount bigint, detail text)
+AS 'MODULE_PATHNAME', 'buffers_sql_status' LANGUAGE C VOLATILE PARALLEL SAFE ROWS 15;
+
+CREATE VIEW buffers.status AS SELECT * FROM buffers.status_rows();
+
 CREATE FUNCTION buffers.gains_rows()
 RETURNS TABLE (database oid, queryid bigint, calls bigint, stock_calls bigint, samples bigint,
                served_ms float8, stock_ms float8, speedup float8, speedup_low float8,
@@ -53,6 +59,7 @@ SELECT hits, misses, hits::float8 / NULLIF(hits + misses, 0)::float8 AS hit_rati
        fast_drops, full_scan_drops, writes, stats_reset, copy_hits, located_hits
 FROM buffers.stats_rows();
 
+COMMENT ON VIEW buffers.status IS 'the version, each part and why it is not active, and the totals';
 COMMENT ON VIEW buffers.gains IS 'what each statement gains from being served';
 COMMENT ON VIEW buffers.scans IS
     'scans of each table and index of this database: those served, and why others were not';
@@ -60,6 +67,7 @@ COMMENT ON VIEW buffers.index_stats IS
     'scans of each index of every database: those served, and why others were not';
 COMMENT ON VIEW buffers.stats IS 'activity since the server started or the last reset';
 COMMENT ON VIEW buffers.miss_causes IS 'the misses of buffers.stats, by cause';
+COMMENT ON FUNCTION buffers.status_rows IS 'internal: use the view buffers.status';
 COMMENT ON FUNCTION buffers.gains_rows IS 'internal: use the view buffers.gains';
 COMMENT ON FUNCTION buffers.scans_rows IS 'internal: use the view buffers.scans';
 COMMENT ON FUNCTION buffers.index_stats_rows IS 'internal: use the view buffers.index_stats';

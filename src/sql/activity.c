@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 #include "utils/timestamp.h"
 
+#include "drop/drop.h"
 #include "gains/gains.h"
 #include "pool/pool.h"
 #include "sql/rows.h"
@@ -21,6 +22,17 @@ PG_FUNCTION_INFO_V1(buffers_sql_miss_causes);
 PG_FUNCTION_INFO_V1(buffers_sql_index_stats);
 PG_FUNCTION_INFO_V1(buffers_sql_scans);
 PG_FUNCTION_INFO_V1(buffers_sql_gains);
+
+static uint64
+count_full_scan_drops(void)
+{
+	uint64 count = 0;
+
+	for (DropOutcome outcome = 0; outcome < DROP_OUTCOMES; outcome++)
+		if (outcome != DROP_FAST)
+			count += drop_read_count(outcome);
+	return count;
+}
 
 /* The pool's hits include the scans' uses of copies.  Its misses are not those of scans.
  */
@@ -41,8 +53,8 @@ buffers_sql_stats(PG_FUNCTION_ARGS)
 	put_count(&rows, "lock_waits", counters[COUNTER_LOCK_WAITS]);
 	put_count(&rows, "lookups", scans.scans);
 	put_count(&rows, "reads", scans.reads);
-	put_count(&rows, "fast_drops", counters[COUNTER_FAST_DROPS]);
-	put_count(&rows, "full_scan_drops", counters[COUNTER_FULL_SCAN_DROPS]);
+	put_count(&rows, "fast_drops", drop_read_count(DROP_FAST));
+	put_count(&rows, "full_scan_drops", count_full_scan_drops());
 	put_count(&rows, "writes", counters[COUNTER_WRITES]);
 	put_value(&rows, "stats_reset", TIMESTAMPTZOID, TimestampTzGetDatum(reset_time));
 	put_count(&rows, "copy_hits", scans.copy_hits);
@@ -58,6 +70,7 @@ buffers_sql_reset_stats(PG_FUNCTION_ARGS)
 	pool_reset_counters();
 	survey_reset();
 	gains_reset();
+	drop_reset_counts();
 	PG_RETURN_VOID();
 }
 

@@ -80,7 +80,7 @@ SELECT bag_eq('SELECT relation, pages FROM buffers.relations',
 SELECT is(used, (SELECT count(*) FROM buffers.pages), 'summary agrees with pages')
 FROM buffers.summary;
 
-CREATE FUNCTION wrong() RETURNS TABLE (frames text) AS 'buffers', 'buffers_sql_summary'
+CREATE FUNCTION wrong() RETURNS TABLE (frames text, used bigint) AS 'buffers', 'buffers_sql_summary'
 LANGUAGE C;
 SELECT throws_ok('SELECT * FROM wrong()', '55000', NULL,
     'a definition that does not match the library is refused');

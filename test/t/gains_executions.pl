@@ -124,7 +124,7 @@ is(gains_of($gaining, 'stock_ms > 2, served_ms < stock_ms, saved_ms > calls / 2,
 	't|t|t|f', '... with its times');
 
 # Constants do not tell statements apart, so this one can be made to lose and to gain.
-sub changing { return "SELECT pause($_[0], $_[1])" }
+sub changing { return "SELECT pause('$_[0]', '$_[1]')" }
 
 repeat_until(changing(0.5, 0), 'slower', 'a statement that loses is marked');
 cmp_ok(repeat(changing(0.5, 0), 1000), '<', 100, '... and then runs on the stock code');
@@ -150,7 +150,7 @@ is($session->sql('SELECT is_served() AND true'), 't', "... and not that of the l
 $session->sql("RESET $force_parallel");
 
 # After an error in a statement that runs the stock code, the next one is not taken for nested.
-like($session->run('SELECT pause(1e300, 1e300);' x 20), qr/out of range/, 'a statement fails on the stock code');
+like($session->run((changing(1e300, 1e300) . ';') x 20), qr/out of range/, 'a statement fails on the stock code');
 $session->sql('SELECT buffers.reset_stats()');
 is(repeat($lookup, 1) . counted($session, 'lookups') . gains_of($lookup, 'calls'),
 	'111', '... and the next is served and counted');

@@ -63,7 +63,7 @@ $exporter->pump_nb;
 is($value{pg_exporter_last_scrape_error}, 0, 'no query fails') or diag $log;
 is($value{buffers_pool_frames}, 2048, 'the size of the pool');
 is($value{buffers_lookups_total}, stat_of($node, 'lookups'), 'a counter');
-is($value{'buffers_misses_total{cause="not all-visible"}'}, 2, 'misses by cause');
+is($value{'buffers_misses_total{cause="not in shared_buffers"}'}, stat_of($node, 'reads'), 'misses by cause');
 is($value{qq{buffers_index_scans_total{$index,outcome="served"}}}, 2, 'the served scans of an index');
 is($value{qq{buffers_index_scans_total{$index,outcome="the transaction is serializable"}}},
 	1, '... and the others');
