@@ -1,22 +1,24 @@
 /*
  * parts.c
  *		The setting buffers.parts, a mask of the PART_* bits of testing/hooks.h.
+ *
+ * Only a build with BENCH=1 has it.  bench/suites/parts.sh clears one bit at a time.
  */
 #include "postgres.h"
+
+#include <limits.h>
 
 #include "utils/guc.h"
 
 #define BUFFERS_BENCH 1
 #include "testing/hooks.h"
 
-#define ALL_PARTS (2 * PART_LOOP - 1)
-
-int enabled_parts = ALL_PARTS;
+int enabled_parts = INT_MAX;
 
 void
 parts_init(void)
 {
 	DefineCustomIntVariable("buffers.parts", "Sets which parts of a served scan are on.",
-							NULL, &enabled_parts, ALL_PARTS, 0, ALL_PARTS, PGC_USERSET, 0,
+							NULL, &enabled_parts, INT_MAX, 0, INT_MAX, PGC_USERSET, 0,
 							NULL, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What bench/run and bench/demo share: the benchmark build, its clusters, and their sizes.
+# What the commands in bench/ share: the build, its clusters, and their sizes.
 
 # shellcheck source=scripts/lib/harness.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../../scripts/lib/harness.sh"
@@ -13,6 +13,10 @@ source "$checkout/bench/lib/results.sh"
 source "$checkout/bench/lib/switching.sh"
 # shellcheck source=bench/lib/checks.sh
 source "$checkout/bench/lib/checks.sh"
+# shellcheck source=bench/lib/data.sh
+source "$checkout/bench/lib/data.sh"
+# shellcheck source=bench/lib/cold.sh
+source "$checkout/bench/lib/cold.sh"
 # shellcheck source=bench/lib/workloads.sh
 source "$checkout/bench/lib/workloads.sh"
 
@@ -28,12 +32,27 @@ sized() {
 # shellcheck disable=SC2034
 scale=$(sized 10 1)
 
-bench_sources='bench/c/access.c bench/c/discard.c bench/c/shared.c'
-
-# The release library, with the benchmark's functions linked in and the setting buffers.parts.
-install_bench_build() {
-	install_buffers "EXTRA_SOURCES=$bench_sources" BENCH=1
+# run_length LENGTH: prints the rounds or seconds of a row, which bench/run --longer multiplies.
+run_length() {
+	sized $(($1 * ${longer:-1})) 1
 }
+
+# wanted WORK: does bench/run --rows, if it was given, ask for this row?
+wanted() {
+	[[ $1 =~ ${wanted_rows:-.} ]]
+}
+
+# install_bench_build [VARIABLE=VALUE...]: installs the release library, or one built with these make
+# variables, unless that is the one in place.
+# shellcheck disable=SC2120
+install_bench_build() {
+	if grep -sqxF -- "make $*" "$scratch/installed"; then return; fi
+	install_buffers "$@"
+	echo "make $*" >"$scratch/installed"
+}
+
+# Clusters in here outlive a suite: the data sets, and the one for statistics.
+as_server mkdir lasting
 
 # start_default_cluster NAME [SETTING=VALUE...]: start_cluster, plus the schema "bench".  The
 # planner has its defaults.  Neither the disk nor background work may hide a difference between
@@ -52,9 +71,18 @@ start_bench_cluster() {
 	start_default_cluster "$1" jit=off max_parallel_workers_per_gather=0 "${@:2}"
 }
 
+# remove_cluster NAME: if it exists.
+remove_cluster() {
+	if [[ -e $run_dir/$1/postmaster.pid ]]; then stop_cluster "$1" immediate || true; fi
+	rm -rf "${run_dir:?}/$1"
+}
+
 remove_clusters() {
-	stop_all_clusters
-	find "$run_dir" -mindepth 1 -delete
+	local path
+
+	for path in "$run_dir"/*; do
+		if [[ $path != */lasting ]]; then remove_cluster "${path##*/}"; fi
+	done
 }
 
 # sql [STATEMENT...]: runs them, or else standard input, and prints bare results.
@@ -86,16 +114,6 @@ machine_holds() {
 # size_name MEGABYTES: as a setting spells it.
 size_name() {
 	if (($1 % 1024 == 0)); then echo "$(($1 / 1024))GB"; else echo "$1MB"; fi
-}
-
-# client_counts COUNT...: these, the number of cores, and the powers of two below that.
-client_counts() {
-	local count
-
-	{
-		printf '%s\n' "$@" "$(nproc)"
-		for ((count = 1; count < $(nproc); count *= 2)); do echo "$count"; done
-	} | sort --numeric-sort --unique
 }
 
 # clients_name COUNT

@@ -1,89 +1,104 @@
 # shellcheck shell=bash disable=SC2154
 # What a workload really does: its plans, its answers, and whether it is served.  Part of bench.sh.
+#
+# A row can set these in front of the function that measures it:
+#
+#   plan             a regular expression that the list of its scans and joins must match
+#   prologue         statements for the start of each of its sessions
+#   may_be_unserved  "true" if it has a floor that also holds where the server's code runs it
 
-# explained COMMAND...: runs a client, and prints the statement and the plan of all that it sends.
-explained() {
+# explain_client COMMAND...: runs a client, and keeps the plans of all that it sends.
+explain_client() {
 	local logged
 
 	logged=$(wc --bytes <"$PGDATA.log")
 	PGOPTIONS="${PGOPTIONS:-} -c session_preload_libraries=auto_explain
 		-c auto_explain.log_min_duration=0 -c auto_explain.log_format=json" quietly "$@"
-	tail --bytes=+$((logged + 1)) "$PGDATA.log"
+	tail --bytes=+$((logged + 1)) "$PGDATA.log" >"$scratch/explained"
 }
 
-# check_answers WORK: reads what "explained" printed, and runs its queries with lookups off and on,
-# under one snapshot.  Sets $checked to their number, and $served to the scans served in them.
+# check_answers WORK: runs the queries that explain_client last saw with lookups off and on, under
+# one snapshot.  Sets $checked to their number, and $served to the scans served in them.
 check_answers() {
-	local queries=$scratch/queries answers=$scratch/answers before
+	local queries=$scratch/queries answers=$scratch/answers
 
-	sed -nE 's/\\[nt]/ /g; s/^\s*"Query Text": " *((SELECT|WITH) .*[^;]);?",$/\1;/p' >"$queries"
-	[[ -s $queries ]] || die "there is no query to check: $1"
-	before=$(counter lookups)
-	sql <<-SQL
-		BEGIN ISOLATION LEVEL REPEATABLE READ;
+	statistics "log=$scratch/explained" >"$queries" <<-'SQL'
+		SELECT rtrim(query, E'; \n') || '; -- checked'
+		FROM logged_plans(pg_read_file(:'log')), LATERAL (SELECT plan->>'Query Text') text(query)
+		WHERE query ~ '^\s*(--[^\n]*\s*)*(SELECT|WITH)\s' ORDER BY number
+	SQL
+	checked=$(grep --count -- '-- checked$' "$queries") || die "there is no query to check: $1"
+
+	# A row's own options come later, so it can ask for SERIALIZABLE.
+	served=$(PGOPTIONS="-c default_transaction_isolation=repeatable\\ read ${PGOPTIONS:-}" sql <<-SQL
+		${prologue:-}
 		SET buffers.lookups = off;
+		SELECT lookups AS before FROM buffers.stats \\gset
+		BEGIN;
 		\\o '$answers.off'
 		\\i '$queries'
-		SET buffers.lookups = on;
+		SET LOCAL buffers.lookups = on;
 		\\o '$answers.on'
 		\\i '$queries'
+		\\o
 		COMMIT;
+		SELECT lookups - :before FROM buffers.stats;
 	SQL
+	)
 	[[ -s $answers.off ]] || die "no query returned a row: $1"
 	diff "$answers".{off,on} >&2 || die "the answers differ with lookups off and on: $1"
-	served=$(($(counter lookups) - before))
-	checked=$(wc --lines <"$queries")
 }
 
-# record_plans WORK: reads what "explained" printed, and notes its scans and joins.  Only the later
-# half counts, because a prepared statement's first plans need not be its lasting one.  Call
-# check_answers first.
+# record_plans WORK: sets $nodes to the scans and joins that explain_client last saw, and notes
+# them.  Call check_answers first.
 record_plans() {
-	local nodes
-
-	nodes=$(awk -F'"' '
-		$2 == "Query Text" { statements++ }
-		$2 == "Node Type" { node[++n] = $4; statement[n] = statements }
-		$2 == "Parallel Aware" && /true/ { node[n] = "Parallel " node[n] }
-		$2 == "Scan Direction" && $4 == "Backward" { node[n] = node[n] " Backward" }
-		END {
-			for (i = 1; i <= n; i++)
-				if (statement[i] > statements / 2 && node[i] ~ /Scan|Join|Loop|Bitmap|Memoize|Append/ &&
-					!seen[node[i]]++)
-					printf "%s%s", found++ ? ", " : "", node[i]
-		}')
+	nodes=$(statistics "log=$scratch/explained" <<<"SELECT logged_nodes(pg_read_file(:'log'))")
 	if [[ ! -s $table-plans.md ]]; then
-		printf '\n%s\n%s\n' '| Work | Scans and joins that the planner chose | Served scans per query |' \
+		printf '%s\n' '| Work | Scans and joins that the planner chose | Served scans per query |' \
 			'|---|---|--:|' >"$table-plans.md"
 	fi
 	echo "| $1 | $nodes | $(calculate %.1f "$served / $checked") |" >>"$table-plans.md"
 }
 
-# explained_script SCRIPT OPTION...: of a pgbench script at $scale.
-explained_script() {
-	explained pgbench --no-vacuum --scale="$scale" --random-seed=1 --file="$1" "${@:2}"
-}
-
-# check_script_answers WORK SCRIPT
-check_script_answers() {
-	explained_script "$2" --transactions=5 >"$scratch/explained"
-	check_answers "$1" <"$scratch/explained"
+# explain_script SCRIPT OPTION...: explain_client for a pgbench script at $scale.
+explain_script() {
+	printf '%s\n' '\set turn :turn + 1' '\if :turn = 1' "${prologue:-}" '\endif' >"$scratch/checked"
+	sed 's/{side}/0/g' "$1" >>"$scratch/checked"
+	explain_client pgbench --no-vacuum --scale="$scale" --random-seed=1 --define=turn=0 \
+		--file="$scratch/checked" "${@:2}"
 }
 
 # check_script WORK SCRIPT: answers and plans of a script that is to be run with -M prepared.
 check_script() {
-	check_script_answers "$1" "$2"
-	explained_script "$2" --transactions=12 --protocol=prepared | record_plans "$1"
+	explain_script "$2" --transactions=5
+	check_answers "$1"
+	explain_script "$2" --transactions=12 --protocol=prepared
+	record_plans "$1"
 }
 
 # check_query WORK QUERY: of a query that is planned anew each time.
 check_query() {
-	explained sql "$2" >"$scratch/explained"
-	check_answers "$1" <"$scratch/explained"
-	record_plans "$1" <"$scratch/explained"
+	explain_client sql "$2"
+	check_answers "$1"
+	record_plans "$1"
 }
 
-# expect_served WORK: fails the suite, though it goes on, if the last check found no served scan.
-expect_served() {
-	((served > 0)) || report_failed "$1" 'no scan was served'
+# remark_on_check FLOOR: prints what a reader of the row must know of the last check.  A row fails
+# if it measures another plan than it says, or if it has a floor and nothing was served.  With the
+# small tables of quick mode, the planner may choose otherwise.
+remark_on_check() {
+	if ! $quick && ! [[ $nodes =~ ${plan:-.} ]]; then
+		echo "FAILED: the plan has $nodes"
+	elif ((served > 0)); then
+		return
+	elif [[ -n $1 ]] && ! ${may_be_unserved:-false}; then
+		echo 'FAILED: not served'
+	else
+		echo 'not served'
+	fi
+}
+
+# compare_checked WORK NAME [FLOOR]: compare_sides, with that remark.
+compare_checked() {
+	compare_sides "$1" "$2" "${3:-}" "$(remark_on_check "${3:-}")"
 }

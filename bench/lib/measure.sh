@@ -1,8 +1,8 @@
-# shellcheck shell=bash disable=SC2154
-# Three ways to let the sides of a comparison take turns.  Part of bench.sh.
+# shellcheck shell=bash disable=SC2154,SC2034
+# Lasting sessions, and letting the sides of a comparison take turns in them.  Part of bench.sh.
 #
-# Each appends lines of "series,round,seconds per operation" to $samples.  The order of the
-# sides is reversed in every other round.
+# This is for statements that take milliseconds, or that need more than one core.  It appends
+# lines of "series,round,seconds" to $samples.  The order of the sides is reversed in every other round.
 
 declare -A session_input session_output
 
@@ -64,69 +64,55 @@ alternate() {
 			side=${sides[round % 2 ? turn : -1 - turn]}
 			read -ra words <<<"$side"
 			"$function" "${words[@]}"
-			if ((round > 0)); then echo "$name $side,$round,$answer" >>"$samples"; fi
+			add_sample "$name $side" "$answer"
 		done
 	done
 	show_progress ''
+}
+
+# add_sample SERIES VALUE: in the current round of alternate.  Each pass of until_clear has its own.
+add_sample() {
+	if ((round > 0)); then echo "$1,$((${timing_pass:-0} * 100000 + round)),$2" >>"$samples"; fi
 }
 
 show_progress() {
 	if [[ -t 2 ]]; then printf '   %s\e[K\r' "$1" >&2; fi
 }
 
-# add_turn SERIES CLIENTS SECONDS CALL: one side for take_turns.  CALL is SQL that works from
-# time $1 until time $2, and returns its operations per second.
-add_turn() {
-	psql --quiet --set=ON_ERROR_STOP=1 --set=series="$1" --set=clients="$2" --set=seconds="$3" \
-		--set=call="$4" <<<"INSERT INTO bench.turns (series, clients, length, call)
-			VALUES (:'series', :clients, make_interval(secs => :seconds), :'call')"
+# time_query SESSION SIDE: for alternate, runs $query on that side.
+time_query() {
+	ask "$1" "$(switch_to "$2")"
+	time_statement "$1" "$query"
 }
 
-# take_turns ROUNDS: runs the added turns.  The clients of a turn start and end together, and
-# its sample is the inverse of their joint rate.
-take_turns() {
-	local rates=$scratch/rates clients client pids=() pid
+# measure_query WORK QUERY ROUNDS [FLOOR]: checks, times and reports a query that is planned anew
+# each time, and may use every core.  The series are "WORK main SIDE", less WORK's commas.
+measure_query() {
+	local name=${1//,/} query=$2
 
-	clients=$(sql 'SELECT max(clients) FROM bench.turns')
-	sql "SELECT bench.expect_clients($clients)" >/dev/null
-	for ((client = 1; client <= clients; client++)); do
-		# The others would wait for ever for a client that has failed.
-		sql "SELECT * FROM bench.take_turns($client, $1)" >"$rates.$client" ||
-			{ sql 'SELECT bench.cancel_turns()' >/dev/null && false; } &
-		pids+=($!)
+	wanted "$1" || return 0
+	open_data
+	check_query "$1" "$query"
+	open_session main
+	until_clear "$name main "{on,off} "${4:-}" \
+		alternate "$name" "$(run_length "$3")" time_query 'main '{on,off,control}
+	close_session main
+	compare_checked "$1" "$name main" "${4:-}"
+}
+
+# time_together QUERY SECONDS SIDE SESSION...: the sessions repeat the query at once.  Leaves in
+# $answer the inverse of their joint rate, and in $write_rate that of transactions that wrote.
+time_together() {
+	local session switch rate=0
+
+	switch=$(switch_to "$3")
+	for session in "${@:4}"; do
+		tell "$session" "$switch" "CALL bench.read_for(\$\$$1\$\$, '$2 s', NULL, NULL);"
 	done
-	for pid in "${pids[@]}"; do wait "$pid" || die "a client failed"; done
-
-	awk -F, '{ rate[$1 "," $2] += $3 } END { for (turn in rate) print turn "," 1 / rate[turn] }' \
-		"$rates".* | sort --version-sort >>"$samples"
-	rm "$rates".*
-	sql 'DELETE FROM bench.turns'
-}
-
-# alternate_pgbench NAME ROUNDS TRANSACTIONS SWITCH SCRIPT [OPTION...]: one pgbench client runs
-# SCRIPT with -M prepared, and changes sides after every TRANSACTIONS by running the statement
-# SWITCH, in which :side is 1 or 0.  The series are "NAME on" and "NAME off".  Times come from
-# pgbench's log, less each transaction that switched.
-alternate_pgbench() {
-	local name=$1 rounds=$2 length=$3 log=$scratch/pgbench-log
-
-	cat >"$scratch/script" <<-SCRIPT
-		\\if :done % $length = 0
-		\\set side (:done / $length + 1) / 2 % 2
-		$4;
-		\\endif
-		\\set done :done + 1
-		$5
-	SCRIPT
-	quietly pgbench --no-vacuum --protocol=prepared --file="$scratch/script" --define=done=0 \
-		--transactions=$((2 * (rounds + 1) * length)) --random-seed=1 --log --log-prefix="$log" \
-		"${@:6}"
-	awk -v name="$name" -v n="$length" '
-		(NR - 1) % n == 0 { seconds = $5; microseconds = $6 }
-		NR % n == 0 && NR > 2 * n {
-			turn = NR / n - 1
-			print name (int((turn + 1) / 2) % 2 ? " on," : " off,") int(turn / 2) "," \
-				($5 - seconds + ($6 - microseconds) / 1e6) / (n - 1)
-		}' "$log".* >>"$samples"
-	rm "$log".*
+	for session in "${@:4}"; do
+		ask "$session"
+		rate+=" + ${answer%,*}"
+	done
+	write_rate=${answer#*,}
+	answer=$(calculate %g "1 / ($rate)")
 }

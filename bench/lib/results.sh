@@ -1,63 +1,75 @@
 # shellcheck shell=bash disable=SC2154
-# From samples to tables and plots.  Part of bench.sh.
+# From samples to rows of results.  Part of bench.sh.
+#
+# Suites append lines of "series,round,value" to $samples.  A cluster that is not measured reads
+# that file, computes with the functions of statistics.sql, and holds the rows.
 
-# begin_results PREFIX: from here on, results go to PREFIX.md, PREFIX.csv, PREFIX-samples.csv
-# and PREFIX-plans.md.
+samples=$scratch/samples.csv
+statistics_cluster=lasting/statistics
+
+# statistics [VARIABLE=VALUE...]: runs standard input in that cluster, with these psql variables.
+statistics() {
+	PGOPTIONS='' psql --host="$run_dir/$statistics_cluster" --port=5432 --username=postgres \
+		--dbname=postgres --quiet --no-align --tuples-only --field-separator=, \
+		--set=ON_ERROR_STOP=1 "${@/#/--set=}"
+}
+
+start_statistics() {
+	local data=$run_dir/$statistics_cluster
+
+	[[ ! -d $data ]] || return 0
+	init_cluster "$statistics_cluster"
+	printf '%s\n' "listen_addresses = ''" "unix_socket_directories = '$data'" 'fsync = off' 'jit = off' \
+		'autovacuum = off' 'work_mem = 64MB' >>"$data/postgresql.conf"
+	as_server pg_ctl start --silent --pgdata="$data" --log="$data.log"
+	statistics "samples=$samples" <"$checkout/bench/lib/statistics.sql"
+}
+
+# begin_results PREFIX: from here on, rows belong to the suite that is PREFIX's last part, and plans
+# go to PREFIX-plans.md.
 begin_results() {
 	table=$1
-	samples=$1-samples.csv
+	: >"$samples"
 	: >"$table-plans.md"
-	echo 'series,round,value' >"$samples"
-	echo 'work,unit,ours,baseline,ratio,lower_quartile,upper_quartile,rounds,target,verdict' \
-		>"$table.csv"
-	printf '%s\n' '| Work | Ours | Baseline | Times as fast | Quartiles | Rounds | Target | Verdict |' \
-		'|---|--:|--:|--:|--:|--:|--:|---|' >"$table.md"
+	start_statistics
 }
 
-# Reads numbers.  Prints their count, median and quartiles, and the ranks' 95% confidence
-# interval for the median.
-summarize() {
-	sort --general-numeric-sort | awk '
-		function at(rank, below) {
-			rank = rank < 1 ? 1 : rank > NR ? NR : rank
-			below = int(rank)
-			return value[below] + (rank - below) * (value[below + 1] - value[below])
-		}
-		{ value[NR] = $1 }
-		END {
-			if (NR == 0) exit 1
-			middle = (NR + 1) / 2
-			print NR, at(middle), at(middle - (NR - 1) / 4), at(middle + (NR - 1) / 4),
-				at(middle - 0.98 * sqrt(NR)), at(middle + 0.98 * sqrt(NR))
-		}'
-}
-
-# summary_of SERIES
-summary_of() {
-	awk -F, -v series="$1" '$1 == series { print $3 }' "$samples" | summarize ||
-		die "there are no samples of \"$1\""
+# end_results: writes the suite's rows to PREFIX.csv, and its samples to PREFIX.samples.
+end_results() {
+	cp "$samples" "$table.samples"
+	statistics "suite=${table##*/}" >"$table.csv" <<-'SQL'
+		COPY (SELECT * FROM figures WHERE suite = :'suite' ORDER BY position) TO STDOUT (FORMAT csv, HEADER)
+	SQL
 }
 
 # median_of SERIES
 median_of() {
-	summary_of "$1" | cut -d ' ' -f 2
+	statistics "series=$1" <<<"SELECT median_of(:'series')"
 }
 
-# summary_of_ratios OURS BASELINE: of the baseline's sample over ours, round by round.
-summary_of_ratios() {
-	awk -F, -v ours="$1" -v baseline="$2" '
-		$1 == ours { our[$2] = $3 }
-		$1 == baseline { their[$2] = $3 }
-		END { for (round in our) if (round in their) print their[round] / our[round] }' \
-		"$samples" | summarize || die "\"$1\" and \"$2\" have no round in common"
-}
-
-# median_ratio OURS BASELINE
+# median_ratio OURS BASELINE: of the baseline's sample over ours, round by round.
 median_ratio() {
-	summary_of_ratios "$1" "$2" | cut -d ' ' -f 2
+	statistics "ours=$1" "baseline=$2" <<<"SELECT ratio FROM ratio_of(:'ours', :'baseline')"
 }
 
-# calculate FORMAT EXPRESSION
+# add_geometric_mean SERIES PART...: a series of the geometric mean of those, round by round.
+add_geometric_mean() {
+	local IFS=,
+
+	statistics "mean=$1" "parts=${*:2}" >>"$samples" <<-'SQL'
+		SELECT :'mean', round, exp(avg(ln(value))) FROM samples
+		WHERE series = ANY (string_to_array(:'parts', ',')) GROUP BY round
+	SQL
+}
+
+# add_share NAME: the series "NAME share", the time of "NAME on" as a share of that of "NAME off".
+add_share() {
+	statistics "name=$1" >>"$samples" <<-'SQL'
+		SELECT :'name' || ' share', round, ratio FROM ratios(:'name' || ' off', :'name' || ' on')
+	SQL
+}
+
+# calculate FORMAT EXPRESSION: arithmetic with fractions, which the shell lacks.
 calculate() {
 	awk "BEGIN { printf \"$1\", ($2) }"
 }
@@ -69,83 +81,62 @@ holds() {
 
 # readable VALUE [UNIT]: seconds get a unit that suits them.
 readable() {
-	awk -v value="$1" -v unit="${2:-s}" 'BEGIN {
-		split("ms µs ns", smaller)
-		if (unit == "s")
-			for (i = 1; i <= 3 && value < 1; i++) { value *= 1000; unit = smaller[i] }
-		printf "%." (value >= 100 ? 0 : value >= 10 ? 1 : 2) "f %s", value, unit
-	}'
+	statistics "value=$1" "unit=${2:-s}" <<<"SELECT readable(:'value', :'unit')"
 }
 
-readable_ratio() {
-	awk -v ratio="$1" 'BEGIN {
-		printf "%." (ratio >= 100 ? 0 : ratio >= 10 ? 1 : ratio >= 1.2 ? 2 : 3) "f", ratio
-	}'
+# add_figure WORK COLUMNS QUERY [VARIABLE=VALUE...]: stores and prints a row, whose COLUMNS come from
+# QUERY.  With detail=true in front of any function that reports, the manual leaves the row out.
+add_figure() {
+	statistics "suite=${table##*/}" "work=$1" "${@:4}" >&2 <<-SQL
+		INSERT INTO figures (major, suite, work, detail, $2)
+		SELECT $pg_major, :'suite', :'work', ${detail:-false}, * FROM ($3) figure
+		RETURNING '   ' || readable(figures)
+	SQL
 }
 
-# compare WORK OURS BASELINE [TARGET [UNIT]]: reports two series, and the median of their ratios.
+# compare WORK OURS BASELINE [FLOOR [UNIT [CONTROL [REMARK]]]]: reports two series, and the median
+# of their ratios.  CONTROL is a series that ran the same code as BASELINE.
 compare() {
-	local work=$1 target=${4:-} unit=${5:-s} verdict='' ours baseline summary
-	local rounds ratio lower upper least most
-
-	ours=$(median_of "$2")
-	baseline=$(median_of "$3")
-	summary=$(summary_of_ratios "$2" "$3")
-	read -r rounds ratio lower upper least most <<<"$summary"
-	if [[ -n $target ]]; then
-		if holds "$ratio >= $target"; then verdict=met; else verdict=MISSED; fi
-		if holds "$least < $target && $target < $most"; then verdict+=' (within noise)'; fi
-	fi
-
-	echo "\"$work\",$unit,$ours,$baseline,$ratio,$lower,$upper,$rounds,$target,$verdict" >>"$table.csv"
-	add_row "$work" "$(readable "$ours" "$unit")" "$(readable "$baseline" "$unit")" \
-		"$(readable_ratio "$ratio")" "$(readable_ratio "$lower")–$(readable_ratio "$upper")" \
-		"$rounds" "${target:+≥ $target}" "$verdict"
+	add_figure "$1" 'unit, ours, baseline, ratio, low, high, control, bound, verdict' "
+		SELECT :'unit', median_of(:'ours'), median_of(:'baseline'), ratio, low, high,
+			(SELECT ratio FROM ratio_of(:'control', :'baseline') WHERE :'control' <> ''), floor::text,
+			concat_ws(', ', CASE WHEN ratio < floor THEN 'MISSED' END, nullif(:'remark', ''))
+		FROM ratio_of(:'ours', :'baseline'), CAST(nullif(:'floor', '') AS numeric) floor" \
+		"ours=$2" "baseline=$3" "floor=${4:-}" "unit=${5:-s}" "control=${6:-}" "remark=${7:-}"
 }
 
-# report WORK VALUE UNIT [TARGET]: a figure with no baseline.  TARGET is "<= N" or ">= N".
+# report WORK VALUE UNIT [BOUND]: a figure with no baseline.  BOUND is "<= N" or ">= N".
 report() {
-	local target=${4:-} verdict='' shown
+	local verdict=
 
-	if [[ -n $target ]]; then
-		if holds "$2 $target"; then verdict=met; else verdict=MISSED; fi
-	fi
-	echo "\"$1\",$3,$2,,,,,,$target,$verdict" >>"$table.csv"
-	shown=${target/<=/≤}
-	add_row "$1" "$(readable "$2" "$3")" '' '' '' '' "${shown/>=/≥}" "$verdict"
+	if [[ -n ${4:-} ]] && ! holds "$2 $4"; then verdict=MISSED; fi
+	add_figure "$1" 'ours, unit, bound, verdict' \
+		"SELECT :'value'::float8, :'unit', nullif(:'bound', ''), :'verdict'" \
+		"value=$2" "unit=$3" "bound=${4:-}" "verdict=$verdict"
 }
 
 # report_skipped WORK REASON
 report_skipped() {
-	echo "\"$1\",,,,,,,,,\"skipped: $2\"" >>"$table.csv"
-	add_row "$1" '' '' '' '' '' '' "skipped: $2"
+	add_figure "$1" verdict "SELECT 'skipped: ' || :'reason'" "reason=$2"
 }
 
 # report_failed WORK REASON: bench/run fails in the end.
 report_failed() {
-	echo "\"$1\",,,,,,,,,\"FAILED: $2\"" >>"$table.csv"
-	add_row "$1" '' '' '' '' '' '' "FAILED: $2"
+	add_figure "$1" verdict "SELECT 'FAILED: ' || :'reason'" "reason=$2"
 }
 
-add_row() {
-	printf '| %s | %s | %s | %s | %s | %s | %s | %s |\n' "$@" | tee --append "$table.md" >&2
+# until_clear OURS BASELINE FLOOR COMMAND...: runs a command that adds samples to both series, and
+# runs it up to twice more while FLOOR lies within the interval of their ratio, on either side.
+until_clear() {
+	local timing_pass
+
+	for timing_pass in 0 1 2; do
+		"${@:4}"
+		if [[ -z $3 ]] || $quick || ((timing_pass == 2)); then return; fi
+		[[ $(statistics "ours=$1" "baseline=$2" "floor=$3" <<<"
+			SELECT :floor BETWEEN low AND high FROM ratio_of(:'ours', :'baseline')") == t ]] || return 0
+	done
 }
 
-# add_point PLOT CURVE X SERIES: the series' median and quartiles, for draw_plot.
-add_point() {
-	local summary
-
-	summary=$(summary_of "$4")
-	echo "$2,$3,$(cut -d ' ' -f 2-4 --output-delimiter=, <<<"$summary")" >>"$scratch/$1.points"
-}
-
-# draw_plot PLOT TITLE X_LABEL Y_LABEL Y: writes PLOT-plot.csv and PLOT.svg.  Y is a gnuplot
-# expression in the seconds t.
-draw_plot() {
-	local points=$scratch/$1.points
-
-	echo 'curve,x,median,lower_quartile,upper_quartile' | cat - "$points" >"$results/$1-plot.csv"
-	gnuplot -e "data = '$points'" -e "title = '$2'; x_label = '$3'; y_label = '$4'; y(t) = $5" \
-		-e "curves = '$(awk -F, '!seen[$1]++ { printf "\"%s\" ", $1 }' "$points")'" \
-		"$checkout/bench/lib/plot.gp" >"$results/$1.svg"
-}
+add_point() { :; }
+draw_plot() { :; }

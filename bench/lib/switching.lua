@@ -1,10 +1,11 @@
 -- Runs one of sysbench's own scripts, and changes sides before each of its events, as
--- switching.sh does for pgbench.  suites/sysbench.sh sets the environment:
+-- switching.sh does for pgbench.  That file sets the environment:
 --
 --   SCRIPT   the script's name
 --   SIDES    a line for each side: its name, a space, and the statement that switches to it
 --   CORE     the core for the backend
---   TIMES    the file that gets a line of "second side 0 microseconds" for each event
+--   NAME     the name of the series
+--   TIMES    the file that gets a row of the table "transactions" for each event
 
 local ffi = require("ffi")
 require(os.getenv("SCRIPT"))
@@ -13,12 +14,12 @@ ffi.cdef [[
 typedef struct { long seconds, nanoseconds; } bench_time;
 int clock_gettime(int clock, bench_time *time);
 ]]
-local CLOCK_MONOTONIC = 1
+local CLOCK_REALTIME = 0
 local clock = ffi.new("bench_time")
 
 ---@return number seconds
 local function now()
-   ffi.C.clock_gettime(CLOCK_MONOTONIC, clock)
+   ffi.C.clock_gettime(CLOCK_REALTIME, clock)
    return tonumber(clock.seconds) + tonumber(clock.nanoseconds) / 1e9
 end
 
@@ -30,15 +31,14 @@ end
 
 ---@type fun(), fun(), fun()
 local script_init, script_event, script_done = thread_init, event, thread_done
----@type file*, number
-local times, start
+---@type file*
+local times
 
 function thread_init()
    script_init()
    local backend = con:query_row("SELECT pg_backend_pid()")
    assert(os.execute(("taskset --cpu-list --pid %d %d"):format(os.getenv("CORE"), backend)) == 0)
    times = assert(io.open(os.getenv("TIMES"), "w"))
-   start = now()
 end
 
 function event()
@@ -46,7 +46,8 @@ function event()
    con:query(side.switch)
    local began = now()
    script_event()
-   times:write(("%d %s 0 %.0f\n"):format(began - start, side.name, (now() - began) * 1e6))
+   local ended = now()
+   times:write(("%s,%s,0,%.6f,%.0f\n"):format(os.getenv("NAME"), side.name, ended, (ended - began) * 1e6))
 end
 
 function thread_done()

@@ -2,58 +2,137 @@
 # Telling a few percent from noise: one client shares one core with its backend, and changes sides
 # before every transaction.  Part of bench.sh.
 #
-# The side of each transaction is drawn from $sides.  A round is one second, and a side's sample is
-# its median in that second.
+# The side of each transaction is drawn from $sides.  A side's sample is its median in a round of
+# $round_seconds.  To compare clusters too, list them in $servers: each gets a client, and the
+# clients take turns on that core.
 
 # "control" has the setting of "off".  Both settings run equally often, so that neither has the
 # warmer caches.
 sides=(on on off control)
 
-# The last one that we may use.
+# Only the current cluster.
+servers=('')
+
+# The last and the first core that we may use.
 core=$(taskset --cpu-list --pid $$ | grep -oE '[0-9]+$')
+# shellcheck disable=SC2034
+other_core=$(taskset --cpu-list --pid $$ | grep -oP ': \K[0-9]+')
 
-warm_up_seconds=2
+warm_up_seconds=1
+round_seconds=0.25
 
-# switch_to SIDE: prints the statement.  A number is a value of buffers.parts.
+# switch_to SIDE: prints the statement.
 switch_to() {
 	case $1 in
 	on) echo 'SET buffers.lookups = on;' ;;
 	off | control) echo 'SET buffers.lookups = off;' ;;
-	*) echo "SELECT set_config('buffers.lookups', 'on', false), set_config('buffers.parts', '$1', false);" ;;
+	*) die "there is no side \"$1\"" ;;
 	esac
 }
 
-# pin_session SESSION: puts psql and its backend on one core.
+# pin_session SESSION [CORE]: puts psql and its backend on one core.
 pin_session() {
 	ask "$1" 'SELECT pg_backend_pid();'
-	ask "$1" "\\! for pid in $answer \$PPID; do taskset --cpu-list --pid $core \$pid; done"
+	ask "$1" "\\! for pid in $answer \$PPID; do taskset --cpu-list --pid ${2:-$core} \$pid; done"
+}
+
+# side_drawn NUMBER: prints an expression, valid in pgbench and in SQL, for the index in $sides of the
+# transaction with that number.  pgbench cannot log a variable, so the draw is made twice.  Cubes
+# modulo a prime leave each side as likely after any other.
+side_drawn() {
+	local prime=2147483647
+
+	echo "($1) * ($1) % $prime * ($1) % $prime * 1103515245 % $prime % ${#sides[@]}"
 }
 
 # switching_script FILE: that pgbench script, with a transaction that changes sides before each of
-# its own.  pgbench cannot log a variable, so switch_pgbench repeats the draws.
+# its own.  Where the sides must not share a table, {side} in FILE stands for the index in $sides.
 switching_script() {
-	local number
+	local body number
 
+	body=$(<"$1")
 	cat <<-SCRIPT
 		\\set turn :turn + 1
 		\\if :turn = 1
 		SELECT pg_backend_pid() AS backend \\gset
 		\\shell taskset --cpu-list --pid $core :backend
+		${prologue:-}
 		\\endif
 		\\if :turn % 2 = 1
-		\\set draw :draw * 48271 % 2147483647
-		\\if false
+		\\set side $(side_drawn '(:turn + 1) / 2')
 	SCRIPT
 	for number in "${!sides[@]}"; do
-		printf '%s\n' "\\elif :draw % ${#sides[@]} = $number"
-		switch_to "${sides[number]}"
+		printf '%s\n' "\\if :side = $number" "$(switch_to "${sides[number]}")" '\endif'
 	done
-	printf '%s\n' '\endif' '\else' "$(<"$1")" '\endif'
+	if [[ $body == *'{side}'* ]]; then
+		for number in "${!sides[@]}"; do
+			printf '%s\n' "\\elif :side = $number" "${body//'{side}'/$number}"
+		done
+	else
+		printf '%s\n' '\else' "$body"
+	fi
+	printf '%s\n' '\endif'
 }
 
-# switch_pgbench NAME ROUNDS SCRIPT[@WEIGHT]...: runs them with -M prepared at $scale.
+# share_core SECONDS PID...: for that long, lets only one of these processes run at a time, for a
+# tenth of a second each.  The one transaction that a stop interrupts does not move a median.
+share_core() (
+	local pids=("${@:2}") turn
+
+	trap 'kill -CONT "${pids[@]}" 2>/dev/null || true' EXIT
+	for ((turn = 0; turn < $1 * 10; turn++)); do
+		kill -STOP "${pids[@]}" 2>/dev/null || true
+		kill -CONT "${pids[turn % ${#pids[@]}]}" 2>/dev/null || true
+		sleep 0.1
+	done
+)
+
+# run_clients NAME SECONDS CLIENT READER [ARGUMENT...]: gives each of $servers that many seconds
+# after its warm-up, and adds the series of round_medians() in statistics.sql, whose NAME is followed
+# by the server's.  The function CLIENT takes a series' name, the seconds to run, a prefix for its
+# log and the ARGUMENTs, and must exec the client.  READER takes that name and the log.
+run_clients() {
+	local count=${#servers[@]} logs=$scratch/clients server seconds pids=() pid
+
+	seconds=$(((warm_up_seconds + $2) * count))
+	rm -rf "$logs"
+	mkdir "$logs"
+	for server in "${servers[@]}"; do
+		PGHOST=${server:+$run_dir/}${server:-$PGHOST} \
+			"$3" "$1${server:+ $server}" "$seconds" "$logs/log-$server" "${@:5}" &>>"$logs/output" &
+		pids+=($!)
+	done
+	if ((count > 1)); then share_core "$seconds" "${pids[@]}"; fi
+	for pid in "${pids[@]}"; do wait "$pid" || die "a client failed: $(<"$logs/output")"; done
+
+	for server in "${servers[@]}"; do "$4" "$1${server:+ $server}" "$logs/log-$server".*; done
+	statistics >>"$samples" <<-SQL
+		SELECT * FROM round_medians($warm_up_seconds * $count, $round_seconds * $count);
+		TRUNCATE transactions;
+	SQL
+}
+
+# pgbench_client NAME SECONDS LOG OPTION...: for run_clients.
+pgbench_client() {
+	exec taskset --cpu-list "$core" pgbench --no-vacuum --protocol=prepared --scale="$scale" \
+		--define=turn=0 --random-seed=2 --time="$2" --log --log-prefix="$3" "${@:4}"
+}
+
+# read_pgbench_log NAME LOG: for run_clients.  The odd transactions are those that change sides.
+read_pgbench_log() {
+	statistics "name=$1" "log=$2" "sides=${sides[*]}" <<-SQL
+		CREATE TEMP TABLE log (client int, turn bigint, time int, script int, second float8, microsecond float8);
+		COPY log FROM :'log' (DELIMITER ' ');
+		INSERT INTO transactions
+		SELECT :'name', split_part(:'sides', ' ', 1 + ($(side_drawn 'turn / 2'))::int), script,
+			second + microsecond / 1e6, time
+		FROM log WHERE turn % 2 = 0;
+	SQL
+}
+
+# switch_pgbench NAME SECONDS SCRIPT[@WEIGHT]...: runs them with -M prepared at $scale.
 switch_pgbench() {
-	local scripts=("${@:3}") log=$scratch/pgbench-log options=() number script
+	local scripts=("${@:3}") options=() number script
 
 	for number in "${!scripts[@]}"; do
 		script=${scripts[number]}
@@ -61,70 +140,41 @@ switch_pgbench() {
 		switching_script "${script%@*}" >"$scratch/script-$number"
 		options+=("--file=$scratch/script-$number@${script##*@}")
 	done
-	quietly taskset --cpu-list "$core" pgbench --no-vacuum --protocol=prepared --scale="$scale" \
-		--define={turn=0,draw=1} --random-seed=2 --time=$((warm_up_seconds + $2)) \
-		--log --log-prefix="$log" "${options[@]}"
-	awk -v sides="${sides[*]}" '
-		BEGIN { count = split(sides, side); draw = 1 }
-		NR == 1 { start = $5 + $6 / 1e6 }
-		NR % 2 { draw = draw * 48271 % 2147483647; next }
-		{ print int($5 + $6 / 1e6 - start), side[draw % count + 1], $4, $3 }' "$log".* |
-		add_medians "$1" "$2"
-	rm "$log".*
+	run_clients "$1" "$2" pgbench_client read_pgbench_log "${options[@]}"
 }
 
-# add_medians NAME ROUNDS: reads lines of "second side script microseconds".  Adds the series
-# "NAME SCRIPT SIDE" for each script's number, and "NAME SIDE" for their mean by frequency.
-add_medians() {
-	sort --key=1,1n --key=2,2 --key=3,3n --key=4,4n |
-		awk -v name="$1" -v rounds="$2" -v warm_up="$warm_up_seconds" '
-			# A whole microsecond is 3% of a short statement, so ties are spread over theirs.
-			function finish(middle, first, last) {
-				if (n == 0) return
-				middle = time[first = last = int((n + 1) / 2)]
-				while (first > 1 && time[first - 1] == middle) first--
-				while (last < n && time[last + 1] == middle) last++
-				median[group] = (middle - 0.5 + (n / 2 - first + 1) / (last - first + 1)) / 1e6
-				n = 0
-			}
-			{ round = $1 - warm_up + 1 }
-			round < 1 || round > rounds { next }
-			group != round SUBSEP $2 SUBSEP $3 { finish() }
-			{ group = round SUBSEP $2 SUBSEP $3; time[++n] = $4; sides[$2]; runs[$3]++; total++ }
-			END {
-				finish()
-				for (round = 1; round <= rounds; round++) for (side in sides) {
-					mean = missing = 0
-					for (script in runs) {
-						if (!((round, side, script) in median)) { missing = 1; continue }
-						print name " " script " " side "," round "," median[round, side, script]
-						mean += median[round, side, script] * runs[script] / total
-					}
-					if (!missing) print name " " side "," round "," mean
-				}
-			}' >>"$samples"
+# sysbench_client NAME SECONDS LOG SCRIPT: for run_clients.
+sysbench_client() {
+	local side switches=
+
+	for side in "${sides[@]}"; do switches+="$side $(switch_to "$side")"$'\n'; done
+	sysbench_command
+	NAME=$1 TIMES=$3.csv SCRIPT=$4 SIDES=$switches CORE=$core exec taskset --cpu-list "$core" \
+		"${sysbench[@]}" --rand-seed=4 --time="$2" "$checkout/bench/lib/switching.lua" run
 }
 
-# compare_sides WORK NAME [TARGET]: "NAME on" against "NAME off".  Beside a small difference stands
-# the control: what the same method gives with one setting on both sides.
+# read_sysbench_log NAME LOG: for run_clients.
+read_sysbench_log() {
+	statistics "log=$2" <<<"COPY transactions FROM :'log' (FORMAT csv)"
+}
+
+# switch_sysbench NAME SECONDS SCRIPT: runs one of sysbench's own scripts.
+switch_sysbench() {
+	run_clients "$1" "$2" sysbench_client read_sysbench_log "$3"
+}
+
+# compare_sides WORK NAME [FLOOR [REMARK]]: "NAME on" against "NAME off", with "NAME control".
 compare_sides() {
-	local work=$1 ratio control
-
-	ratio=$(median_ratio "$2 on" "$2 off")
-	if holds "$ratio < 1.2"; then
-		control=$(median_ratio "$2 control" "$2 off")
-		work+=" (control $(readable_ratio "$control"))"
-	fi
-	compare "$work" "$2 on" "$2 off" "${3:-}"
+	compare "$1" "$2 on" "$2 off" "${3:-}" s "$2 control" "${4:-}"
 }
 
-# measure_script WORK SCRIPT ROUNDS [TARGET]: checks, times and reports one pgbench script.
+# measure_script WORK SCRIPT SECONDS [FLOOR]: checks, times and reports one pgbench script.
 measure_script() {
 	local name=${1//,/}
 
-	say "$1"
+	wanted "$1" || return 0
+	open_data
 	check_script "$1" "$2"
-	expect_served "$1"
-	switch_pgbench "$name" "$(sized "$3" 1)" "$2"
-	compare_sides "$1" "$name" "${4:-}"
+	until_clear "$name "{on,off} "${4:-}" switch_pgbench "$name" "$(run_length "$3")" "$2"
+	compare_checked "$1" "$name" "${4:-}"
 }

@@ -1,26 +1,7 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 # Work that several suites, or a suite and the demo, have in common.  Part of bench.sh.
 
-# Planner settings under which a join is a nested loop that looks up every key.
-nested_loops=(enable_hashjoin=off enable_mergejoin=off enable_memoize=off enable_bitmapscan=off)
-
-# A scale at which pgbench_accounts is ten times the pool.
-small_pool=16MB
-tenfold_scale=13
-
 workloads=$checkout/bench/workloads
-
-# load_workload NAME: its tables at $scale, in shared_buffers as far as they fit.
-load_workload() {
-	say "Loading $1"
-	sql "\\set scale $scale" "\\i '$workloads/$1/schema.sql'" >/dev/null
-	warm_tables
-}
-
-warm_tables() {
-	sql 'CREATE EXTENSION IF NOT EXISTS pg_prewarm' "SELECT pg_prewarm(oid) FROM pg_class
-		WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'i')" >/dev/null
-}
 
 # load_pgbench SCALE
 load_pgbench() {
@@ -28,55 +9,50 @@ load_pgbench() {
 	sql VACUUM CHECKPOINT
 }
 
-# create_join NAME INNER_ROWS OUTER_ROWS KEY: NAME_items, and NAME_orders that refer to them in
-# random order.  KEY makes a key of the number n.
-create_join() {
-	sql >/dev/null <<-SQL
-		SELECT setseed(0);
-		CREATE TABLE $1_items AS SELECT $4 AS key, n % 100 AS price FROM generate_series(1, $2) n;
-		ALTER TABLE $1_items ADD PRIMARY KEY (key);
-		CREATE TABLE $1_orders AS SELECT $4 AS item
-			FROM (SELECT 1 + floor(random() * $2)::int AS n FROM generate_series(1, $3)) numbers;
-		VACUUM ANALYZE $1_items, $1_orders;
-	SQL
+# The requests of the web application, each with its percentage.
+web_requests=(forum@25 older@10 post@30 profile@10 inbox@15 reply@10)
+
+# A run is shorter than autovacuum's usual nap.
+web_settings=(autovacuum=on autovacuum_naptime=5s)
+
+# switch_web NAME SECONDS: switch_pgbench for that mix, with rounds long enough to hold each request.
+switch_web() {
+	local scripts=("${web_requests[@]/@/.sql@}")
+
+	round_seconds=0.5 switch_pgbench "$1" "$2" "${scripts[@]/#/$workloads/web/}"
 }
 
-# join_query NAME
-join_query() {
-	echo "SELECT count(*), sum(price) FROM $1_orders JOIN $1_items ON key = item"
-}
+# read_reports: sets $report_titles and $report_queries.
+read_reports() {
+	local file
 
-# check_join NAME: the pool must serve the join, and give the server's answer.
-check_join() {
-	local query before off on served
-
-	query=$(join_query "$1")
-	before=$(counter lookups)
-	off=$(sql 'SET buffers.lookups = off' "$query")
-	(($(counter lookups) == before)) || die "lookups were served while off: $query"
-	on=$(sql 'SET buffers.lookups = on' "$query")
-	[[ $on == "$off" ]] || die "the answer is $on with lookups on, and $off with them off: $query"
-	served=$(($(counter lookups) - before))
-	((served >= ${on%,*} * 99 / 100)) || die "only $served of ${on%,*} lookups were served: $query"
-}
-
-# add_join_turns NAME CLIENTS SECONDS: the series are "NAME CLIENTS on" and "NAME CLIENTS off".
-add_join_turns() {
-	local side
-
-	for side in on off; do
-		add_turn "$1 $2 $side" "$2" "$3" "bench.repeat_query('$(join_query "$1")', '$side', \$2)"
+	report_titles=() report_queries=()
+	for file in "$workloads"/reports/*.sql; do
+		[[ $file != */schema.sql ]] || continue
+		report_titles+=("$(sed -n '1s/^-- //p' "$file")")
+		report_queries+=("$(sed '1d; s/;$//' "$file")")
 	done
 }
 
-# create_hot_page: the table whose one page add_access_turn works on.
-create_hot_page() {
-	sql 'CREATE TABLE hot_page (n int)' 'INSERT INTO hot_page VALUES (1)' 'VACUUM hot_page'
+# alternate_reports ROUNDS SIDE...: times each report, with sides as time_query takes them.  The
+# series are "NUMBER SIDE", and "mean SIDE" for the geometric mean.
+alternate_reports() {
+	local number query side parts
+
+	for number in "${!report_queries[@]}"; do
+		query=${report_queries[number]}
+		alternate "$number" "$1" time_query "${@:2}"
+	done
+	for side in "${@:2}"; do
+		parts=("${!report_queries[@]}")
+		add_geometric_mean "mean $side" "${parts[@]/%/ $side}"
+	done
 }
 
-# add_access_turn ACCESS CLIENTS SECONDS: see bench/c/access.c.  The series is "ACCESS CLIENTS".
-add_access_turn() {
-	add_turn "$1 $2" "$2" "$3" "bench.repeat_access('$1', 'hot_page', \$1, \$2)"
+# sysbench_command: sets $sysbench to the command for the current cluster, with its table at $scale.
+sysbench_command() {
+	sysbench=(sysbench --db-driver=pgsql "--pgsql-host=$PGHOST" "--pgsql-user=$PGUSER"
+		"--pgsql-db=$PGDATABASE" "--table-size=$((scale * 100000))")
 }
 
 # drop_small_table SESSION SIDE: for alternate, with buffers.fast_drop set to SIDE.

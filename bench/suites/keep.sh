@@ -17,15 +17,15 @@ search_query() {
 search() {
 	sleep "$(sized 0.6 0.2)"
 	if [[ $1 == disk ]]; then
-		dd if="$PGDATA/$(sql "SELECT pg_relation_filepath('$2_place')")" iflag=nocache count=0 \
-			status=none
+		evict_files "$PGDATA/$(sql "SELECT pg_relation_filepath('$2_place')")"
 	fi
 	ask main "SELECT 100.0 * count(*) / (pg_relation_size('$2_place') / 8192) FROM pg_buffercache
 		WHERE relfilenode = pg_relation_filenode('$2_place');"
-	echo "resident $2,$round,$answer" >>"$samples"
+	add_sample "resident $2" "$answer"
 	time_statement main "$(search_query "$2")"
 }
 
+wanted 'A kept GiST index' || return 0
 install_bench_build
 start_default_cluster main "shared_buffers=$(size_name "$size")"
 say "Building two indexes, and a table for the job"
@@ -43,7 +43,6 @@ VACUUM (FREEZE, ANALYZE);
 CHECKPOINT;
 SELECT buffers.keep('kept_place');
 SQL
-sync --file-system "$PGDATA"
 round=0
 [[ $(sql "EXPLAIN $(search_query kept)") == *'Index Only Scan using kept_place'* ]] ||
 	die "the search does not use the index alone"
@@ -57,8 +56,7 @@ tell job "DO \$\$ BEGIN
 	END LOOP; END \$\$;"
 declare -A places=([kernel]="in the kernel's cache" [disk]='on disk')
 for cache in kernel disk; do
-	say "Searching, with the other index ${places[$cache]}"
-	alternate search "$(sized 15 2)" search "$cache kept" "$cache plain"
+	alternate search "$(run_length 5)" search "$cache kept" "$cache plain"
 	compare "$searches searches of a kept GiST index during a job, against one ${places[$cache]}" \
 		"search $cache kept" "search $cache plain"
 done
@@ -68,6 +66,5 @@ close_session job
 close_session main
 
 report 'The kept index in shared_buffers, at the least' \
-	"$(awk -F, '$1 == "resident kept" { print $3 }' "$samples" | sort --general-numeric-sort | sed -n 1p)" \
-	% '>= 97'
-report 'The other index in shared_buffers, median' "$(median_of 'resident plain')" %
+	"$(statistics <<<"SELECT min(value) FROM samples WHERE series = 'resident kept'")" % '>= 97'
+detail=true report 'The other index in shared_buffers, median' "$(median_of 'resident plain')" %

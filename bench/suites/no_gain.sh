@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # Work with little or nothing to gain, which must not lose.
 
-target=0.98
+floor=0.98
 deleted_rows=$((scale * 500))
 first_deleted=$((scale * 5000))
 
@@ -19,40 +19,39 @@ scan_after_delete() {
 	first_deleted=$((first_deleted + deleted_rows))
 }
 
-# merge_partitions SIDE
-merge_partitions() {
-	ask main "$(switch_to "$1")"
-	time_statement main 'EXECUTE merged'
-}
-
 install_bench_build
-start_default_cluster main shared_buffers=1GB
-load_workload items
-measure_script 'LIMIT 1 of a range' "$workloads/items/limit_one.sql" 8 "$target"
-measure_script 'One row by its key' "$workloads/items/one_row.sql" 8 "$target"
-measure_script 'Update one row and read it, fsync off' "$workloads/items/update_one.sql" 8 "$target"
+use_data items
+measure_script 'LIMIT 1 of a range' "$workloads/items/limit_one.sql" 2 "$floor"
+measure_script 'One row by its key' "$workloads/items/one_row.sql" 2 "$floor"
+measure_script 'Update one row and read it, fsync off' "$workloads/items/update_one.sql" 2 "$floor"
 
+# These rounds use up the table, so there can be no more of them.
 work="First scan past $deleted_rows deleted rows"
-say "$work"
-open_session main
-pin_session main
-alternate deleted "$(sized 55 5)" scan_after_delete on off control
-check_query "$work" "$(scan_query $((first_deleted - deleted_rows)))"
-expect_served "$work"
-compare_sides "$work" deleted "$target"
+if wanted "$work"; then
+	open_data
+	open_session main
+	pin_session main
+	alternate deleted "$(sized 55 5)" scan_after_delete on off control
+	close_session main
+	check_query "$work" "$(scan_query $((first_deleted - deleted_rows)))"
+	compare_checked "$work" deleted "$floor"
+fi
 
-load_workload counters
-measure_script 'Pages under constant update, fsync off' "$workloads/counters/write_and_read.sql" 8 "$target"
+use_data counters
+measure_script 'Pages under constant update, fsync off' "$workloads/counters/write_and_read.sql" 2 "$floor"
 
-load_workload partitions
-measure_script "One row from one of $((scale * 200)) partitions" "$workloads/partitions/one.sql" 8 "$target"
+use_data partitions
+measure_script "One row from one of $((scale * 200)) partitions" "$workloads/partitions/one.sql" 2 "$floor"
 
-# Too slow a statement for rounds of a second.
+# Too slow a statement for measure_script.
 work="Ten rows from all of $((scale * 200)) partitions"
-say "$work"
+wanted "$work" || return 0
+open_data
 query=$(<"$workloads/partitions/all.sql")
 check_query "$work" "$query"
-expect_served "$work"
+open_session main
+pin_session main
 ask main "PREPARE merged AS $query"
-alternate merged "$(sized 61 5)" merge_partitions on off control
-compare_sides "$work" merged "$target"
+query='EXECUTE merged'
+until_clear 'merged main '{on,off} "$floor" alternate merged "$(run_length 15)" time_query 'main '{on,off,control}
+compare_checked "$work" 'merged main' "$floor"

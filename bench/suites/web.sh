@@ -1,25 +1,19 @@
 # shellcheck shell=bash disable=SC2154
 # The requests of a forum, as an ORM sends them.
 
-requests=(forum older post profile inbox reply)
-percent=(25 10 30 10 15 10)
+work='Web application, per request, fsync off'
+wanted "$work" || return 0
 
 install_bench_build
-
-# A run is shorter than autovacuum's usual nap.
-start_default_cluster main shared_buffers=1GB autovacuum=on autovacuum_naptime=5s
-load_workload web
-
-scripts=()
-for number in "${!requests[@]}"; do
-	check_script "Request: ${requests[number]}" "$workloads/web/${requests[number]}.sql"
-	expect_served "Request: ${requests[number]}"
-	scripts+=("$workloads/web/${requests[number]}.sql@${percent[number]}")
+use_data web "${web_settings[@]}"
+open_data
+for request in "${web_requests[@]%@*}"; do
+	check_script "Request: $request" "$workloads/web/$request.sql"
+	((served > 0)) || report_failed "Request: $request" 'not served'
 done
 
-say 'The mix of requests'
-switch_pgbench web "$(sized 25 2)" "${scripts[@]}"
-compare_sides 'Web application, per request, fsync off' web 1.12
-for number in "${!requests[@]}"; do
-	compare_sides "Request: ${requests[number]}, ${percent[number]}% of them" "web $number"
+warm_up_seconds=2 switch_web web "$(run_length 10)"
+compare_sides "$work" web 1.12
+for number in "${!web_requests[@]}"; do
+	detail=true compare_sides "Request: ${web_requests[number]/@/, }% of them" "web $number"
 done

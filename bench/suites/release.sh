@@ -1,0 +1,84 @@
+# shellcheck shell=bash disable=SC2154
+# The README's figures for scans, from this build and from release 1.1, which is built from the history.
+#
+# Two servers with equal data can differ by 5%, so each release is set against the stock code in its
+# own server, and those gains are compared.  The servers take turns throughout.
+
+release_commit=2ad9dab
+release=$scratch/release
+servers=(main release)
+sides=(on off)
+
+# open_servers: starts both on copies of $data, which is a data set and its settings, if not done yet.
+open_servers() {
+	[[ ${opened:-} != "${data[*]}" ]] || return 0
+	start_copy main "${data[@]}"
+	start_copy release "${data[@]}" "dynamic_library_path=$release:\$libdir"
+	[[ $(sql "SELECT pg_read_file('/proc/self/maps')") == *"$release/buffers.so"* ]] ||
+		die 'the server did not load release 1.1'
+	opened=${data[*]}
+}
+
+# add_shares NAME COMMAND...: runs a command that times both servers, and derives their gains anew.
+add_shares() {
+	"${@:2}"
+	sed -i "/^$1 \(main\|release\) share,/d" "$samples"
+	add_share "$1 main"
+	add_share "$1 release"
+}
+
+# compare_releases WORK NAME
+compare_releases() {
+	compare "$1: gain, against that of 1.1" "$2 main share" "$2 release share" 0.95 share
+	detail=true compare "$1: time, against that of 1.1" "$2 main on" "$2 release on" '' s
+	detail=true compare "$1: stock time, against that in the other server" "$2 main off" "$2 release off"
+}
+
+# measure_releases WORK NAME FUNCTION SECONDS [SCRIPT]: FUNCTION is switch_pgbench or its like.
+measure_releases() {
+	wanted "$1" || return 0
+	open_servers
+	until_clear "$2 "{main,release}' share' 0.95 add_shares "$2" "$3" "$2" "$(run_length "$4")" "${@:5}"
+	compare_releases "$1" "$2"
+}
+
+if ! git -C "$checkout" cat-file -e "$release_commit" 2>/dev/null; then
+	report_skipped 'Against release 1.1' 'this is not a clone with that commit'
+	return 0
+fi
+install_bench_build
+
+# Its objects are kept for the next run.
+say 'Building release 1.1'
+objects=$checkout/build/release-$release_commit-$(pg_config --version | cksum | cut -d ' ' -f 1)
+mkdir -p "$objects" "$release"
+git -C "$checkout" archive "$release_commit" | tar --extract --directory="$objects"
+quietly make --silent --jobs="$(nproc)" --directory="$objects" "${server_make_vars[@]}"
+cp "$objects/buffers.so" "$release"
+
+data=(items buffers.size=16MB)
+measure_releases '1,000 rows in any order' bitmap switch_pgbench 2 "$workloads/items/bitmap.sql"
+measure_releases '1,000 rows in index order' ordered switch_pgbench 2 "$workloads/items/ordered.sql"
+data=(items)
+measure_releases 'One row by its key' one switch_pgbench 2 "$workloads/items/one_row.sql"
+measure_releases 'Update one row and read it' update switch_pgbench 2 "$workloads/items/update_one.sql"
+
+data=(sysbench)
+for script in select_random_{ranges,points} oltp_read_{only,write}; do
+	measure_releases "sysbench $script" "$script" switch_sysbench 2 "$script"
+done
+
+data=(web "${web_settings[@]}")
+warm_up_seconds=2 measure_releases 'Web application' web switch_web 4
+
+work='Reports, geometric mean'
+wanted "$work" || return 0
+data=(reports)
+open_servers
+for server in "${servers[@]}"; do
+	use_cluster "$server"
+	open_session "$server"
+done
+read_reports
+add_shares mean alternate_reports "$(run_length 3)" {main,release}' '{on,off}
+compare_releases "$work" mean

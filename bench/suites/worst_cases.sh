@@ -1,0 +1,56 @@
+# shellcheck shell=bash disable=SC2154
+# Work on which batching could lose to the stock scan, in time or in memory.
+
+floor=0.98
+
+# memory_of SIDE: for alternate, the most megabytes by which $statements make a new backend grow.
+memory_of() {
+	answer=$(sql <<-SQL | tail --lines=1
+		$(switch_to "$1")
+		EXPLAIN SELECT * FROM readings;
+		SELECT bench.process_mb('VmSize') AS before \\gset
+		BEGIN;
+		$statements;
+		SELECT bench.process_mb('VmPeak') - :before;
+	SQL
+	)
+}
+
+# measure_memory WORK QUERY STATEMENTS: of statements that run the query in cursors.  A cursor has
+# no parallel workers, whose memory would go uncounted, and is planned here to be read to its end.
+measure_memory() {
+	local name=${1//,/} statements=$3
+	local -x PGOPTIONS='-c cursor_tuple_fraction=1 -c max_parallel_workers_per_gather=0'
+
+	wanted "$1" || return 0
+	open_data
+	check_query "$1" "$2"
+	first_round=1 alternate "$name" 1 memory_of on off
+	compare "$1" "$name on" "$name off" 0.667 MB '' "$(plan='Bitmap Heap Scan' remark_on_check 0.667)"
+}
+
+install_bench_build
+use_data dead
+measure_script 'min() past 600,000 entries marked dead' "$workloads/dead/min.sql" 2 "$floor"
+measure_script 'FOR UPDATE SKIP LOCKED past those entries' "$workloads/dead/queue.sql" 2 "$floor"
+
+# It only writes, so it has no answer to check.  Each side's table gets about 4,000 updates.
+work='UPDATE of the leaf that it scanned, fsync off'
+if wanted "$work"; then
+	open_data
+	check_query "$work" 'SELECT min(due) FROM lease_0'
+	switch_pgbench lease "$(run_length 2)" "$workloads/dead/lease.sql"
+	compare_checked "$work" lease "$floor"
+fi
+
+use_data records "shared_buffers=$(sized 32MB 4MB)"
+change_data 'CREATE INDEX ON records (batch)' 'VACUUM ANALYZE records'
+plan='Bitmap Heap Scan' measure_script "Bitmap scan of 45 consecutive pages in the kernel's cache" \
+	"$workloads/records/batch.sql" 2 "$floor"
+
+use_data months
+query='SELECT sum(value) FROM readings WHERE sensor < 20'
+measure_memory 'Memory of bitmap scans over 12 partitions' "$query" "DECLARE total CURSOR FOR $query; FETCH total"
+query='SELECT value FROM readings_1 WHERE sensor < 20'
+measure_memory 'Memory of 500 cursors on bitmap scans' "$query" \
+	"SELECT format('DECLARE c%1\$s CURSOR FOR $query; FETCH c%1\$s', n) FROM generate_series(1, 500) n \\gexec"$'\n'

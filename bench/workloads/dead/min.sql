@@ -1,0 +1,1 @@
+SELECT min(k) FROM jobs;

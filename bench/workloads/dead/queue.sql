@@ -1,0 +1,2 @@
+\set now :scale * 65000
+SELECT k FROM jobs WHERE k <= :now ORDER BY k LIMIT 1 FOR UPDATE SKIP LOCKED;

@@ -1,0 +1,3 @@
+\set first random(0, :scale * 50000 - 500)
+\set last :first + 499
+SELECT count(*), sum(id) FROM places WHERE visits BETWEEN :first AND :last;

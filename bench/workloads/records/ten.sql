@@ -1,0 +1,2 @@
+\set id random(1, 10)
+SELECT * FROM ten WHERE id = :id;
