@@ -85,6 +85,12 @@ time_query() {
 	time_statement "$1" "$query"
 }
 
+# warm_query SESSION: repeats $query, served, until a backend has touched its pages and hot ones have
+# their copies.  One run is too few for a short query.
+warm_query() {
+	time_together "$query" 0.2 on "$1"
+}
+
 # measure_query WORK QUERY ROUNDS [FLOOR]: checks, times and reports a query that is planned anew
 # each time, and may use every core.  The series are "WORK main SIDE", less WORK's commas.
 measure_query() {
@@ -94,6 +100,7 @@ measure_query() {
 	open_data
 	check_query "$1" "$query"
 	open_session main
+	warm_query main
 	until_clear "$name main "{on,off} "${4:-}" \
 		alternate "$name" "$(run_length "$3")" time_query 'main '{on,off,control}
 	close_session main

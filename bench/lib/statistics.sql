@@ -49,16 +49,16 @@ BEGIN ATOMIC
 			WITHIN GROUP (ORDER BY ratio) FROM rounds) found(points);
 END;
 
--- Cuts the transactions after the warm-up into rounds of so many seconds.  Returns each script's
--- median as the series "NAME SCRIPT SIDE", and their mean by frequency as "NAME SIDE".  Rounds are
--- numbered by the clock, so a later run adds to a series.
+-- Cuts the transactions after the warm-up into rounds of so many seconds, less a short last one.
+-- Returns each script's median as the series "NAME SCRIPT SIDE", and their mean by frequency as
+-- "NAME SIDE".  Rounds are numbered by the clock, so a later run adds to a series.
 CREATE FUNCTION round_medians(warm_up float8, length float8) RETURNS SETOF samples
 BEGIN ATOMIC
 	WITH timed AS (
 		SELECT name, side, script, microseconds,
 			(floor(start / length) + floor((ended - start) / length))::bigint AS round
-		FROM transactions, (SELECT min(ended) + warm_up FROM transactions) first(start)
-		WHERE ended >= start
+		FROM transactions, (SELECT min(ended) + warm_up, max(ended) FROM transactions) run(start, finish)
+		WHERE ended >= start AND ended < start + length * round((finish - start) / length)
 	), spread AS (
 		-- A whole microsecond is 3% of a short statement, so ties are spread evenly over theirs.
 		SELECT *, microseconds - 0.5 + (row_number() OVER ties - 0.5)::float8 / count(*) OVER ties AS time

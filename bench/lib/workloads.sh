@@ -41,6 +41,9 @@ alternate_reports() {
 
 	for number in "${!report_queries[@]}"; do
 		query=${report_queries[number]}
+		for side in "${@:2}"; do
+			if [[ $side == *' on' ]]; then warm_query "${side% *}"; fi
+		done
 		alternate "$number" "$1" time_query "${@:2}"
 	done
 	for side in "${@:2}"; do

@@ -30,7 +30,7 @@ add_shares() {
 # compare_releases WORK NAME
 compare_releases() {
 	compare "$1: gain, against that of 1.1" "$2 main share" "$2 release share" 0.95 share
-	detail=true compare "$1: time, against that of 1.1" "$2 main on" "$2 release on" '' s
+	detail=true compare "$1: time, against that of 1.1" "$2 main on" "$2 release on"
 	detail=true compare "$1: stock time, against that in the other server" "$2 main off" "$2 release off"
 }
 
