@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 # The web application with pools of three sizes.  Each server is set against its own stock code, and
 # the servers take turns.
 

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 # The README's figures for scans, from this build and from release 1.1, which is built from the history.
 #
 # Two servers with equal data can differ by 5%, so each release is set against the stock code in its

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 # A shop's reports, with whatever joins the planner chooses.
 
 install_bench_build

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 # Work on which batching could lose to the stock scan, in time or in memory.
 
 floor=0.98
