@@ -90,12 +90,12 @@ my $relfilenode = lose_free_space_map();
 is(run('DROP TABLE m; CHECKPOINT'), '', 'a deleted map: a checkpoint succeeds after the DROP');
 is(buffers_of($node, $relfilenode), 0, 'which leaves no buffer');
 
-# On a standby, replay dirties block 50, and forgets the file's size when it drops a database.
 $node->stop('immediate');
 $node->start;
-$node->safe_psql('postgres', "CALL sparse('a', 100, 100); CALL sparse('b', 100, 100); CALL sparse('c', 100, 100)");
+$node->safe_psql('postgres', join '', map { "CALL sparse('$_', 100, 100);" } qw(a b c late));
 my $standby = start_standby($node, 'standby');
 
+# Replay dirties block 50, and forgets the file's size when it drops a database.  Then it is cut.
 sub cut_on_standby
 {
 	my ($table) = @_;
@@ -113,6 +113,25 @@ $node->safe_psql('postgres', 'DROP TABLE a; CHECKPOINT');
 await_replay($node, $standby);
 is(run('CHECKPOINT', $standby), '', 'a standby: a restartpoint succeeds after the DROP');
 is(buffers_of($standby, $relfilenode), 0, 'which leaves no buffer');
+
+$node->safe_psql('postgres', "CALL sparse('young', 100, 100)");
+$relfilenode = cut_on_standby('young');
+$node->safe_psql('postgres', 'DROP TABLE young');
+await_replay($node, $standby);
+is(buffers_of($standby, $relfilenode), 0, 'nor does that of a table which replay has seen created');
+
+# The file is cut first.  Replay still believes its old size, and so dirties block 50 after the pass
+# that it makes for another table.  Then it forgets that size.
+$node->safe_psql('postgres', "CREATE DATABASE brief; UPDATE late SET filler = 'x' WHERE id = 1");
+await_replay($node, $standby);
+($path, $relfilenode) = file_of($standby, 'late');
+truncate_file($path, 10);
+$standby->safe_psql('postgres', 'SELECT pg_wal_replay_pause()');
+$node->safe_psql('postgres',
+	"DROP TABLE fresh; UPDATE late SET filler = 'x' WHERE id = 51; DROP DATABASE brief; DROP TABLE late");
+$standby->safe_psql('postgres', 'SELECT pg_wal_replay_resume()');
+await_replay($node, $standby);
+is(buffers_of($standby, $relfilenode), 0, 'nor that of a table with a buffer newer than the pass');
 
 $relfilenode = cut_on_standby('b');
 $node->safe_psql('postgres', 'TRUNCATE b');
