@@ -2,18 +2,18 @@
  * census.c
  *		Bounds the blocks that shared_buffers holds of a file, from an earlier pass.
  *
- * A census is one pass over the buffer descriptors, which notes the highest block of each
- * fork.  A buffer that exists now either was there all through that pass, and is in the
- * census, or was loaded since it began, when the file must have had that block.  So if
- *the file has not changed since then, no buffer lies past both its end and the census.
- *Such a file is "covered".  Its ctime tells, since the kernel sets that at every write
- *and truncation, whoever makes it.
+ * A census is one pass over the buffer descriptors, which notes the highest block of
+ * each fork.  A buffer that exists now either was there all through that pass, and is in
+ * the census, or was loaded since it began, when the file must have had that block.  So
+ * if the file has not changed since then, no buffer lies past both its end and the
+ * census.  Such a file is "covered".  Its ctime tells, since the kernel sets that at
+ * every write and truncation, whoever makes it.
  *
  * Only the main fork is put to that test, because VACUUM itself extends the two maps.  A
  * map's new buffers are bounded by the size of the table that they describe.
  *
  * Each process has its own census, in an array of fixed size.  Forks that share a slot
- *get the higher of their bounds, which costs needless lookups and nothing else.
+ * get the higher of their bounds, which costs needless lookups and nothing else.
  */
 #include "postgres.h"
 
@@ -213,8 +213,7 @@ census_covers(Storage storage, BlockNumber blocks)
 	return errno == ENOENT;
 }
 
-/* Raises the sizes of a covered relation's forks until no buffer lies past any of them.
- */
+/* Raises the sizes of a covered relation's forks until no buffer lies past them. */
 void
 census_raise(Storage storage, ForkSizes *sizes)
 {

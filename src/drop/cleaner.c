@@ -3,19 +3,19 @@
  *		The background worker that makes sure that removed relations left no buffer.
  *
  * A backend queues its relations here before it removes them by lookups.  The cleaner
- *lets the queue gather for a moment, and then makes one pass over the buffer descriptors
- *for all of them.  It sleeps while the queue is empty.
+ * lets the queue gather for a moment, and then makes one pass over the buffer
+ * descriptors for all of them.  It sleeps while the queue is empty.
  *
  * No checkpoint gets as far as writing buffers until the relations that were queued when
  * it began have had their pass.  So it meets none of their buffers.  And since only such
- *a checkpoint unlinks a relation's first file, which reserves its relfilenumber, no new
+ * a checkpoint unlinks a relation's first file, which reserves its relfilenumber, no new
  * relation can have that number while the old one is queued.
  *
  * The server's way to hold up a checkpoint is DELAY_CHKPT_START in a PGPROC that has a
  * virtual transaction ID.  The checkpoint waits until the flag is clear or the ID
- *changes. The cleaner's flag is set exactly while the queue is not empty, and it takes a
- *new ID after each pass, so that a stream of removals cannot starve a checkpoint.  It
- *never runs a transaction, so the server's code does not touch either field.
+ * changes.  The cleaner's flag is set exactly while the queue is not empty, and it takes
+ * a new ID after each pass, so that a stream of removals cannot starve a checkpoint.  It
+ * never runs a transaction, so the server's code does not touch either field.
  *
  * The cleaner makes a last pass as it exits, and the shutdown checkpoint comes only after
  * that.  While there is no cleaner, removals are left to the server.  A crash resets
@@ -219,8 +219,10 @@ drop_queued_buffers(void)
 	pfree(relations);
 }
 
-/* Makes a pass, empties the queue, and lets checkpoints go on.  The caller holds the
- * lock. */
+/*
+ * Makes a pass, empties the queue, and lets checkpoints go on.  The caller holds the
+ * queue's lock.
+ */
 static void
 clean(LocalTransactionId next_id)
 {

@@ -8,7 +8,6 @@
 
 #include "base/base.h"
 #include "drop/internal.h"
-#include "pool/pool.h"
 
 #define COUNTS_SIZE (DROP_OUTCOMES * sizeof(pg_atomic_uint64))
 
@@ -41,9 +40,6 @@ void
 drop_count(DropOutcome outcome, int relations)
 {
 	pg_atomic_fetch_add_u64(&counts[outcome], relations);
-	pool_attach();
-	pool_count(outcome == DROP_FAST ? COUNTER_FAST_DROPS : COUNTER_FULL_SCAN_DROPS,
-			   relations);
 }
 
 uint64

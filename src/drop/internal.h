@@ -8,8 +8,8 @@
  *
  * A file's size is no proof of which buffers exist, since the file can be cut or deleted
  * from outside.  A buffer past its end would outlive the lookups, and then bring rows
- *back or fail checkpoints.  Only a pass over the buffer descriptors finds it.  So there
- *always is a pass, but it serves many relations, and holds up no query:
+ * back or fail checkpoints.  Only a pass over the buffer descriptors finds it.  So there
+ * always is a pass, but it serves many relations, and holds up no query:
  *
  *	removal on a primary	transaction.c, removal.c	the pass comes after: cleaner.c
  *	truncation by VACUUM	vacuum.c, tail.c, truncate.c	it comes before: census.c

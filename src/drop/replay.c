@@ -3,14 +3,14 @@
  *		Replay of the records that create, remove or shorten relations.
  *
  * The server has no hook for replay, so three redo routines in RmgrTable are wrapped.
- *They run in the startup process, with no lightweight lock held.
+ * They run in the startup process, with no lightweight lock held.
  *
- * Replay scans for a removal unless it has cached the size of every fork that exists.  We
- * supply the missing sizes if we can bound the buffers of all the record's relations.
- * There is no later pass to rely on, since restartpoints wait for nobody and the files go
- * at once.  A relation is bounded if replay has known it since its creation, or if a
- *census covers it.  Otherwise we take a census in place of the server's scan, and it
- *serves the next records too.  For a truncation the server caches the sizes by itself.
+ * Replay scans for a removal unless it has cached the size of every fork that exists.
+ * We supply the missing sizes if we can bound the buffers of all the record's relations.
+ * There is no later pass to rely on, since restartpoints wait for nobody and the files
+ * go at once.  A relation is bounded if replay has known it since its creation, or if a
+ * census covers it.  Otherwise we take a census in place of the server's scan, and it
+ * serves the next records too.  For a truncation the server caches the sizes by itself.
  *
  * The pool is cleared after the server's routine, when no query on a standby can load the
  * pages again.

@@ -4,9 +4,10 @@
  *
  * The server decides whether to truncate, and gets the lock.  Then it measures the table
  * again, and gives up if the size has changed.  That measurement calls one of our
- *methods, which reports another size, so the server lets go of the lock at once.  We
- *truncate when it has returned.  So every option, threshold and failsafe is the server's
- *own, and if the method tells the truth, the server truncates as it always does.
+ * methods, which reports another size, so the server lets go of the lock at once.  We
+ * truncate when it has returned.  So every option, threshold and failsafe is the
+ * server's own, and if the method tells the truth, the server truncates as it always
+ * does.
  *
  * The server reports the old size, in pg_class and in its summary.  Both are put right
  * after the truncation.
