@@ -3,15 +3,17 @@
  *		Decides whether a primary may remove relations by looking up their blocks.
  *
  * The lookups go by the sizes of the files.  If a file was cut from outside, a buffer
- *past its end stays until the cleaner's next pass.  No query can reach it meanwhile, and
- *no new checkpoint.  But an eviction, or a checkpoint that is under way, can try to write
- * it, and that must not fail where it would have succeeded before the removal:
+ * past its end stays until the cleaner's next pass.  No query can reach it meanwhile,
+ * and no new checkpoint.  But an eviction, or a checkpoint that is under way, can try to
+ * write it, and that must not fail where it would have succeeded before the removal:
  *
  * - The first file of the main fork stays, emptied, until a checkpoint that waits for the
  *   cleaner.  It takes the write.
- * - A later segment could not be written before either, since the first was short.
- * - The other forks are unlinked at once.  They are small, so we look up every block that
- *   they can have, and leave the removal to the server if one lies past the end.
+ * - Later segments are unlinked at once.  A checkpoint that has one open could write to
+ *   it, and then fail to sync it, which is a PANIC.  So we leave the removal to the
+ *   server if there is a second segment.
+ * - The other forks are unlinked at once too.  They are small, so we look up every block
+ *   that they can have, and leave the removal to the server if one lies past the end.
  *
  * All this runs after the commit record, so it must raise no error: see files.c.
  */
@@ -60,9 +62,10 @@ has_buffer_past_end(Storage storage, ForkNumber fork, BlockNumber blocks)
 static DropOutcome
 measure_relation(Storage storage, ForkSizes *sizes, int64 *total)
 {
+	struct stat status;
+
 	for (ForkNumber fork = MAIN_FORKNUM; fork <= MAX_FORKNUM; fork++)
 	{
-		struct stat status;
 		int64 blocks = 0;
 
 		if (drop_stat_segment(storage, fork, 0, &status))
@@ -78,7 +81,11 @@ measure_relation(Storage storage, ForkSizes *sizes, int64 *total)
 			has_buffer_past_end(storage, fork, sizes->blocks[fork]))
 			return DROP_DAMAGED_FILE;
 	}
-	return DROP_FAST;
+
+	/* The first segment is not full.  VACUUM leaves an empty second one in place. */
+	if (drop_stat_segment(storage, MAIN_FORKNUM, 1, &status))
+		return status.st_size == 0 ? DROP_TOO_LARGE : DROP_DAMAGED_FILE;
+	return errno == ENOENT ? DROP_FAST : DROP_DAMAGED_FILE;
 }
 
 /*

@@ -11,7 +11,7 @@ use Test::More;
 
 our @EXPORT = qw(start_drop_node drop_counts counts_since file_of buffers_of pages_of
   cached_relations left_no_trace truncate_file await_replay restart_with
-  truncates_fast await_cleaner);
+  truncates_fast await_cleaner reasons_since inactive_parts);
 
 # A node that looks up fewer than 256 blocks in at most 16 relations.  Its tablespace is
 # "elsewhere".
@@ -102,14 +102,40 @@ sub await_replay
 	return;
 }
 
+# The fast drops, those left to the server, and then each reason for the latter with its count.
 sub drop_counts
 {
 	my ($node) = @_;
 
 	return [
-		split /\|/,
-		$node->safe_psql('postgres', 'SELECT fast_drops, full_scan_drops FROM buffers.stats')
+		split /[|\n]/,
+		$node->safe_psql(
+			'postgres', q{
+			SELECT fast_drops, full_scan_drops FROM buffers.stats;
+			SELECT detail, amount FROM buffers.status WHERE item = 'drops left to the server'})
 	];
+}
+
+# The reasons in buffers.status that have grown since drop_counts(), as "2: too many ...".
+sub reasons_since
+{
+	my ($node, $before) = @_;
+	my (undef, undef, %old) = @$before;
+	my (undef, undef, %new) = @{ drop_counts($node) };
+
+	$new{$_} -= $old{$_} for keys %old;
+	return join '; ', map { "$new{$_}: $_" } grep { $new{$_} } sort keys %new;
+}
+
+# What buffers.status says of the parts of src/drop that are not active, one to a line.
+sub inactive_parts
+{
+	my ($node) = @_;
+
+	return $node->safe_psql(
+		'postgres', q{
+		SELECT item || ': ' || detail FROM buffers.status
+		WHERE item IN ('drop', 'truncation', 'replay of drops') AND NOT active});
 }
 
 # The growth of the counters since drop_counts(), as "2 fast, 0 scanned".

@@ -67,5 +67,7 @@ configure($node, max_worker_processes => 0);
 $node->start;
 $node->safe_psql('postgres', "CALL make('t'); DROP TABLE t");
 is(counts_since($node, [ 0, 0 ]), '0 fast, 2 scanned', 'with no cleaner, the server scans');
+like(reasons_since($node, [ 0, 0 ]), qr/\A2: the drop cleaner is not running/, 'and is counted for that reason');
+like(inactive_parts($node), qr/^drop: the drop cleaner is not running/, 'which buffers.status gives');
 
 done_testing();

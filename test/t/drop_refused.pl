@@ -54,12 +54,14 @@ if (!truncates_fast($node))
 	exit;
 }
 is(reasons_logged($offset), '', 'a tested release logs nothing');
+is(inactive_parts($node), '', 'and every part is active');
 counts('a tested release', '3 fast, 0 scanned');
 
 $offset = restart('buffers.tested_version' => $version - 1);
 await_cleaner($node);
 like(reasons_logged($offset), qr/\Arelease [\d.]+ is newer than [\d.]+, .*buffers.tested_version.*\z/,
 	'a newer release logs one line');
+is(inactive_parts($node), 'truncation: ' . reasons_logged($offset), 'which buffers.status repeats');
 counts('a newer release', '2 fast, 0 scanned');
 
 $node->safe_psql('postgres', "ALTER SYSTEM SET buffers.tested_version = $version");
@@ -67,6 +69,7 @@ $offset = restart('buffers.enabled' => 'off');
 await_cleaner($node);
 is(reasons_logged($offset), '', 'a superuser can vouch for it');
 counts('buffers.enabled off', '0 fast, 3 scanned', 'SET buffers.fast_drop = on;');
+is(inactive_parts($node) =~ s/.*: //gr, join("\n", ('buffers.enabled is off') x 3), 'stops all three parts');
 configure($node, 'buffers.enabled' => 'on');
 $node->reload;
 $node->poll_query_until('postgres', "SELECT current_setting('buffers.enabled')::bool");
@@ -102,6 +105,9 @@ $offset = -s $node->logfile;
 configure($node, 'buffers.fast_drop' => 'off');
 restart_with($node, 'sealed');
 is(reasons_logged($offset), '', 'with fast_drop off at start, the change is not tried');
+is( inactive_parts($node) =~ s/.*: //gr,
+	join("\n", ('buffers.fast_drop was off when the server started') x 3),
+	'and no part is active');
 counts('such a server', '0 fast, 2 scanned', 'SET buffers.fast_drop = on;');
 is($node->safe_psql('postgres', "SELECT count(*) FROM pg_stat_activity WHERE backend_type ~ 'drop cleaner'"),
 	0, 'it runs no cleaner');

@@ -13,7 +13,7 @@ my $primary = start_drop_node('primary');
 $primary->safe_psql(
 	'postgres', q{
 	SELECT format('CALL make(%L)', name), format('VACUUM %I', name)
-	FROM unnest('{first,untouched,truncated,prepared,switched_off,promoted}'::text[]) name \gexec
+	FROM unnest('{first,untouched,truncated,prepared,switched_off,disabled,promoted}'::text[]) name \gexec
 	CALL make('unlogged', 'UNLOGGED');
 	SELECT format('CREATE TABLE %I AS SELECT generate_series(1, 2000)', name)
 	FROM unnest('{stray,missing,cut}'::text[]) name \gexec
@@ -112,6 +112,16 @@ configure($standby, 'buffers.fast_drop' => 'off');
 $standby->reload;
 $standby->poll_query_until('postgres', "SELECT NOT current_setting('buffers.fast_drop')::bool");
 replays('DROP with fast_drop off on the standby', '', 'DROP TABLE switched_off', '0 fast, 2 scanned');
+
+configure($standby, 'buffers.fast_drop' => 'on', 'buffers.enabled' => 'off');
+$standby->reload;
+$standby->poll_query_until('postgres', "SELECT NOT current_setting('buffers.enabled')::bool");
+my $before = drop_counts($standby);
+run('DROP TABLE disabled');
+like(reasons_since($standby, $before), qr/\A2: .*buffers.enabled is off\z/, 'buffers.enabled stops it too');
+configure($standby, 'buffers.enabled' => 'on');
+$standby->reload;
+$standby->poll_query_until('postgres', "SELECT current_setting('buffers.enabled')::bool");
 
 $standby->safe_psql('postgres', 'SELECT warm()');
 my $cached = cached_relations($standby);

@@ -134,22 +134,23 @@ vacuums(
 # A buffer past the end of the file must go, whoever truncates.
 sub searches
 {
-	my ($name, $setup, $gap, $expected) = @_;
+	my ($name, $setup, $gap, $expected, $reason) = @_;
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 
 	$session->must("DROP TABLE t; $setup");
 	my ($stray, $before) = (plant_stray_buffer($node, 't', $gap), drop_counts($node));
 	$session->must('VACUUM t; RESET ALL');
 	is(counts_since($node, $before) . ', ' . $stray->(), $expected, "$name: $expected");
+	like(reasons_since($node, $before), qr/\A1: .*$reason/, "$name: the reason") if $reason;
 	return;
 }
 
 searches('the fast path', $half, 2, "$fast, gone");
-searches('fast_drop off', "$half; SET buffers.fast_drop = off", 2, "$scanned, gone");
-searches('zero_damaged_pages', "$half; SET zero_damaged_pages = on", 2, "$scanned, gone");
+searches('fast_drop off', "$half; SET buffers.fast_drop = off", 2, "$scanned, gone", 'is off');
+searches('zero_damaged_pages', "$half; SET zero_damaged_pages = on", 2, "$scanned, gone", 'zero_damaged_pages');
 searches('a buffer just past the end', $half, 0, "$fast, gone");
 searches('255 blocks up to the buffer', "CALL sparse('t', 253, 1)", 2, "$fast, gone");
-searches('256 blocks up to the buffer', "CALL sparse('t', 254, 1)", 2, "$scanned, gone");
+searches('256 blocks up to the buffer', "CALL sparse('t', 254, 1)", 2, "$scanned, gone", 'no recent pass');
 
 sub passes_in
 {
@@ -221,7 +222,7 @@ is(damage_in($_, 't'), '', 'nothing is damaged on the ' . $_->name) for $node, $
 configure($node, autovacuum => 'off');
 restart_with($node, 'netfs');
 $session = session($node);
-searches('a network file system', "SET default_tablespace = elsewhere; $half", 2, "$scanned, gone");
+searches('a network file system', "SET default_tablespace = elsewhere; $half", 2, "$scanned, gone", 'file system');
 
 if ($major < 17)
 {
