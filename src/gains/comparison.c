@@ -1,17 +1,15 @@
 /*
  * comparison.c
- *		The statistics behind buffers.gains: the figures, the verdict and the sampling
- *rate.
+ *		The statistics behind buffers.gains: figures, verdict and sampling rate.
  *
  * The speedup is a ratio of mean times, since means are what add up to time saved.  Its
  * interval is Fieller's, which excludes 1 just when Welch's t-test tells the means apart.
- * A coin sends each trial to one side or the other, so whatever makes times differ
- *(skewed parameters, load, a cold cache, our own sampling rate) falls on both sides
- *alike.
+ * A coin sends each trial to one side or the other.  So whatever makes times differ, such
+ * as skewed parameters, load or our own sampling rate, falls on both sides alike.
  *
- * Data and plans change, so only the samples of the current and the previous period
- *count. A period ends once it is precise by itself.  A steady statement thus has a short
- *memory, and a noisy one a long memory.
+ * Data and plans change, so only the samples of the current and the previous period are
+ * used.  A period ends once it is precise by itself.  A steady statement thus has a short
+ * memory, and a noisy one a long memory.
  */
 #include "postgres.h"
 
@@ -47,6 +45,9 @@
 
 /* The share of a statement's time that its trials on the slower side may cost. */
 #define BUDGET 0.01
+
+/* The most that one sample counts for, in means of the slower side. */
+#define MAX_SAMPLE_MEANS 100
 
 #define SHORT_MS 10.0
 #define LONG_MS 1000.0
@@ -96,15 +97,14 @@ student_quantile(double z, double freedom)
 }
 
 /*
- * Computes the figures, with an interval at the confidence of "z".  Returns false if
- * there are too few samples, or a mean is so uncertain that the interval reaches 0 or
- * infinity.
+ * Computes the figures.  Returns false if there are too few samples, or a mean is so
+ * uncertain that the interval reaches 0 or infinity.
  *
  * The interval's ends are the ratios r at which stock - r * served is t standard errors
  * from zero, which makes a quadratic equation.
  */
 static bool
-estimate(const Period *period, double z, GainsFigures *figures)
+estimate(const Period *period, GainsFigures *figures)
 {
 	double served;
 	double stock;
@@ -117,7 +117,7 @@ estimate(const Period *period, double z, GainsFigures *figures)
 		return false;
 	served = mean(&period->served);
 	stock = mean(&period->stock);
-	t = student_quantile(z, samples_per_side(period) - 1);
+	t = student_quantile(Z_INTERVAL, samples_per_side(period) - 1);
 	a = served * served - t * t * variance_of_mean(&period->served);
 	c = stock * stock - t * t * variance_of_mean(&period->stock);
 	if (a <= 0 || c <= 0)
@@ -141,17 +141,23 @@ half_width(const GainsFigures *figures)
 /*
  * The verdict takes strong evidence, and lasts only while the stock code has the lower
  * mean.  The gap between the two keeps a statement from changing sides with every sample.
+ * It is Welch's test by itself, which needs no figures: a loss can be certain while its
+ * size is not.
  */
 static bool
 is_slower(const Comparison *comparison)
 {
 	Period recent = recent_samples(comparison);
-	GainsFigures figures;
+	double error;
 
 	if (comparison->slower)
 		return mean(&recent.stock) < mean(&recent.served);
-	return samples_per_side(&recent) >= MIN_VERDICT_SAMPLES &&
-		   estimate(&recent, Z_VERDICT, &figures) && figures.speedup_high < SLOWER;
+	if (samples_per_side(&recent) < MIN_VERDICT_SAMPLES)
+		return false;
+	error = sqrt(SLOWER * SLOWER * variance_of_mean(&recent.served) +
+				 variance_of_mean(&recent.stock));
+	return SLOWER * mean(&recent.served) - mean(&recent.stock) >
+		   student_quantile(Z_VERDICT, samples_per_side(&recent) - 1) * error;
 }
 
 static bool
@@ -161,7 +167,7 @@ is_complete(const Period *period)
 
 	return samples_per_side(period) >= MAX_PERIOD_SAMPLES ||
 		   (samples_per_side(period) >= MIN_PERIOD_SAMPLES &&
-			estimate(period, Z_INTERVAL, &figures) && half_width(&figures) <= PRECISE);
+			estimate(period, &figures) && half_width(&figures) <= PRECISE);
 }
 
 /* What the served executions have saved.  Each side must have a sample. */
@@ -175,6 +181,23 @@ saved_ms(const Comparison *comparison, uint64 served_calls)
 			   (mean(&recent.stock) - mean(&recent.served));
 }
 
+/*
+ * One execution that waits for a lock can outweigh all other samples.  It would hide the
+ * figures, overturn the verdict, and make trials look so costly that hardly any followed.
+ * So a sample is cut at a limit.  Both sides have the same, so that it favours neither.
+ * The limit rises with the means, until it admits in full what happens in at least one
+ * execution of MAX_SAMPLE_MEANS.
+ */
+static double
+longest_sample(const Comparison *comparison)
+{
+	Period recent = recent_samples(comparison);
+
+	if (samples_per_side(&recent) == 0)
+		return MAX_SAMPLE_MEANS * comparison->first_ms;
+	return MAX_SAMPLE_MEANS * Max(mean(&recent.served), mean(&recent.stock));
+}
+
 void
 comparison_add(Comparison *comparison, bool served, double ms, uint64 served_calls)
 {
@@ -185,6 +208,7 @@ comparison_add(Comparison *comparison, bool served, double ms, uint64 served_cal
 		comparison->first_ms = ms;
 		return;
 	}
+	ms = Min(ms, longest_sample(comparison));
 	*sums = add_sums(*sums, (Sums){1, ms, ms * ms});
 	comparison->samples++;
 
@@ -210,8 +234,7 @@ later_rate(const Period *recent, bool slower, int executions)
 	double rate = MAX_RATE;
 	GainsFigures figures;
 
-	if (estimate(recent, Z_INTERVAL, &figures) &&
-		(slower || figures.speedup_high >= SLOWER))
+	if (estimate(recent, &figures) && (slower || figures.speedup_high >= SLOWER))
 	{
 		double vagueness = Min(half_width(&figures) / VAGUE, 1);
 
@@ -252,7 +275,7 @@ comparison_report(const Comparison *comparison, GainsRow *row)
 
 	row->samples = comparison->samples;
 	row->slower = comparison->slower;
-	row->has_figures = estimate(&recent, Z_INTERVAL, &row->figures);
-	row->saved_ms =
-		row->has_figures ? saved_ms(comparison, row->calls - row->stock_calls) : 0;
+	row->has_figures = estimate(&recent, &row->figures);
+	row->saved_ms = row->has_figures ? saved_ms(comparison, row->calls - row->stock_calls)
+									 : comparison->settled_ms;
 }

@@ -3,9 +3,8 @@
  *		Chooses whether an execution is served, and times those that are samples.
  *
  * Only outermost statements are measured.  The statements that their functions and
- * triggers run, and their parallel workers, follow their choice and are part of their
- *time. CALL and DO do not pass through the executor, so the statements in them are
- *outermost.
+ * triggers run follow their choice and are part of their time.  So are parallel workers.
+ * CALL and DO do not pass through the executor, so the statements in them are outermost.
  *
  * The time is that spent in the executor's four steps, so a cursor's pauses are left out.
  * An execution that fails never reaches ExecutorEnd, and gives no sample.
@@ -90,7 +89,6 @@ gains_why_inactive(void)
 /*
  * EXPLAIN shows how a statement usually runs, and is not one of its calls.  The query's
  * instrumentation does not tell, since auto_explain can ask for that in every statement.
-
  */
 static bool
 is_explained(int eflags)
@@ -102,7 +100,8 @@ is_explained(int eflags)
 /*
  * Starts a trial or goes on with one, if this execution is to be part of one.  If the
  * backend has not run the statement lately, neither side is warm, and a trial is this
- * execution alone.  So sessions that run a statement once give samples too.
+ * execution alone.  So sessions that run a statement once give samples too.  A trial does
+ * not outlast a reset.
  */
 static void
 consider_trial(uint64 query_id, Policy policy, GainsChoice *choice)
@@ -110,7 +109,7 @@ consider_trial(uint64 query_id, Policy policy, GainsChoice *choice)
 	Recent *recent = &recent_statements[query_id % RECENT_STATEMENTS];
 	bool is_warm = recent->query_id == query_id;
 
-	if (!is_warm)
+	if (!is_warm || (policy & POLICY_FIRST) != 0)
 		*recent = (Recent){.query_id = query_id};
 	if (recent->executions_left == 0)
 	{

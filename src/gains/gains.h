@@ -6,8 +6,8 @@
  * timed, and as many served ones.  A statement that is shown to be slower when served
  * changes places: it runs on the stock code, and the small share is served.
  *
- * execution.c chooses for each execution and times it, statements.c keeps the statements
- *in shared memory, and comparison.c has the statistics.
+ * execution.c chooses for each execution and times it, statements.c keeps the
+ * statements in shared memory, and comparison.c has the statistics.
  */
 #ifndef BUFFERS_GAINS_GAINS_H
 #define BUFFERS_GAINS_GAINS_H
@@ -43,7 +43,7 @@ typedef struct GainsRow
 	bool slower;        /* shown to be slower when served */
 	bool has_figures;   /* do the samples support the rest? */
 	GainsFigures figures;
-	double saved_ms;
+	double saved_ms; /* without figures, what earlier samples showed, or 0 */
 } GainsRow;
 
 #pragma GCC visibility push(hidden)

@@ -9,8 +9,7 @@
 
 #include "survey/survey.h"
 
-/* The counts of all served scans of one backend, or of those that had its PGPROC before.
- */
+/* The counts of the served scans of all backends that have had one PGPROC. */
 typedef struct Totals
 {
 	pg_atomic_uint64 scans;

@@ -1,7 +1,6 @@
 /*
  * read.c
- *		Reads the survey, and removes the rows of dropped relations and databases on the
- *way.
+ *		Reads the survey, and removes the rows of dropped relations and databases.
  *
  * Only a backend of a relation's database can tell that it has gone.  Rows that no such
  * reader meets stay until they are the ones that make room for others.
@@ -59,8 +58,7 @@ is_dropped(const SurveyRow *row)
 SurveyRow *
 survey_read(int *count)
 {
-	/* If this transaction has written, the drop may be its own, and may be rolled back.
-	 */
+	/* If this transaction has written, a drop may be its own, and be rolled back. */
 	bool drops_are_final = !TransactionIdIsValid(GetTopTransactionIdIfAny());
 	SurveyRow *rows;
 	int stored;

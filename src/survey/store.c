@@ -3,8 +3,8 @@
  *		The survey's rows in shared memory.
  *
  * They are a hash table under one lock, to which each backend adds about twice a second.
- * When it is full, the row that has gone longest without a scan makes room, and its
- *counts go to an overflow row.  So dropped relations leave in time, even if nobody looks.
+ * When it is full, the row that has gone longest without a scan makes room.  Its
+ * counts go to an overflow row.  So dropped relations leave in time, if nobody looks.
  */
 #include "postgres.h"
 

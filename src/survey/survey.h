@@ -4,8 +4,8 @@
  *
  * A backend adds up its scans in private memory (pending.c), and moves the sums to shared
  * memory about twice a second (store.c).  Nothing happens at commit, and only a reader of
- * the rows looks at the catalog (read.c).  The totals for the whole server are kept apart
- *(totals.c).
+ * the rows looks at the catalog (read.c).  The totals for the whole server are kept
+ * apart, in totals.c.
  */
 #ifndef BUFFERS_SURVEY_SURVEY_H
 #define BUFFERS_SURVEY_SURVEY_H

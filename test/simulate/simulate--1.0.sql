@@ -8,3 +8,7 @@ CREATE FUNCTION simulate(seed bigint, runs bigint, stock float8[], served float8
     OUT total_ms float8, OUT saved_ms float8, OUT speedup float8, OUT speedup_low float8,
     OUT speedup_high float8)
 AS 'MODULE_PATHNAME' LANGUAGE C;
+
+-- Gives the latest statement one more sample.
+CREATE FUNCTION add_sample(served boolean, ms float8) RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE C STRICT;

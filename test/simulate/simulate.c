@@ -15,6 +15,7 @@
 PG_MODULE_MAGIC;
 
 PG_FUNCTION_INFO_V1(simulate);
+PG_FUNCTION_INFO_V1(add_sample);
 
 typedef struct Simulation
 {
@@ -108,4 +109,12 @@ simulate(PG_FUNCTION_ARGS)
 	}
 	comparison_report(&simulation.comparison, &simulation.row);
 	return result(fcinfo);
+}
+
+Datum
+add_sample(PG_FUNCTION_ARGS)
+{
+	comparison_add(&simulation.comparison, PG_GETARG_BOOL(0), PG_GETARG_FLOAT8(1),
+				   simulation.row.calls - simulation.row.stock_calls);
+	PG_RETURN_VOID();
 }

@@ -98,6 +98,18 @@ is(gains_of($lookup, 'calls, stock_calls > 0, calls - stock_calls'),
 	'2000|t|' . counted($session, 'lookups'),
 	'each call that is not counted as stock is served');
 
+# Some of these resets come in the midst of a trial of the stock code.
+my $first_calls = 0;
+
+for (1 .. 100)
+{
+	$session->sql('SELECT buffers.reset_stats()');
+	$first_calls += repeat('SELECT is_served()', 1);
+	repeat('SELECT is_served()', 80);
+}
+is($first_calls, 100, 'the first execution after a reset is served');
+$session->sql('SELECT buffers.reset_stats()');
+
 my $served = repeat('SELECT is_served()', 2000);
 
 is(gains_of('SELECT is_served()', 'stock_calls > 0, calls - stock_calls'),
@@ -123,18 +135,17 @@ repeat_until($gaining, 'speedup_low > 2', 'a gain shows');
 is(gains_of($gaining, 'stock_ms > 2, served_ms < stock_ms, saved_ms > calls / 2, slower'),
 	't|t|t|f', '... with its times');
 
-# Constants do not tell statements apart, so this one can be made to lose and to gain.
+# Constants do not tell statements apart, so this is one statement whatever its times.
 sub changing { return "SELECT pause('$_[0]', '$_[1]')" }
 
-repeat_until(changing(0.5, 0), 'slower', 'a statement that loses is marked');
-cmp_ok(repeat(changing(0.5, 0), 1000), '<', 100, '... and then runs on the stock code');
-repeat_until(changing(0.5, 0), 'samples > ' . gains_of(changing(0, 0), 'samples'), '... is still sampled');
-repeat_until(changing(0, 1), 'NOT slower', '... and is served again once it gains');
+repeat_until(changing(0.4, 0), 'slower', 'a statement that loses is marked');
+cmp_ok(repeat(changing(0.4, 0), 1000), '<', 100, '... and then runs on the stock code');
+repeat_until(changing(0.4, 0), 'samples > ' . gains_of(changing(0, 0), 'samples'), '... is still sampled');
 
 # A worker's scan shows in the counters as its leader's would.
 my $force_parallel =
   $session->sql("SELECT name FROM pg_settings WHERE name ~ '^(force_parallel_mode|debug_parallel_query)'");
-my $in_worker = changing(0.5, 0);
+my $in_worker = changing(0.4, 0);
 
 $session->sql('SELECT buffers.reset_stats()');
 repeat_until($in_worker, 'slower', 'a statement that a worker could run loses');

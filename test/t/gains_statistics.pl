@@ -80,6 +80,13 @@ is_within(
 is(over_statements('bool_and(slower)', 100, 3000, 'steady', 1, 1.1),
 	't', 'a steady loss of 10% is stopped within 3,000 calls');
 
+is( $session->sql(
+		q{SELECT bool_and(slower)
+		  FROM generate_series(1, 100) seed,
+			   simulate(seed, 2000, times('1 in 100 is heavy', 1), times('steady', 30))}),
+	't',
+	'a plain loss is stopped as soon, though the time on the stock code is uncertain');
+
 # One statement whose gain changes.
 sub go_on
 {
@@ -94,5 +101,18 @@ is(go_on('slower, total_ms < 1.02e6, samples > 1000', 1, 1_000_000, 1, 2),
 is(go_on('slower, verdicts', 'NULL', 200_000, 2, 1), 'f|1', '... so it is served again once it gains');
 is_within(go_on('speedup', 'NULL', 3_000_000, 2, 1), 1.95, 2.05, '... and its old samples are forgotten');
 is(go_on('slower, verdicts', 'NULL', 300_000, 1, 2), 't|2', '... until it loses again');
+
+# The same, after one sample on the stock code has waited for a lock as long as a million executions.
+sub after_lock_wait
+{
+	my ($columns, $stock, $served) = @_;
+
+	go_on('true', 1, 5000, $stock, $served);
+	$session->sql('SELECT add_sample(served => false, ms => 1e6)');
+	return go_on($columns, 'NULL', 500_000, $stock, $served);
+}
+
+is_within(after_lock_wait('speedup', 2, 1), 1.9, 2.3, 'one wait for a lock does not spoil the figures for long');
+is(after_lock_wait('slower', 1, 2), 't', '... nor the verdict');
 
 done_testing;
