@@ -2,11 +2,12 @@
  * activity.c
  *		The SQL functions that report on what has happened since the last reset.
  *
- * In all of them a miss is a page that had to be asked of the server's buffer manager,
- *and a hit is one that did not.
+ * In all of them a miss is a page that had to be asked of the server's buffer manager.
+ * A hit is one that did not.
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "miscadmin.h"
 #include "utils/timestamp.h"
 
@@ -34,8 +35,7 @@ count_full_scan_drops(void)
 	return count;
 }
 
-/* The pool's hits include the scans' uses of copies.  Its misses are not those of scans.
- */
+/* The pool counts the scans' uses of copies as its hits, but not their misses. */
 Datum
 buffers_sql_stats(PG_FUNCTION_ARGS)
 {
@@ -131,6 +131,7 @@ buffers_sql_index_stats(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
+/* The system catalogs are left out, since nothing can be done about their scans. */
 Datum
 buffers_sql_scans(PG_FUNCTION_ARGS)
 {
@@ -140,7 +141,7 @@ buffers_sql_scans(PG_FUNCTION_ARGS)
 
 	for (const SurveyRow *row = survey; row < survey + count; row++)
 	{
-		if (row->database != MyDatabaseId)
+		if (row->database != MyDatabaseId || row->relation < FirstNormalObjectId)
 			continue;
 		put_value(&rows, "relation", REGCLASSOID, ObjectIdGetDatum(row->relation));
 		put_text(&rows, "kind", row->is_table ? "table" : "index");

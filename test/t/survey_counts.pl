@@ -152,6 +152,20 @@ $reader->must($scans);
 is(is_stored($standby, $index), 0, '... and forgets an index whose drop it has replayed');
 $standby->stop;
 
+$main->must(
+	q{CREATE TABLE parted (id int PRIMARY KEY, n int) PARTITION BY RANGE (id);
+	  CREATE TABLE low PARTITION OF parted FOR VALUES FROM (0) TO (10);
+	  CREATE TABLE high PARTITION OF parted FOR VALUES FROM (10) TO (30) PARTITION BY RANGE (id);
+	  CREATE TABLE highest PARTITION OF high DEFAULT;
+	  INSERT INTO parted VALUES (1, 1), (11, 1);
+	  SELECT buffers.reset_stats();
+	  SELECT n FROM parted WHERE id > 0;
+	  SELECT relname FROM pg_class WHERE oid = 1259});
+is($main->must('SELECT relation, kind, reason, scans FROM buffers.scans'),
+	'parted_pkey|index||2', 'buffers.scans adds up partitions, and leaves out the catalogs');
+is($node->safe_psql('elsewhere', 'TABLE buffers.scans'), '', '... and other databases');
+$main->must('DROP TABLE parted');
+
 # More indexes than there are rows.
 my $stored = 'SELECT count(*) FROM buffers.index_stats WHERE index_oid >= 16384';
 
