@@ -41,7 +41,8 @@ reserve_all(void)
 	if (previous_request_hook != NULL)
 		previous_request_hook();
 	for (int i = 0; i < nusers; i++)
-		users[i].reserve();
+		if (users[i].reserve != NULL)
+			users[i].reserve();
 }
 
 static void

@@ -1,242 +1,292 @@
 /*
  * cursor.c
- *		Opens a cursor, and takes it from one batch to the next, or back to its mark.
+ *		Takes a cursor from leaf to leaf, and hands out the matches of each.
+ *
+ * A scan descends to the leaf where its range begins, takes the entries up to the range's
+ * end, and steps to a sibling if the range goes on.  It reads a leaf only when the caller
+ * asks for an entry beyond the last, so it meets no damage that the stock scan would not.
+ *
+ * Like the stock scan, it keeps the leaf pinned if it is an index-only scan, or if the
+ * index has no WAL.  The pin holds VACUUM back: it can neither mark a heap page
+ *all-visible after removing a row whose entry we hold, nor let that row's TID be reused.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
 #include "catalog/index.h"
 #include "catalog/pg_am.h"
-#include "utils/memutils.h"
+#include "pgstat.h"
 
-#include "btree/visit.h"
+#include "btree/batch.h"
+#include "btree/btree.h"
+#include "btree/tree.h"
 
-/* More matches in a batch would overlap no more cache misses. */
-#define MAX_WANTED 64
-
-static bool
-key_is_equality(const ScanKeyData *key)
+/* How the scan gets to its next leaf. */
+typedef enum NextLeaf
 {
-	return (key->sk_flags & SK_SEARCHNULL) || key->sk_strategy == BTEqualStrategyNumber;
-}
+	NEXT_BEGIN,   /* no scan is under way */
+	NEXT_DESCEND, /* from the root, to the current range */
+	NEXT_SIBLING,
+	NEXT_NONE,
+} NextLeaf;
 
-/* A series could use such a row comparison only as a filter, and would read too much. */
-static bool
-row_rivals_a_series(const ScanKeyData *keys, int nkeys)
+struct BtreeCursor
 {
-	uint32 rows = 0;
-	uint32 equalities = 0;
-	bool has_arrays = false;
+	Batch batch;
+	int current; /* in the batch */
+	ScanDirection direction;
+	NextLeaf next;
+	bool keeps_pin;
+	uint64 *searches;
 
-	for (const ScanKeyData *key = keys; key < keys + nkeys; key++)
-	{
-		uint32 column = 1U << (key->sk_attno - 1) % 32;
+	/* The batch's leaf, as it was when we read it.  Pinned only if "keeps_pin". */
+	PinnedPage leaf;
+	uint64 leaf_lsn;
+	BlockNumber sibling;
 
-		rows |= key->sk_flags & SK_ROW_HEADER ? column : 0;
-		equalities |= key_is_equality(key) ? column : 0;
-		has_arrays |= (key->sk_flags & SK_SEARCHARRAY) != 0;
-	}
-	return has_arrays && (rows & equalities) != 0;
-}
+	/*
+	 * The batch has dead entries to mark.  We then hold a reference to the index, since
+	 * the executor closes it before it tells us that the scan is over.
+	 */
+	bool has_dead;
 
-static const char *
-keys_refusal(Relation index, const ScanKeyData *keys, int nkeys)
+	Tree tree;
+	Range range;
+};
+
+BtreeCursor *
+btree_open(Relation index, const ScanKeyData *keys, int nkeys, BtreeScanOptions options)
 {
-	int nequal = 0;
-
-	for (const ScanKeyData *key = keys; key < keys + nkeys; key++)
-	{
-		int column = key->sk_attno - 1;
-		Comparer comparer;
-
-		if (COMPAT_HAS_SKIP_SCAN && column > nequal)
-			return "the server can skip over a column that has no equality";
-		nequal += column == nequal && key_is_equality(key);
-		if (OidIsValid(key->sk_subtype) &&
-			key->sk_subtype != index->rd_opcintype[column] &&
-			!comparer_init(&comparer, index, column, index->rd_opcintype[column],
-						   key->sk_subtype, InvalidOid))
-			return "the operator family cannot order two of the scan's types";
-	}
-	if (nkeys > 1 && row_rivals_a_series(keys, nkeys))
-		return "beside a list, a row comparison begins on a column that has an equality";
-	return NULL;
-}
-
-/* Why no cursor can scan the index by these keys, or NULL.  Ignores their arguments. */
-const char *
-btree_refusal(Relation index, const ScanKeyData *keys, int nkeys)
-{
+	BtreeCursor *cursor;
 	bool heap_key_space;
 	bool all_equal_image;
 
-	if (index->rd_rel->relam != BTREE_AM_OID)
-		return "the index is not a B-tree";
-	if (!RelationNeedsWAL(index))
-		return "the index is not WAL-logged in this transaction";
-	if (ReindexIsProcessingIndex(RelationGetRelid(index)))
-		return "the index is being rebuilt";
+	if (index->rd_rel->relam != BTREE_AM_OID || !PART_IS_ON(PART_CURSOR) ||
+		ReindexIsProcessingIndex(RelationGetRelid(index)))
+		return NULL;
+
+	/* An index from PostgreSQL 11 or older orders equal keys differently. */
 	_bt_metaversion(index, &heap_key_space, &all_equal_image);
-	if (!heap_key_space)
-		return "the index has the format of PostgreSQL 11 or older";
-	return keys_refusal(index, keys, nkeys);
-}
-
-static void
-open_batch(Batch *batch, uint8 options)
-{
-	batch->count = batch->capacity = 0;
-	batch->matches = NULL;
-	batch->has_dead = false;
-	batch->tuples = options & CURSOR_TUPLES ? palloc(BATCH_TUPLE_BYTES) : NULL;
-}
-
-/*
- * btree_refusal() has accepted the keys, which outlive the cursor, as does the current
- * memory context.  Caller holds a lock on the index.
- */
-void
-btree_open(BtreeCursor *cursor, Relation index, const ScanKeyData *keys, int nkeys,
-		   uint8 options)
-{
-	const BTMetaPageData *meta = index->rd_amcache;
-	const Range *range = &cursor->range;
-
-	cursor->pages = pages_open(index);
-	cursor->options = options;
-	cursor->root_pin.frame = NULL;
-	cursor->root_trust = 0;
-	cursor->leaf_was_copy = false;
-	cursor->root = meta != NULL ? meta->btm_fastroot : P_NONE;
-	cursor->root_level = meta != NULL ? meta->btm_fastlevel : 0;
-	range_open(&cursor->range, index, keys, nkeys);
-
-	/* A cursor that turns round within a batch shows where the stock one's would end. */
-	cursor->stepwise = COMPAT_SEARCH_PER_COMBINATION && range->has_series &&
-					   (!range->series_is_ordered || (options & CURSOR_REVERSIBLE));
+	cursor = palloc(sizeof(BtreeCursor));
+	if (!heap_key_space || !range_init(&cursor->range, index, keys, nkeys) ||
+		(cursor->range.array_column >= 0 && !ScanDirectionIsForward(options.direction)))
+	{
+		pfree(cursor);
+		return NULL;
+	}
 
 	/* A standby gets the primary's LP_DEAD marks, which ignore its own snapshots. */
-	cursor->trust_dead_marks = !TransactionStartedDuringRecovery();
-
-	cursor->batch = &cursor->first_batch;
-	cursor->aside = NULL;
-	cursor->at = 0;
-	cursor->wanted = 1;
-	cursor->course = (Course){.toward = SIDE_HIGH};
-	open_batch(cursor->batch, options);
-	btree_restart(cursor);
-}
-
-/* Lets go of the root.  After an error the resource owner may have done so already. */
-void
-btree_close(BtreeCursor *cursor)
-{
-	pool_unpin_if_held(&cursor->root_pin);
-}
-
-static void
-swap_batches(BtreeCursor *cursor)
-{
-	Batch *batch = cursor->batch;
-
-	cursor->batch = cursor->aside;
-	cursor->aside = batch;
-}
-
-static pg_noinline void
-set_mark_aside(BtreeCursor *cursor)
-{
-	if (cursor->aside == NULL)
-	{
-		MemoryContext caller =
-			MemoryContextSwitchTo(GetMemoryChunkContext(cursor->range.conditions));
-
-		cursor->aside = palloc(sizeof(Batch));
-		open_batch(cursor->aside, cursor->options);
-		MemoryContextSwitchTo(caller);
-	}
-	swap_batches(cursor);
-	cursor->marked_course = cursor->course;
-	series_mark(&cursor->range);
-	cursor->mark_is_aside = true;
+	cursor->batch = (Batch){.entries = options.index_only ? palloc(BLCKSZ) : NULL,
+							.skips_dead = !TransactionStartedDuringRecovery(),
+							.memory = CurrentMemoryContext};
+	cursor->current = 0;
+	cursor->direction = options.direction;
+	cursor->next = NEXT_BEGIN;
+	cursor->keeps_pin = options.index_only || !RelationNeedsWAL(index);
+	cursor->searches = options.searches;
+	cursor->leaf.page = NULL;
+	cursor->has_dead = false;
+	cursor->tree.pages = pages_open(index);
+	cursor->tree.pages.counts = options.counts;
+	cursor->tree.copies_inner_pages = RelationNeedsWAL(index);
+	cursor->tree.copies_leaves = !cursor->keeps_pin;
+	return cursor;
 }
 
 /*
- * Goes on from a batch of one leaf by way of its sibling.  A series starts again there,
- * and catches up with the first entry.
+ * Marks the batch's dead entries on their leaf, so that later scans skip them.  If we
+ * have not kept it pinned, only an unchanged LSN shows that VACUUM has not been there.
  */
 static pg_noinline void
-resume_at_sibling(BtreeCursor *cursor, Side toward)
+mark_dead_entries(BtreeCursor *cursor)
 {
-	BUFFERS_ASSERT(cursor->options & CURSOR_REVERSIBLE);
-	cursor->course.move = MOVE_SIBLING;
-	cursor->course.hopeful = false;
-	cursor->searches = 0;
-	if (cursor->range.has_series && !cursor->stepwise)
-		series_rewind(&cursor->range, toward);
+	Pages *pages = &cursor->tree.pages;
+	PinnedPage *leaf = &cursor->leaf;
+
+	STOP_POINT("kill-items");
+	cursor->has_dead = false;
+	if (!cursor->keeps_pin)
+		pages_pin(pages, leaf->block, InvalidBuffer, false, leaf);
+	_bt_lockbuf(pages->relation, leaf->buffer, BT_READ);
+	if ((cursor->keeps_pin || page_header_words(leaf->page)->lsn == cursor->leaf_lsn) &&
+		batch_mark_dead(&cursor->batch, leaf->page))
+		MarkBufferDirtyHint(leaf->buffer, true);
+	_bt_unlockbuf(pages->relation, leaf->buffer);
+
+	/* Whether we set the marks or another scan did, a copy lacks them. */
+	if (cursor->tree.copies_inner_pages)
+		copy_drop(pages, leaf->block);
+	RelationDecrementReferenceCount(pages->relation);
 }
 
-/* See btree_step().  Caller holds no buffer lock. */
-bool
-btree_next_batch(BtreeCursor *cursor, Side toward)
+static pg_attribute_always_inline void
+leave_batch(BtreeCursor *cursor)
 {
-	Course *course = &cursor->course;
-	Batch *batch;
+	if (unlikely(cursor->has_dead))
+		mark_dead_entries(cursor);
+	pages_unpin(&cursor->leaf);
+	cursor->batch.count = cursor->current = 0;
+	cursor->batch.entries_used = 0;
+}
 
-	btree_leave_batch(cursor);
-	if (unlikely(cursor->marked_at >= 0) && !cursor->mark_is_aside)
-		set_mark_aside(cursor);
-	if (course->move != MOVE_START)
+/*
+ * Takes the matches from a leaf, and returns how to go on.  The range begins at item
+ * "first".  The leaf may hold the ranges of several of an array's elements.
+ */
+static pg_attribute_always_inline NextLeaf
+read_forward(BtreeCursor *cursor, Page page, int first)
+{
+	Range *range = &cursor->range;
+	int end = (int) PageGetMaxOffsetNumber(page) + 1;
+
+	cursor->sibling = BTPageGetOpaque(page)->btpo_next;
+	for (;;)
 	{
-		if (unlikely(toward != course->toward))
-			resume_at_sibling(cursor, toward);
-		cursor->wanted = Min(8 * cursor->wanted, MAX_WANTED);
-	}
-	course->toward = toward;
+		/* A range that came from the leaf before is likely to cover this one. */
+		int past =
+			cursor->next == NEXT_SIBLING && page_precedes(range, &range->high, page)
+				? end
+				: search_near(range, &range->high, page, first, end, first);
 
-	batch = cursor->batch;
-	batch->count = batch->nleaves = 0;
-	batch->tuples_used = 0;
-	batch->searches = 0;
-	cursor->at = 0;
-	if (course->move != MOVE_END)
-		btree_fill(cursor);
-	if (batch->count > 0)
-		return true;
-	course->move = MOVE_START;
-	return false;
+		batch_add(&cursor->batch, page, first, past, ForwardScanDirection);
+		if (past == end && page_precedes(range, &range->high, page))
+			return NEXT_SIBLING;
+		if (range->array_column < 0 || (past == end && cursor->sibling == P_NONE) ||
+			!range_next(range))
+			return NEXT_NONE;
+		if (page_precedes(range, &range->low, page))
+			return NEXT_DESCEND;
+		first = search_near(range, &range->low, page, past, end, past);
+	}
 }
 
-/* Notes the current match, or that the cursor is on none. */
+/* The same for a backward scan, whose range ends before item "past". */
+static NextLeaf
+read_backward(BtreeCursor *cursor, Page page, int past)
+{
+	const Range *range = &cursor->range;
+	int leftmost = P_FIRSTDATAKEY(BTPageGetOpaque(page));
+	int first = search_near(range, &range->low, page, leftmost, past,
+							cursor->next == NEXT_SIBLING ? leftmost : past - 1);
+
+	batch_add(&cursor->batch, page, first, past, BackwardScanDirection);
+	cursor->sibling = BTPageGetOpaque(page)->btpo_prev;
+	return first == leftmost && cursor->sibling != P_NONE ? NEXT_SIBLING : NEXT_NONE;
+}
+
+/* tree_descend() to the end of the range at which the scan begins. */
+static pg_attribute_always_inline int
+descend(BtreeCursor *cursor)
+{
+	const Range *range = &cursor->range;
+
+	pgstat_count_index_scan(range->index);
+	if (cursor->searches != NULL)
+		(*cursor->searches)++;
+	return tree_descend(&cursor->tree, range,
+						ScanDirectionIsForward(cursor->direction) ? &range->low
+																  : &range->high,
+						&cursor->leaf);
+}
+
+/*
+ * The same, by way of the sibling.  The range need not begin at its edge: since we read
+ * our leaf, that may have been deleted, and the sibling have taken over its keys.
+ */
+static int
+step_to_sibling(BtreeCursor *cursor)
+{
+	const Range *range = &cursor->range;
+	PinnedPage *leaf = &cursor->leaf;
+	int first;
+	int end;
+
+	if (pages_advice_distance(&cursor->tree.pages) > 0)
+		tree_read_ahead(&cursor->tree, cursor->sibling, cursor->direction);
+	if (ScanDirectionIsForward(cursor->direction))
+		tree_step_right(&cursor->tree, cursor->sibling, leaf);
+	else if (!tree_step_left(&cursor->tree, leaf->block, cursor->sibling, leaf))
+		return InvalidOffsetNumber;
+
+	first = P_FIRSTDATAKEY(BTPageGetOpaque(leaf->page));
+	end = (int) PageGetMaxOffsetNumber(leaf->page) + 1;
+	return ScanDirectionIsForward(cursor->direction)
+			   ? search_near(range, &range->low, leaf->page, first, end, first)
+			   : search_near(range, &range->high, leaf->page, first, end, end - 1);
+}
+
+int
+btree_next_leaf(BtreeCursor *cursor, const ItemPointerData **tids)
+{
+	PinnedPage *leaf = &cursor->leaf;
+
+	leave_batch(cursor);
+	if (cursor->next == NEXT_BEGIN)
+		cursor->next = range_first(&cursor->range) ? NEXT_DESCEND : NEXT_NONE;
+	while (cursor->next != NEXT_NONE)
+	{
+		int offset =
+			cursor->next == NEXT_DESCEND ? descend(cursor) : step_to_sibling(cursor);
+
+		if (offset == InvalidOffsetNumber)
+			break;
+		cursor->next = ScanDirectionIsForward(cursor->direction)
+						   ? read_forward(cursor, leaf->page, offset)
+						   : read_backward(cursor, leaf->page, offset);
+		cursor->leaf_lsn = page_header_words(leaf->page)->lsn;
+		tree_unlock(&cursor->tree, leaf);
+		if (!cursor->keeps_pin || cursor->batch.count == 0)
+			pages_unpin(leaf);
+		STOP_POINT("leaf-read");
+		if (cursor->batch.count > 0)
+		{
+			*tids = cursor->batch.tids;
+			return cursor->batch.count;
+		}
+	}
+	cursor->next = NEXT_BEGIN;
+	return 0;
+}
+
+const ItemPointerData *
+btree_next(BtreeCursor *cursor)
+{
+	const ItemPointerData *tids;
+
+	if (cursor->current + 1 < cursor->batch.count)
+		return &cursor->batch.tids[++cursor->current];
+	return btree_next_leaf(cursor, &tids) > 0 ? tids : NULL;
+}
+
+int
+btree_upcoming(const BtreeCursor *cursor, const ItemPointerData **tids)
+{
+	*tids = &cursor->batch.tids[cursor->current + 1];
+	return cursor->batch.count - cursor->current - 1;
+}
+
+IndexTuple
+btree_entry(const BtreeCursor *cursor)
+{
+	void *entry = cursor->batch.entries + cursor->batch.matches[cursor->current].entry;
+
+	return entry;
+}
+
 void
-btree_mark(BtreeCursor *cursor)
+btree_note_dead(BtreeCursor *cursor)
 {
-	BUFFERS_ASSERT(cursor->options & CURSOR_REVERSIBLE);
-	cursor->marked_at = cursor->batch->count > 0 ? cursor->at : -1;
-	cursor->mark_is_aside = false;
+	if (!cursor->batch.skips_dead)
+		return;
+	if (!cursor->has_dead)
+		RelationIncrementReferenceCount(cursor->range.index);
+	cursor->has_dead = true;
+	cursor->batch.matches[cursor->current].is_dead = true;
 }
 
-/* Goes back to the mark.  True if that is in another batch. */
-bool
-btree_restore(BtreeCursor *cursor)
+void
+btree_stop(BtreeCursor *cursor)
 {
-	if (cursor->marked_at < 0)
-	{
-		btree_restart(cursor);
-		return true;
-	}
-	cursor->at = cursor->marked_at;
-	if (!cursor->mark_is_aside)
-		return false;
-
-	btree_leave_batch(cursor);
-	swap_batches(cursor);
-	cursor->course = cursor->marked_course;
-	cursor->searches = 0;
-	if (cursor->stepwise)
-		series_restore(&cursor->range);
-	else if (cursor->course.move != MOVE_END)
-		resume_at_sibling(cursor, cursor->course.toward);
-	cursor->mark_is_aside = false;
-	return true;
+	leave_batch(cursor);
+	cursor->next = NEXT_BEGIN;
 }

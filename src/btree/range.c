@@ -1,224 +1,197 @@
 /*
  * range.c
- *		Places index tuples against a scan's conditions.
+ *		Turns scan keys into the two cuts that bound their matches.
+ *
+ * range_init() looks at the keys' operators once.  range_first() reads their arguments,
+ * which can differ from one scan to the next.
  */
 #include "postgres.h"
 
+#include "access/transam.h"
+#include "utils/memutils.h"
+
 #include "btree/range.h"
-
-/* A row comparison ran into the truncated part of a pivot. */
-#define ROW_TRUNCATED 2
-
-static pg_attribute_always_inline Datum
-column_value(const Range *range, IndexTuple tuple, int column, bool *is_null)
-{
-	return index_getattr(tuple, column + 1, RelationGetDescr(range->index), is_null);
-}
+#include "compat/scan.h"
 
 /*
- * against_end() for the side that a row comparison bounds.  A null among the first
- * members that differ fails the comparison, so wherever the index has such tuples, they
- * may be cut off.  A tuple that is not cut off is on the bound if its first member is.
+ * Returns how to compare the argument of a key, or INLINE_NONE.  Only a built-in operator
+ * family is known to order its types as we do.
  */
-static int
-row_against_end(const Range *range, const Condition *row, Side side, IndexTuple tuple,
-				int kept)
+static InlineType
+argument_type(Relation index, const ScanKeyData *key)
 {
-	for (int i = 0; i < row->nleading; i++)
-	{
-		Condition *member = &row->members[i];
-		bool is_null;
-		Datum value;
-		int order;
+	int column = key->sk_attno - 1;
+	Oid stored = index->rd_opcintype[column];
+	Oid given = OidIsValid(key->sk_subtype) ? key->sk_subtype : stored;
 
-		if (member->column >= kept)
-			return ROW_TRUNCATED;
-		if (member->key->sk_flags & SK_ISNULL)
-			return 1;
-		value = column_value(range, tuple, member->column, &is_null);
-		order = is_null ? member->nulls
-						: compare(&member->comparer, value, member->key->sk_argument);
-		if (order != 0)
-			return order == side ? 1 : i == 0 ? -1 : 0;
-	}
-	if (row->nleading < row->nmembers)
-		return row->members[row->nleading].key->sk_flags & SK_ISNULL ? 1 : 0;
-	return bound_on(row, side) == BOUND_EXCLUSIVE;
-}
-
-/* 1 if the condition puts the tuple beyond this end, 0 if exactly on it, else -1. */
-static pg_attribute_always_inline int
-against_end(const Range *range, Condition *condition, Side side, IndexTuple tuple,
-			int kept, Datum value, bool is_null)
-{
-	Bound bound = bound_on(condition, side);
-	int order;
-
-	if (unlikely(condition->test == TEST_IS_NULL))
-		return is_null ? 0 : -condition->nulls * side;
-	if (unlikely(is_null))
-		return condition->nulls * side;
-	if (bound == BOUND_OPEN)
-		return -1;
-	if (unlikely(condition->test != TEST_VALUE))
-		return condition->test == TEST_ROW
-				   ? row_against_end(range, condition, side, tuple, kept)
-				   : -1;
-	order = compare(&condition->comparer, value, condition->argument) * side;
-	return order != 0 ? order : bound == BOUND_EXCLUSIVE;
-}
-
-/*
- * See range_place().  A column decides, unless the tuple is exactly on one of its bounds:
- * such tuples are the last at that end, and the next column orders them.
- */
-Place
-range_place_any(const Range *range, Side side, IndexTuple tuple, int kept)
-{
-	Condition *condition = range->conditions;
-	const Condition *end = condition + range->nconditions;
-
-	for (int column = 0;; column++)
-	{
-		bool has_conditions = condition < end && condition->column == column;
-		Place undecided = PLACE_WITHIN;
-		bool tied = false;
-		bool is_null;
-		Datum value;
-
-		if (column >= kept)
-			return has_conditions ? PLACE_TIED_SHORT : PLACE_TIED;
-		if (!has_conditions)
-			return PLACE_WITHIN;
-
-		value = column_value(range, tuple, column, &is_null);
-		for (; condition < end && condition->column == column; condition++)
-		{
-			int verdict = condition->bounds ? against_end(range, condition, side, tuple,
-														  kept, value, is_null)
-											: -1;
-
-			if (verdict == 1)
-				return PLACE_BEYOND;
-			if (verdict == ROW_TRUNCATED)
-				undecided = PLACE_TIED_SHORT;
-			tied |= verdict == 0;
-		}
-		if (!tied || undecided != PLACE_WITHIN)
-			return undecided;
-	}
+	if (index->rd_opfamily[column] >= FirstGenbkiObjectId ||
+		!inline_types_compare(stored, given))
+		return INLINE_NONE;
+	if (inline_type_of(stored) == INLINE_TEXT &&
+		!(OidIsValid(index->rd_indcollation[column]) &&
+		  compat_collation_is_c(index->rd_indcollation[column])))
+		return INLINE_NONE;
+	return inline_type_of(given);
 }
 
 static bool
-order_passes(const Condition *condition, int order)
+is_descending(const Range *range, int column)
 {
-	if (order == 0)
-		return condition->low != BOUND_EXCLUSIVE && condition->high != BOUND_EXCLUSIVE;
-	return bound_on(condition, order) == BOUND_OPEN;
+	return (range->index->rd_indoption[column] & INDOPTION_DESC) != 0;
 }
 
-/*
- * Going through an array toward one end: the first element that is not behind "value",
- * which "comparer" takes on its left.  -1 or the number of elements if all are.
- */
-static int
-search_elements(const Condition *condition, Comparer *comparer, Datum value, Side toward,
-				bool *equal)
-{
-	int low = 0;
-	int high = condition->nelements;
-
-	while (low < high)
-	{
-		int middle = low + (high - low) / 2;
-		int order = compare(comparer, value, condition->elements[middle].value);
-
-		if (order == 0)
-		{
-			*equal = true;
-			return middle;
-		}
-		if (order > 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	*equal = false;
-	return toward == SIDE_HIGH ? low : low - 1;
-}
-
-/* search_elements() for a value of the column. */
-int
-condition_first_element(Condition *condition, Datum value, Side toward, bool *equal)
-{
-	return search_elements(condition, &condition->comparer, value, toward, equal);
-}
-
-/*
- * Does a value that is not null pass a condition other than a row comparison?  "comparer"
- * takes it on the left, and the condition's type on the right.  If an element
- * matches, its position is added to "*position".
- */
-bool
-condition_accepts(const Condition *condition, Comparer *comparer, Datum value,
-				  int64 *position)
-{
-	bool equal;
-	int element;
-
-	if (condition->test == TEST_VALUE)
-		return order_passes(condition, compare(comparer, value, condition->argument));
-	if (condition->test != TEST_SET)
-		return condition->test != TEST_IS_NULL;
-	element = search_elements(condition, comparer, value, SIDE_HIGH, &equal);
-	if (equal)
-		*position += condition->elements[element].position;
-	return equal;
-}
-
-/* Each member has the row's operator, as its own column's order sees it. */
+/* Gives one more key its place in the range.  False if it has none. */
 static bool
-row_passes(const Range *range, const Condition *row, IndexTuple tuple)
+add_key(Range *range, const ScanKeyData *key)
 {
-	for (int i = 0;; i++)
-	{
-		Condition *member = &row->members[i];
-		bool is_null;
-		Datum value = column_value(range, tuple, member->column, &is_null);
-		int order;
+	int column = key->sk_attno - 1;
+	bool is_array = (key->sk_flags & SK_SEARCHARRAY) != 0;
+	RangeKey entry = {.key = key};
+	RangeKey *bound;
 
-		if (is_null || (member->key->sk_flags & SK_ISNULL))
+	if (column != range->nequal || column == RANGE_MAX_COLUMNS ||
+		(key->sk_flags & (SK_ROW_HEADER | SK_SEARCHNULL)))
+		return false;
+	entry.type = argument_type(range->index, key);
+	if (entry.type == INLINE_NONE)
+		return false;
+	range->column_types[column] = inline_type_of(range->index->rd_opcintype[column]);
+
+	if (key->sk_strategy == BTEqualStrategyNumber)
+	{
+		if (range->excludes_nulls || (is_array && range->array_column >= 0))
 			return false;
-		order = compare(&member->comparer, value, member->key->sk_argument);
-		if (order != 0 || i == row->nmembers - 1)
-			return order_passes(member, order);
+		if (is_array)
+			range->array_column = column;
+		range->equal[range->nequal++] = entry;
+		return true;
 	}
+
+	range->excludes_nulls = true;
+	if (key->sk_flags & SK_SEARCHNOTNULL)
+		return true;
+	bound = (key->sk_strategy > BTEqualStrategyNumber) != is_descending(range, column)
+				? &range->low_bound
+				: &range->high_bound;
+	if (is_array || bound->key != NULL)
+		return false;
+	*bound = entry;
+	return true;
 }
 
-/* Does a leaf tuple within the range match? */
-bool
-range_filters_pass(const Range *range, IndexTuple tuple)
+/* Sets all of a cut that does not depend on the arguments. */
+static void
+init_cut(const Range *range, Cut *cut, const ScanKeyData *bound, bool is_low)
 {
-	int64 unused = 0;
+	bool inclusive = true;
 
-	for (int i = 0; i < range->nconditions; i++)
+	cut->is_low = is_low;
+	cut->ncolumns = range->nequal;
+	cut->ends_in_null = false;
+	if (bound != NULL)
 	{
-		Condition *condition = &range->conditions[i];
-		bool is_null;
-		Datum value;
-
-		if (!condition->filters || condition->test == TEST_NONE)
-			continue;
-		if (condition->test == TEST_ROW)
-		{
-			if (!row_passes(range, condition, tuple))
-				return false;
-			continue;
-		}
-		value = column_value(range, tuple, condition->column, &is_null);
-		if (is_null ? condition->test != TEST_IS_NULL
-					: !condition_accepts(condition, &condition->comparer, value, &unused))
-			return false;
+		cut->ncolumns++;
+		inclusive = bound->sk_strategy == BTLessEqualStrategyNumber ||
+					bound->sk_strategy == BTGreaterEqualStrategyNumber;
 	}
+	else if (range->excludes_nulls &&
+			 is_low == ((range->index->rd_indoption[range->nequal] &
+						 INDOPTION_NULLS_FIRST) != 0))
+	{
+		/* This end is open, but must stop short of the nulls that lie there. */
+		cut->ncolumns++;
+		cut->ends_in_null = true;
+		inclusive = false;
+	}
+	cut->after_equal = is_low != inclusive;
+
+	cut->first_type = INLINE_NONE;
+	if (cut->ncolumns > cut->ends_in_null && is_integer_type(range->column_types[0]) &&
+		!is_descending(range, 0))
+		cut->first_type = range->column_types[0];
+}
+
+/* Returns false if the keys do not make a range.  They are in the order of the columns.
+ */
+bool
+range_init(Range *range, Relation index, const ScanKeyData *keys, int nkeys)
+{
+	range->index = index;
+	range->nequal = range->nelements = range->elements_used = 0;
+	range->low_bound.key = range->high_bound.key = NULL;
+	range->excludes_nulls = false;
+	range->array_column = -1;
+	range->array_memory = NULL;
+	for (int i = 0; i < nkeys; i++)
+		if (!add_key(range, &keys[i]))
+			return false;
+
+	init_cut(range, &range->low, range->low_bound.key, true);
+	init_cut(range, &range->high, range->high_bound.key, false);
+	if (range->array_column >= 0)
+		range->array_memory = AllocSetContextCreate(
+			CurrentMemoryContext, "buffers array keys", ALLOCSET_SMALL_SIZES);
+	return true;
+}
+
+static pg_attribute_always_inline void
+set_value(Cut *cut, int column, Datum value)
+{
+	cut->values[column] = value;
+	if (column == 0)
+		cut->first = DatumGetInt64(value);
+}
+
+/* Puts a key's argument in a cut.  False if it is null, and so matches nothing. */
+static pg_attribute_always_inline bool
+load_argument(Cut *cut, int column, RangeKey from)
+{
+	if (from.key == NULL)
+		return true;
+	set_value(cut, column, comparable_value(from.type, from.key->sk_argument));
+	return !(from.key->sk_flags & SK_ISNULL);
+}
+
+/* Begins with the keys' present arguments.  False if nothing can match them. */
+bool
+range_first(Range *range)
+{
+	MemoryContext caller;
+	RangeKey array;
+
+	for (int column = 0; column < range->nequal; column++)
+		if (!load_argument(&range->low, column, range->equal[column]) ||
+			!load_argument(&range->high, column, range->equal[column]))
+			return false;
+	if (!load_argument(&range->low, range->nequal, range->low_bound) ||
+		!load_argument(&range->high, range->nequal, range->high_bound))
+		return false;
+	if (likely(range->array_column < 0))
+		return true;
+
+	array = range->equal[range->array_column];
+	MemoryContextReset(range->array_memory);
+	caller = MemoryContextSwitchTo(range->array_memory);
+	range->elements =
+		sorted_array_values(array.key->sk_argument, array.type, &range->nelements);
+	MemoryContextSwitchTo(caller);
+	range->elements_used = 0;
+	return range_next(range);
+}
+
+/* Moves to the array's next element in the order of the index.  False if there is none.
+ */
+bool
+range_next(Range *range)
+{
+	int element = range->elements_used;
+
+	if (element == range->nelements)
+		return false;
+	range->elements_used++;
+	if (is_descending(range, range->array_column))
+		element = range->nelements - 1 - element;
+	set_value(&range->low, range->array_column, range->elements[element]);
+	set_value(&range->high, range->array_column, range->elements[element]);
 	return true;
 }

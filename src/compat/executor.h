@@ -1,6 +1,6 @@
 /*
  * executor.h
- *		How the executor's scan nodes and bitmaps differ between PostgreSQL 15 and 18.
+ *		How bitmap scans and EXPLAIN differ between PostgreSQL 15 and 18.
  */
 #ifndef BUFFERS_COMPAT_EXECUTOR_H
 #define BUFFERS_COMPAT_EXECUTOR_H
@@ -17,31 +17,34 @@
 /* Does "Heap Blocks" include those of a bitmap that lie past the table's end? */
 #define COMPAT_COUNTS_MISSING_BLOCKS (PG_VERSION_NUM < 180000)
 
-/* Where EXPLAIN ANALYZE finds an index scan node's "Index Searches", or NULL. */
-static inline uint64 *
-compat_search_counter(PlanState *node)
+/* Adds to EXPLAIN ANALYZE's "Heap Blocks". */
+static inline void
+compat_count_heap_blocks(BitmapHeapScanState *node, bool lossy, int count)
 {
 #if PG_VERSION_NUM >= 180000
-	if (IsA(node, IndexScanState))
-		return &castNode(IndexScanState, node)->iss_Instrument.nsearches;
-	if (IsA(node, IndexOnlyScanState))
-		return &castNode(IndexOnlyScanState, node)->ioss_Instrument.nsearches;
-	return &castNode(BitmapIndexScanState, node)->biss_Instrument.nsearches;
+	node->stats.lossy_pages += lossy ? count : 0;
+	node->stats.exact_pages += lossy ? 0 : count;
 #else
-	return NULL;
+	node->lossy_pages += lossy ? count : 0;
+	node->exact_pages += lossy ? 0 : count;
 #endif
 }
 
-/* Counts one of EXPLAIN ANALYZE's "Heap Blocks". */
+/*
+ * Lets all processes of a parallel scan go through the node's bitmap.  Up to 17, one that
+ * runs the stock code expects a second iterator for its prefetching.
+ */
 static inline void
-compat_count_heap_block(BitmapHeapScanState *node, bool lossy)
+compat_share_bitmap(BitmapHeapScanState *node)
 {
-#if PG_VERSION_NUM >= 180000
-	node->stats.lossy_pages += lossy;
-	node->stats.exact_pages += !lossy;
-#else
-	node->lossy_pages += lossy;
-	node->exact_pages += !lossy;
+	node->pstate->tbmiterator = tbm_prepare_shared_iterate(node->tbm);
+#if PG_VERSION_NUM < 180000
+	if (node->prefetch_maximum > 0)
+	{
+		node->pstate->prefetch_iterator = tbm_prepare_shared_iterate(node->tbm);
+		node->pstate->prefetch_pages = 0;
+		node->pstate->prefetch_target = -1;
+	}
 #endif
 }
 
@@ -55,19 +58,32 @@ typedef struct BitmapPage
 	OffsetNumber space[MaxHeapTuplesPerPage];
 } BitmapPage;
 
-/* An iterator is one palloc'd piece, and can be freed after its bitmap. */
 #if PG_VERSION_NUM >= 180000
+typedef TBMPrivateIterator PrivateBitmapIterator;
+#define compat_begin_private_iterate tbm_begin_private_iterate
+#define compat_end_private_iterate tbm_end_private_iterate
+#else
+typedef TBMIterator PrivateBitmapIterator;
+#define compat_begin_private_iterate tbm_begin_iterate
+#define compat_end_private_iterate tbm_end_iterate
+#endif
 
-typedef TBMPrivateIterator BitmapIterator;
-#define compat_bitmap_begin tbm_begin_private_iterate
-#define compat_bitmap_end tbm_end_private_iterate
-
-static inline bool
-compat_bitmap_next(BitmapIterator *iterator, BitmapPage *page)
+/* At most one is set.  Either is a single palloc'd piece, and may outlive its bitmap. */
+typedef struct BitmapIterator
 {
+	PrivateBitmapIterator *own;
+	TBMSharedIterator *shared;
+} BitmapIterator;
+
+/* Fills "page" with the bitmap's next.  False if there is none. */
+static inline bool
+compat_bitmap_next(BitmapIterator iterator, BitmapPage *page)
+{
+#if PG_VERSION_NUM >= 180000
 	TBMIterateResult result;
 
-	if (!tbm_private_iterate(iterator, &result))
+	if (iterator.own != NULL ? !tbm_private_iterate(iterator.own, &result)
+							 : !tbm_shared_iterate(iterator.shared, &result))
 		return false;
 	page->block = result.blockno;
 	page->count = result.lossy ? -1
@@ -75,19 +91,10 @@ compat_bitmap_next(BitmapIterator *iterator, BitmapPage *page)
 														lengthof(page->space));
 	page->recheck = result.recheck;
 	page->offsets = page->space;
-	return true;
-}
-
 #else
-
-typedef TBMIterator BitmapIterator;
-#define compat_bitmap_begin tbm_begin_iterate
-#define compat_bitmap_end tbm_end_iterate
-
-static inline bool
-compat_bitmap_next(BitmapIterator *iterator, BitmapPage *page)
-{
-	const TBMIterateResult *result = tbm_iterate(iterator);
+	const TBMIterateResult *result = iterator.own != NULL
+										 ? tbm_iterate(iterator.own)
+										 : tbm_shared_iterate(iterator.shared);
 
 	if (result == NULL)
 		return false;
@@ -95,9 +102,8 @@ compat_bitmap_next(BitmapIterator *iterator, BitmapPage *page)
 	page->count = result->ntuples;
 	page->recheck = result->recheck;
 	page->offsets = result->offsets;
+#endif
 	return true;
 }
-
-#endif
 
 #endif

@@ -19,16 +19,6 @@
 #error "buffers needs a processor with 64-bit atomic operations"
 #endif
 
-/*
- * Does everyone see that an LWLock is taken before they see what its holder stores?  On
- * arm64 that depends on the instructions that the server was built with.
- */
-#ifdef __x86_64__
-#define COMPAT_LOCK_PRECEDES_STORES true
-#else
-#define COMPAT_LOCK_PRECEDES_STORES false
-#endif
-
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h" /* part of postgres.h before */
 #endif

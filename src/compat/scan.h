@@ -1,14 +1,15 @@
 /*
  * scan.h
- *		How B-tree scans differ between PostgreSQL 15 and 18.
+ *		How index scans differ between PostgreSQL 15 and 18.
  */
 #ifndef BUFFERS_COMPAT_SCAN_H
 #define BUFFERS_COMPAT_SCAN_H
 
 #include "access/genam.h"
 #include "access/nbtree.h"
-#include "utils/rel.h"
+#include "nodes/execnodes.h"
 #include "utils/pg_locale.h"
+#include "utils/rel.h"
 #include "utils/snapmgr.h"
 
 #include "compat/platform.h"
@@ -35,19 +36,33 @@ compat_btree_root(Relation index)
 #endif
 }
 
-/*
- * Does a B-tree scan search once for each combination of its arrays' elements, in
- * whatever columns, and count that search even if its keys can match nothing?
- */
-#define COMPAT_SEARCH_PER_COMBINATION (PG_VERSION_NUM < 170000)
+/* index_beginscan() for a plan node with no ORDER BY keys. */
+static inline IndexScanDesc
+compat_index_beginscan(ScanState *node, Relation index, int nkeys)
+{
+	return index_beginscan(node->ss_currentRelation, index, node->ps.state->es_snapshot,
+#if PG_VERSION_NUM >= 180000
+						   IsA(node, IndexScanState)
+							   ? &castNode(IndexScanState, node)->iss_Instrument
+							   : &castNode(IndexOnlyScanState, node)->ioss_Instrument,
+#endif
+						   nkeys, 0);
+}
 
-/* Does one that has left its first leaf try the next before it descends again? */
-#define COMPAT_TRIES_SIBLING_FIRST (PG_VERSION_NUM >= 180000)
-
-/* Does it descend, and count that, for a row comparison that can match nothing? */
-#define COMPAT_SEARCHES_FOR_ANY_ROW (PG_VERSION_NUM / 10000 == 17)
-
-#define COMPAT_HAS_SKIP_SCAN (PG_VERSION_NUM >= 180000)
+/* Where EXPLAIN ANALYZE finds an index scan node's "Index Searches", or NULL. */
+static inline uint64 *
+compat_search_counter(ScanState *node)
+{
+#if PG_VERSION_NUM >= 180000
+	if (IsA(node, IndexScanState))
+		return &castNode(IndexScanState, node)->iss_Instrument.nsearches;
+	if (IsA(node, IndexOnlyScanState))
+		return &castNode(IndexOnlyScanState, node)->ioss_Instrument.nsearches;
+	return &castNode(BitmapIndexScanState, node)->biss_Instrument.nsearches;
+#else
+	return NULL;
+#endif
+}
 
 /* Does this collation order text as memcmp() does? */
 static inline bool

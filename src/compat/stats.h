@@ -6,6 +6,7 @@
 #define BUFFERS_COMPAT_STATS_H
 
 #include "pgstat.h"
+#include "storage/bufmgr.h"
 #include "utils/rel.h"
 
 #include "compat/platform.h"
@@ -19,7 +20,7 @@
 
 /* Counts a hit where ReadBuffer would, but for pgBufferUsage.  All of it is local. */
 static pg_attribute_always_inline void
-compat_count_block_hit(Relation relation)
+compat_count_block_hit(Relation relation, BufferAccessStrategy strategy)
 {
 	if (pgstat_should_count_relation(relation))
 	{
@@ -27,18 +28,26 @@ compat_count_block_hit(Relation relation)
 		PENDING_COUNT(relation, blocks_hit)++;
 	}
 #if PG_VERSION_NUM >= 180000
-	pgstat_count_io_op(IOOBJECT_RELATION, IOCONTEXT_NORMAL, IOOP_HIT, 1, 0);
+	pgstat_count_io_op(IOOBJECT_RELATION,
+					   strategy != NULL ? IOCONTEXT_BULKREAD : IOCONTEXT_NORMAL, IOOP_HIT,
+					   1, 0);
 #elif PG_VERSION_NUM >= 160000
-	pgstat_count_io_op(IOOBJECT_RELATION, IOCONTEXT_NORMAL, IOOP_HIT);
+	pgstat_count_io_op(IOOBJECT_RELATION,
+					   strategy != NULL ? IOCONTEXT_BULKREAD : IOCONTEXT_NORMAL,
+					   IOOP_HIT);
 #endif
 }
 
-/* pgstat_count_index_scan(), any number of times. */
-static inline void
-compat_count_index_scans(Relation index, int64 scans)
+/* Returns what pgstat_count_heap_getnext() adds to, or else pgstat_count_heap_fetch(). */
+static pg_attribute_always_inline int64 *
+compat_row_counter(Relation table, bool sequential)
 {
-	if (pgstat_should_count_relation(index))
-		PENDING_COUNT(index, numscans) += scans;
+	static int64 uncounted;
+
+	if (!pgstat_should_count_relation(table))
+		return &uncounted;
+	return sequential ? &PENDING_COUNT(table, tuples_returned)
+					  : &PENDING_COUNT(table, tuples_fetched);
 }
 
 #endif

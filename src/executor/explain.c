@@ -1,81 +1,194 @@
 /*
  * explain.c
- *		Shows in EXPLAIN which scans are served.
+ *		Tells the user each scan node's verdict, in notices and in EXPLAIN.
+ *
+ * Only 18 has a hook for a node's part of a plan.  So that every server can show
+ *verdicts, we add them to the lines of a text plan on their way to the client.  Lines and
+ *nodes come in the same order.  The other formats are one row, which matches no node and
+ *stays as it is.
  */
 #include "postgres.h"
 
+#include "access/parallel.h"
 #include "commands/explain.h"
+#include "nodes/nodeFuncs.h"
+#include "tcop/utility.h"
+#include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
 #include "compat/executor.h"
-#include "executor/eligible.h"
+#include "executor/verdict.h"
 
-bool explain_lookups;
+bool log_lookups;
+bool explain_is_running;
 
-/* The indexes that one started plan scans. */
-typedef struct PlanIndexes
+static bool explain_lookups;
+
+/* One EXPLAIN statement.  It stands between the server and the real receiver. */
+typedef struct Marker
 {
-	dlist_node link;
-	const EState *estate;
-	List *served;
-	List *refused;
-	MemoryContextCallback on_end;
-} PlanIndexes;
+	DestReceiver receiver;
+	DestReceiver *client;
+	MemoryContext memory;
+	const ErrorContextCallback *level; /* functions run their queries at a deeper one */
+	List *seen;                        /* the current plan's nodes; subplans can repeat */
+	List *names;                       /* how each scan node's line begins */
+	List *verdicts;
+	int next;
+} Marker;
 
-/* Newest first.  A plan's inner queries have ended by the time that it is explained. */
-static dlist_head started_plans = DLIST_STATIC_INIT(started_plans);
-static explain_get_index_name_hook_type previous_name_hook;
+static Marker *marker;
+static ProcessUtility_hook_type previous_utility_hook;
 
-static PlanIndexes *
-newest_plan(void)
+static char *
+verdict_of(const ServedNode *served)
 {
-	return dlist_is_empty(&started_plans)
-			   ? NULL
-			   : dlist_head_element(PlanIndexes, link, &started_plans);
+	return served->refusal == NULL ? pstrdup("served")
+								   : psprintf("not served: %s", served->refusal);
 }
 
 static void
-forget_plan(void *arg)
+notice_relation(const ServedNode *served, Oid relation)
 {
-	PlanIndexes *plan = arg;
+	const char *name = get_rel_name(relation);
 
-	dlist_delete(&plan->link);
+	if (name != NULL && !IsParallelWorker())
+		ereport(NOTICE, errmsg("%s \"%s\" are %s",
+							   served->is_sequential ? "sequential scans of table"
+													 : "lookups on index",
+							   name, verdict_of(served)));
 }
 
-/* Called for each index scan of a plan that is starting, if "explain_lookups" is on. */
 void
-explain_note_scan(const PlanState *node, bool served)
+notice_verdict(const ServedNode *served)
 {
-	MemoryContext caller = MemoryContextSwitchTo(node->state->es_query_cxt);
-	PlanIndexes *plan = newest_plan();
-	List **list;
+	ListCell *cell;
 
-	if (plan == NULL || plan->estate != node->state)
+	notice_relation(served, served->relation);
+	foreach (cell, served->other_indexes)
+		notice_relation(served, lfirst_oid(cell));
+}
+
+static const char *
+line_start_of(const PlanState *node)
+{
+	if (IsA(node, SeqScanState))
+		return "Seq Scan on ";
+	if (IsA(node, BitmapHeapScanState))
+		return "Bitmap Heap Scan on ";
+	return IsA(node, IndexScanState) ? "Index Scan " : "Index Only Scan ";
+}
+
+/* The server's walker visits nodes in the order in which EXPLAIN shows them. */
+static bool
+note_node(PlanState *node, void *unused)
+{
+	const ServedNode *served = node_search(node);
+
+	if (served != NULL && !list_member_ptr(marker->seen, node))
 	{
-		plan = palloc0(sizeof(PlanIndexes));
-		plan->estate = node->state;
-		plan->on_end = (MemoryContextCallback){.func = forget_plan, .arg = plan};
-		MemoryContextRegisterResetCallback(CurrentMemoryContext, &plan->on_end);
-		dlist_push_head(&started_plans, &plan->link);
+		marker->seen = lappend(marker->seen, node);
+		marker->names = lappend(marker->names, pstrdup(line_start_of(node)));
+		marker->verdicts = lappend(marker->verdicts, verdict_of(served));
 	}
-	list = served ? &plan->served : &plan->refused;
-	*list = lappend_oid(*list, scanned_index(node->plan));
+	return planstate_tree_walker(node, note_node, unused);
+}
+
+/* Call this for each query that starts while "explain_is_running". */
+void
+explain_note_query(QueryDesc *query)
+{
+	MemoryContext caller;
+
+	if (!explain_lookups || marker->level != error_context_stack)
+		return;
+	caller = MemoryContextSwitchTo(marker->memory);
+	marker->seen = NIL;
+	note_node(query->planstate, NULL);
 	MemoryContextSwitchTo(caller);
 }
 
-/* The one hook that every version has in a plan's text.  It is not told the node. */
 static const char *
-name_index(Oid index_id)
+after_prefix(const char *line, const char *prefix)
 {
-	const char *name = previous_name_hook != NULL ? previous_name_hook(index_id) : NULL;
-	const PlanIndexes *plan = newest_plan();
+	return strncmp(line, prefix, strlen(prefix)) == 0 ? line + strlen(prefix) : line;
+}
 
-	if (!explain_lookups || plan == NULL || !list_member_oid(plan->served, index_id))
-		return name;
-	return psprintf("%s [%s]", name != NULL ? name : get_rel_name(index_id),
-					list_member_oid(plan->refused, index_id) ? "partly served"
-															 : "served");
+static bool
+receive_line(TupleTableSlot *slot, DestReceiver *self)
+{
+	Datum original = slot->tts_values[0];
+	const char *line;
+	const char *start;
+	bool goes_on;
+
+	if (marker->next < list_length(marker->names))
+	{
+		line = TextDatumGetCString(original);
+		start = after_prefix(after_prefix(line + strspn(line, " "), "->  "), "Parallel ");
+		if (after_prefix(start, list_nth(marker->names, marker->next)) != start)
+		{
+			const char *verdict = list_nth(marker->verdicts, marker->next++);
+
+			slot->tts_values[0] = CStringGetTextDatum(psprintf("%s [%s]", line, verdict));
+		}
+	}
+	goes_on = marker->client->receiveSlot(slot, marker->client);
+	slot->tts_values[0] = original;
+	return goes_on;
+}
+
+static void
+start_receiving(DestReceiver *self, int operation, TupleDesc columns)
+{
+	marker->client->rStartup(marker->client, operation, columns);
+}
+
+static void
+stop_receiving(DestReceiver *self)
+{
+	marker->client->rShutdown(marker->client);
+}
+
+static void
+process_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
+				ProcessUtilityContext context, ParamListInfo parameters,
+				QueryEnvironment *environment, DestReceiver *client,
+				QueryCompletion *done)
+{
+	ProcessUtility_hook_type next =
+		previous_utility_hook != NULL ? previous_utility_hook : standard_ProcessUtility;
+	Marker *outer = marker;
+	Marker own;
+
+	if (!IsA(statement->utilityStmt, ExplainStmt))
+	{
+		next(statement, text, read_only_tree, context, parameters, environment, client,
+			 done);
+		return;
+	}
+
+	own = (Marker){.receiver = {.receiveSlot = receive_line,
+								.rStartup = start_receiving,
+								.rShutdown = stop_receiving,
+								.mydest = client->mydest},
+				   .client = client,
+				   .memory = CurrentMemoryContext,
+				   .level = error_context_stack};
+	marker = &own;
+	explain_is_running = true;
+	PG_TRY();
+	{
+		next(statement, text, read_only_tree, context, parameters, environment,
+			 explain_lookups ? &own.receiver : client, done);
+	}
+	PG_FINALLY();
+	{
+		marker = outer;
+		explain_is_running = outer != NULL;
+	}
+	PG_END_TRY();
 }
 
 #if COMPAT_HAS_EXPLAIN_OPTIONS
@@ -85,7 +198,7 @@ name_index(Oid index_id)
 #include "commands/explain_state.h"
 
 static int extension_id;
-static explain_per_node_hook_type previous_hook;
+static explain_per_node_hook_type previous_node_hook;
 
 static void
 parse_option(ExplainState *es, DefElem *option, ParseState *pstate)
@@ -96,34 +209,17 @@ parse_option(ExplainState *es, DefElem *option, ParseState *pstate)
 	SetExplainExtensionState(es, extension_id, wanted);
 }
 
-/* "ancestors" runs from the parent upward; a SubPlan in it starts a tree of its own. */
-static Placement
-placement_from(const List *ancestors, int level, const Plan *plan)
-{
-	const Plan *parent;
-
-	if (level == list_length(ancestors) || IsA(list_nth(ancestors, level), SubPlan))
-		return TOP_PLACEMENT;
-	parent = list_nth(ancestors, level);
-	return place_child(parent, plan, placement_from(ancestors, level + 1, parent));
-}
-
 static void
 explain_node(PlanState *node, List *ancestors, const char *relationship,
 			 const char *plan_name, ExplainState *es)
 {
 	const bool *wanted = GetExplainExtensionState(es, extension_id);
-	const char *refusal;
+	const ServedNode *served = node_search(node);
 
-	if (previous_hook != NULL)
-		previous_hook(node, ancestors, relationship, plan_name, es);
-	if (wanted == NULL || !*wanted ||
-		!(OidIsValid(scanned_index(node->plan)) || IsA(node, BitmapHeapScanState)))
-		return;
-	refusal = lookup_refusal(node, placement_from(ancestors, 0, node->plan));
-	ExplainPropertyText("Buffers Lookups",
-						refusal == NULL ? "served" : psprintf("not served: %s", refusal),
-						es);
+	if (previous_node_hook != NULL)
+		previous_node_hook(node, ancestors, relationship, plan_name, es);
+	if (wanted != NULL && *wanted && served != NULL)
+		ExplainPropertyText("Buffers Lookups", verdict_of(served), es);
 }
 
 static void
@@ -131,7 +227,7 @@ add_option(void)
 {
 	extension_id = GetExplainExtensionId("buffers");
 	RegisterExtensionExplainOption("buffers_lookups", parse_option);
-	previous_hook = explain_per_node_hook;
+	previous_node_hook = explain_per_node_hook;
 	explain_per_node_hook = explain_node;
 }
 
@@ -142,10 +238,16 @@ add_option(void)
 void
 explain_init(void)
 {
+	DefineCustomBoolVariable(
+		"buffers.log_lookups",
+		"Sends a notice for each scan, saying whether it is served or why not.",
+		"The notices go to the client, not to the server's log; see the view buffers.scans.",
+		&log_lookups, false, PGC_USERSET, 0, NULL, NULL, NULL);
 	DefineCustomBoolVariable("buffers.explain_lookups",
-							 "Marks the indexes of served scans in EXPLAIN.", NULL,
-							 &explain_lookups, false, PGC_USERSET, 0, NULL, NULL, NULL);
-	previous_name_hook = explain_get_index_name_hook;
-	explain_get_index_name_hook = name_index;
+							 "Says in EXPLAIN's text format whether each scan is served.",
+							 NULL, &explain_lookups, false, PGC_USERSET, 0, NULL, NULL,
+							 NULL);
+	previous_utility_hook = ProcessUtility_hook;
+	ProcessUtility_hook = process_utility;
 	add_option();
 }

@@ -1,6 +1,6 @@
 /*
  * lookups.h
- *		Serves index and bitmap scans, and the nested loops over them.
+ *		Serves the sequential, index and bitmap scans of ordinary queries.
  */
 #ifndef BUFFERS_EXECUTOR_LOOKUPS_H
 #define BUFFERS_EXECUTOR_LOOKUPS_H

@@ -1,147 +1,113 @@
 /*
  * heap.h
- *		Fetches the row versions that a batch of row IDs leads to.
+ *		The visitor, which turns row IDs and block numbers into the rows that a scan
+ *returns.
+ *
+ * It is on at most one page of the table at a time.  It pins that page by the cheapest
+ *way, prunes it, decides what the snapshot sees, takes predicate locks, tests the scan's
+ * leading conditions, keeps the table's statistics, and points the scan's slot at each
+ *row. What it is told of pages to come only makes it faster.
  */
 #ifndef BUFFERS_HEAP_HEAP_H
 #define BUFFERS_HEAP_HEAP_H
 
-#include "access/htup_details.h"
-#include "executor/tuptable.h"
+#include "access/sdir.h"
+#include "nodes/execnodes.h"
+#include "storage/predicate.h"
 
 #include "page/page.h"
 
-/* The most rows that are prefetched together, or judged in one visit to a page. */
-#define ROWS_MAX_DEPTH 32
+typedef struct Visitor Visitor;
 
-/* Taking more columns than a query reads costs a few instructions each. */
-#define MAX_LEADING 6
-
-/*
- * The slot owns our only pin on a server buffer, even while it is empty.  So the
- * executor's own clean-up releases all that we have of the server's.
- */
-typedef struct RowReader
+/* A row that an index leads to, or a whole page. */
+typedef struct RowId
 {
-	Pages pages;
-	Snapshot snapshot;
-	BufferHeapTupleTableSlot *slot;
+	BlockNumber block;
+	OffsetNumber offset; /* InvalidOffsetNumber for a whole page */
+	bool recheck;        /* the index condition must be tested on the row */
+
+	/* A source leaves the rest zero. */
+	bool advised;         /* the kernel has been told of the page */
+	OffsetNumber version; /* the visible version, if the visitor has already found it */
+	Buffer guess;         /* from pages_guess(), if the row has been prefetched */
+} RowId;
+
+typedef enum RowResult
+{
+	ROW_FOUND,     /* the slot has a row, which has yet to pass the node's filter */
+	ROW_QUALIFIED, /* the slot has a row that has passed it */
+	ROW_REJECTED,  /* there is a visible row, but it fails the filter */
+	ROW_NONE,
+	ROW_DEAD, /* there is none, for any transaction */
+} RowResult;
+
+/* Each kind has the rules of the server's scan of that name. */
+typedef enum ScanKind
+{
+	SCAN_INDEX,
+	SCAN_BITMAP,
+	SCAN_SEQUENTIAL,
+} ScanKind;
+
+typedef struct VisitorOptions
+{
+	ScanKind kind;
+	ScanState *node;      /* has the table, an MVCC snapshot and the filter */
+	TupleTableSlot *slot; /* one for buffer heap tuples */
+	PageCounts *counts;
 
 	/*
-	 * A copy of a buffer slot shares its tuple and relies on the buffer's pin.  So the
-	 * slot may point into a frame only if nothing can copy it.
+	 * Nothing copies the slot to another of its kind, which would share its tuple and its
+	 * pin.  Then the slot needs no pin of its own, and can point into a copy of a page.
 	 */
-	bool slot_may_point;
-
-	bool is_large; /* the table; see wants_copy() */
-
-	/* The leading columns that are passed by value, which we take out of each row. */
-	int nleading;
-	uint8 leading_widths[MAX_LEADING];
-	uint8 leading_offsets[MAX_LEADING];
-	uint32 leading_end;
-
-	/* The page of the last fetch. */
-	BlockNumber block;
-	PoolPin pin; /* no frame unless we hold its copy */
-
-	/* The batch, which is the caller's. */
-	const ItemPointerData *tids;
-	int count;
-	uint32 batch;                      /* changes with each */
-	int current;                       /* the row that was fetched last */
-	int depth;                         /* how many rows to prefetch next time */
-	int prefetched;                    /* the first row that is not */
-	int hinted;                        /* the first row of the last prefetch */
-	const char *hints[ROWS_MAX_DEPTH]; /* for pages_pin_buffer(), from that row on */
-
-	/* What the snapshot sees of these rows, which are on one page; see fetch.c. */
-	int judged_from;
-	int judged_to;
-	OffsetNumber verdicts[ROWS_MAX_DEPTH];
-	bits8 visible_items[MaxOffsetNumber / BITS_PER_BYTE + 1]; /* for a whole page */
-
-	/* Read-ahead: the next row to consider, and a queue of those advised. */
-	int to_advise;
-	uint32 advised_head;
-	uint32 advised_tail;
-	int advised[MAX_READ_AHEAD];
-} RowReader;
-
-typedef enum RowFetch
-{
-	ROW_FOUND,
-	ROW_INVISIBLE,
-	ROW_DEAD, /* to every transaction */
-} RowFetch;
-
-/* Where an integer lies in a row, after its header. */
-typedef struct FixedColumn
-{
-	int offset;
-	int width;
-} FixedColumn;
+	bool slot_is_only_read;
+} VisitorOptions;
 
 #pragma GCC visibility push(hidden)
 
-/* ahead.c */
-extern void rows_prefetch_these(const Pages *table, const ItemPointerData *tids,
-								int count, bool copies, uint32 reach, const char **pages);
+/* Returns a visitor in the current memory context, which must be the query's. */
+extern Visitor *visitor_open(VisitorOptions options);
 
-/* peek.c */
-extern bool column_is_fixed(TupleDesc columns, AttrNumber number, FixedColumn *fixed);
-extern int64 row_peek(const char *page, int item, FixedColumn column);
-extern int rows_peek(const RowReader *reader, int first, int count, FixedColumn column,
-					 int64 *values);
+/* The visitor's access to the table, for prefetching. */
+extern Pages *visitor_pages(Visitor *visitor);
 
-/* fetch.c */
-extern void rows_open(RowReader *reader, Relation table, Snapshot snapshot,
-					  TupleTableSlot *slot, bool slot_may_point);
-extern RowFetch rows_fetch(RowReader *reader, int row);
-extern bool rows_fetch_next_on_page(RowReader *reader, int row, OffsetNumber *item);
+/* How many bytes of a row the query has been reading; 0 if it looks at none. */
+extern uint32 visitor_reach(const Visitor *visitor);
+
+/* Has the visitor test what it can of the node's filter from now on. */
+extern void visitor_take_filter(Visitor *visitor);
+
+/*
+ * Fetches the visible version of the first of "count" rows, for an index scan.  The
+ * caller is likely to ask for the others next, in their order, and passes them on
+ * unchanged.
+ */
+extern RowResult visitor_fetch(Visitor *visitor, RowId *rows, int count);
+
+/*
+ * Goes to the page of "count" rows, for a bitmap or sequential scan.  "buffer" is that
+ * page if the caller has pinned it for the visitor, else InvalidBuffer.  "following" is
+ * where the scan's next whole page is likely to be, or NULL.
+ */
+extern void visitor_enter(Visitor *visitor, const RowId *rows, int count, Buffer buffer,
+						  const char *following);
+
+/* Returns that page's next row that is not rejected, or ROW_NONE. */
+extern RowResult visitor_next(Visitor *visitor, ScanDirection direction);
+
+/* Empties the slot, and releases the page.  The table may be closed. */
+extern void visitor_leave(Visitor *visitor);
+
+/* The same at the end of a scan, after which the filter's parameters may change. */
+extern void visitor_stop(Visitor *visitor);
 
 #pragma GCC visibility pop
 
-/* Begins a batch.  A row ID with no offset stands for its whole page. */
-static pg_attribute_always_inline void
-rows_begin(RowReader *reader, const ItemPointerData *tids, int count)
+/* Is the transaction SERIALIZABLE, and its snapshot not yet known to be safe? */
+static inline bool
+transaction_locks_predicates(void)
 {
-	reader->tids = tids;
-	reader->count = count;
-	reader->batch++;
-	reader->current = 0;
-	reader->prefetched = 0;
-	reader->judged_to = 0;
-	reader->to_advise = 0;
-	reader->advised_head = reader->advised_tail;
-}
-
-/* Empties the slot and lets go of the page. */
-static pg_attribute_always_inline void
-rows_release(RowReader *reader)
-{
-	TupleTableSlot *slot = &reader->slot->base.base;
-
-	if (reader->slot->buffer != InvalidBuffer)
-	{
-		ReleaseBuffer(reader->slot->buffer);
-		reader->slot->buffer = InvalidBuffer;
-	}
-	if (TTS_SHOULDFREE(slot))
-		ExecClearTuple(slot);
-	slot->tts_flags |= TTS_FLAG_EMPTY;
-	slot->tts_nvalid = 0;
-	if (reader->pin.frame != NULL)
-	{
-		pool_unpin(reader->pin);
-		reader->pin.frame = NULL;
-	}
-}
-
-/* For when the query's memory goes, which can be after its resource owner. */
-static inline void
-rows_close(RowReader *reader)
-{
-	pool_unpin_if_held(&reader->pin);
+	return ShareSerializableXact() != NULL;
 }
 
 #endif

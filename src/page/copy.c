@@ -1,36 +1,61 @@
 /*
  * copy.c
  *		Takes, refreshes and drops copies of server pages.
+ *
+ * A copy is taken under the server's pin and share lock, and never changes afterwards.
+ * Nothing tells it when its original does: each reader finds out by validate.h.
  */
 #include "postgres.h"
 
+#include "access/nbtree.h"
 #include "miscadmin.h"
 
 #include "page/internal.h"
 
+/* A new page, or one written without WAL, could change and keep its LSN of 0. */
+static bool
+page_is_copyable(Buffer buffer)
+{
+	return !PageIsNew(BufferGetPage(buffer)) &&
+		   page_header_words(server_page(buffer))->lsn != 0;
+}
+
 /*
- * Fills and publishes a frame.  Caller holds a share lock on the buffer.
+ * Can a scan use a copy of this page?  A table page must be all-visible, since a copy of
+ * any other would keep stale hint bits and stop pruning.  A B-tree page must be a sound
+ * and live one, so that the server's checks see all others.  If the page is not locked,
+ * the answer may be out of date.
  */
+static bool
+page_serves_scans(const Pages *pages, Page page)
+{
+	const void *special = page + BLCKSZ - MAXALIGN(sizeof(BTPageOpaqueData));
+	const BTPageOpaqueData *opaque = special;
+
+	if (pages->relation->rd_rel->relkind != RELKIND_INDEX)
+		return PageIsAllVisible(page);
+	return PageGetSpecialSize(page) == MAXALIGN(sizeof(BTPageOpaqueData)) &&
+		   !P_IGNORE(opaque) && !P_ISMETA(opaque);
+}
+
+/* Fills and publishes a frame.  Caller holds a share lock on the buffer. */
 static void
 copy_page(const Pages *pages, Buffer buffer, PoolPin pin)
 {
-	CopyInfo *info = copy_info(pin.frame);
+	CopyInfo *info = copy_info(&pin.frame->payload);
 	Page page = frame_page(pin.frame);
-	PageHeaderWords words;
+	const volatile PageHeaderWords *words = page_header_words(page);
 
-	BUFFERS_ASSERT(content_lock_is(buffer, true) && pool_pin_is_held(pin));
+	BUFFERS_ASSERT(LWLockHeldByMe(&GetBufferDescriptor(buffer - 1)->content_lock));
 	memcpy(page, BufferGetPage(buffer), BLCKSZ);
 
 	/* Setting a hint bit can move the LSN under a share lock, and tear our read. */
 	PageSetLSN(page, BufferGetLSNAtomic(buffer));
-	memcpy(&words, page, SizeOfPageHeaderData);
-	*info = (CopyInfo){.lsn = words.lsn,
-					   .hole = words.hole,
-					   .flags = PageIsAllVisible(page) ? COPY_ALL_VISIBLE : 0};
+	*info = (CopyInfo){.lsn = words->lsn,
+					   .hole = words->hole,
+					   .all_visible = words->header.pd_flags & PD_ALL_VISIBLE,
+					   .serves_scans = page_serves_scans(pages, page)};
 	pg_atomic_write_u32(&info->buffer, (uint32) buffer);
-	if (pages_are_of_index(pages))
-		guide_describe_btree(pages->relation, page, info);
-	guide_describe_spacing(page, info);
 	pool_finish_load(pin);
 }
 
@@ -41,15 +66,20 @@ copy_page(const Pages *pages, Buffer buffer, PoolPin pin)
 static bool
 rebind(Frame *frame, Buffer buffer)
 {
-	PageVersion version = server_page_version(buffer);
+	CopyInfo *info = copy_info(&frame->payload);
 
-	if (version.lsn != copy_info(frame)->lsn || version.hole != copy_info(frame)->hole ||
-		(PageIsAllVisible(BufferGetPage(buffer)) != 0) !=
-			((copy_info(frame)->flags & COPY_ALL_VISIBLE) != 0))
+	if (!header_matches(buffer, info))
 		return false;
-	if (pg_atomic_read_u32(&copy_info(frame)->buffer) != (uint32) buffer)
-		pg_atomic_write_u32(&copy_info(frame)->buffer, (uint32) buffer);
+	if (pg_atomic_read_u32(&info->buffer) != (uint32) buffer)
+		pg_atomic_write_u32(&info->buffer, (uint32) buffer);
 	return true;
+}
+
+/* Finds, pins and validates a copy of any kind of page.  Takes no lock. */
+CopyProbe
+copy_probe(const Pages *pages, BlockNumber block, PoolPin *pin)
+{
+	return copy_pin(pages, block, false, pin);
 }
 
 /*
@@ -84,7 +114,6 @@ copy_fetch(const Pages *pages, BlockNumber block, PoolPin *pin)
 			if (!copyable)
 				pool_unpin(*pin);
 			pool_count(refreshing ? COUNTER_REFRESHES : COUNTER_MISSES, 1);
-			pool_count(COUNTER_MISS_NOT_HOT, !refreshing);
 			break;
 		}
 		if (rebind(pin->frame, buffer))
@@ -110,7 +139,7 @@ bool
 copy_prewarm(const Pages *pages, BlockNumber block, bool may_evict)
 {
 	Buffer buffer = ReadBuffer(pages->relation, block);
-	bool wanted = pages_are_of_index(pages) || PageIsAllVisible(BufferGetPage(buffer));
+	bool wanted = page_serves_scans(pages, BufferGetPage(buffer));
 	PoolPin pin;
 
 	directory_note(&pages->key, block, buffer);
@@ -126,43 +155,38 @@ copy_prewarm(const Pages *pages, BlockNumber block, bool may_evict)
 }
 
 /*
- * Copies a page if a frame is to be had at once.  Caller holds a pin on the buffer, and
- * says whether it holds a share lock too.
+ * Counts a scan's visit toward a copy of the page, and takes one if the pool admits it
+ * and has a frame at once.  Caller holds a pin on the buffer, and no lock.
  */
-bool
-copy_try_to_take(const Pages *pages, Buffer buffer, bool locked)
+void
+copy_offer(const Pages *pages, Buffer buffer, BlockNumber block)
 {
+	uint64 lsn = page_header_words(server_page(buffer))->lsn;
 	PoolPin pin;
-	bool taken;
 
-	if (!locked)
-		LockBuffer(buffer, BUFFER_LOCK_SHARE);
-	taken = page_is_copyable(buffer) &&
-			pool_try_begin_load(&pages->key, BufferGetBlockNumber(buffer), &pin);
-	if (taken)
+	if (!page_serves_scans(pages, BufferGetPage(buffer)) ||
+		!pool_admits(&pages->key, block, (uint32) (lsn ^ lsn >> 32)))
+		return;
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	if (page_is_copyable(buffer) && pool_try_begin_load(&pages->key, block, &pin))
 	{
 		copy_page(pages, buffer, pin);
 		pool_unpin(pin);
 	}
-	if (!locked)
-		LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
-	return taken;
+	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
 }
 
 /* Frees the frame of a copy that is not the page which the caller has pinned. */
-bool
+void
 copy_drop_if_outdated(const Pages *pages, Buffer buffer, BlockNumber block)
 {
 	PoolPin pin;
-	bool outdated;
 
 	if (!pool_pin(&pages->key, block, &pin))
-		return false;
-	outdated = !rebind(pin.frame, buffer);
-	if (outdated)
+		return;
+	if (!rebind(pin.frame, buffer))
 		pool_retire(pin.frame);
 	pool_unpin(pin);
-	return outdated;
 }
 
 /* Drops a page's copy, if any, which lacks a hint that the original has. */
@@ -201,13 +225,13 @@ copy_discard_database(Oid database)
 bool
 copy_is_usable(const PoolTag *tag, FramePayload *payload)
 {
-	CopyInfo *info = payload_info(payload);
+	CopyInfo *info = copy_info(payload);
 	uint32 state;
 
-	return info->flags != 0 &&
-		   server_buffer_holds(server_tag_of(&tag->relation),
-							   info_witness(info, tag->block),
-							   (info->flags & COPY_ALL_VISIBLE) != 0, &state);
+	return info->serves_scans &&
+		   original_is_unchanged(server_tag_of(&tag->relation), tag->block,
+								 (Buffer) pg_atomic_read_u32(&info->buffer), info,
+								 &state);
 }
 
 /* Prefetches what copy_is_usable() reads of the server's, for these used frames. */
@@ -217,7 +241,7 @@ copy_prefetch_originals(FrameInfo *frames, int count)
 	for (FrameInfo *frame = frames; frame < frames + count; frame++)
 		if (frame->tag.relation.source == POOL_SOURCE_READ_ONLY)
 		{
-			uint32 index = pg_atomic_read_u32(&payload_info(&frame->payload)->buffer) - 1;
+			uint32 index = pg_atomic_read_u32(&copy_info(&frame->payload)->buffer) - 1;
 
 			__builtin_prefetch(GetBufferDescriptor(index));
 			__builtin_prefetch(BufferBlocks + (Size) index * BLCKSZ);
@@ -228,7 +252,8 @@ copy_prefetch_originals(FrameInfo *frames, int count)
 const char *
 copy_problem(Frame *frame)
 {
-	return memcmp(frame_page(frame), &copy_info(frame)->lsn, sizeof(uint64)) != 0
+	return memcmp(frame_page(frame), &copy_info(&frame->payload)->lsn, sizeof(uint64)) !=
+				   0
 			   ? "holds a copy whose LSN has changed"
 			   : NULL;
 }

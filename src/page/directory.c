@@ -7,9 +7,9 @@
 #include "miscadmin.h"
 #include "storage/shmem.h"
 
-#include "page/internal.h"
+#include "base/base.h"
+#include "page/directory.h"
 
-/* With the heat, that makes 14 bytes per server buffer. */
 #define ENTRIES_PER_BUFFER 3
 
 /* A memory page of buckets, so that a table's entries take few of the processor's TLB. */
@@ -26,21 +26,19 @@ bucket_count(void)
 static Size
 bytes_needed(void)
 {
-	return bucket_count() * sizeof(DirectoryBucket) +
-		   ((Size) NBuffers + 1) * sizeof(uint16);
+	return bucket_count() * sizeof(DirectoryBucket);
 }
 
-void
-pages_reserve(void)
+static void
+reserve(void)
 {
 	RequestAddinShmemSpace(bytes_needed());
 }
 
-void
-directory_start_up(void)
+static void
+start_up(void)
 {
 	bool found;
-	void *heat;
 
 	directory.buckets = ShmemInitStruct("buffers directory", bytes_needed(), &found);
 	if (!found)
@@ -49,8 +47,12 @@ directory_start_up(void)
 	directory.run_mask = Min(pg_nextpower2_32(bucket_count() / 64 + 1), MAX_RUN) - 1;
 	directory.nstarts = bucket_count() - directory.run_mask;
 	directory.buffer_mask = pg_nextpower2_32((uint32) NBuffers + 1) - 1;
-	heat = directory.buckets + bucket_count();
-	directory.heat = heat;
+}
+
+void
+directory_init(void)
+{
+	base_add_shared_memory(reserve, start_up);
 }
 
 /* Puts a page first in its bucket, at the cost of its old entry or else of the oldest. */
@@ -63,7 +65,6 @@ directory_note(const PoolKey *key, BlockNumber block, Buffer buffer)
 	BUFFERS_ASSERT(buffer > 0 && buffer <= NBuffers);
 	if (directory_guess(key, block) == buffer)
 		return;
-	directory.heat[buffer] = 0;
 	for (int way = 0; way < DIRECTORY_WAYS && entry != 0; way++)
 	{
 		uint32 displaced = pg_atomic_read_u32(&place.bucket->entries[way]);

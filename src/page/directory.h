@@ -8,7 +8,7 @@
 #ifndef BUFFERS_PAGE_DIRECTORY_H
 #define BUFFERS_PAGE_DIRECTORY_H
 
-#include "storage/buf.h"
+#include "storage/bufmgr.h"
 
 #include "pool/pool.h"
 
@@ -27,7 +27,6 @@ typedef struct Directory
 	uint32 nstarts;  /* buckets at which a run can start */
 	uint32 run_mask; /* a run of consecutive blocks has consecutive buckets */
 	uint32 buffer_mask;
-	volatile uint16 *heat; /* by Buffer; see earn.c */
 } Directory;
 
 typedef struct DirectoryPlace
@@ -38,6 +37,9 @@ typedef struct DirectoryPlace
 
 #pragma GCC visibility push(hidden)
 extern Directory directory;
+
+extern void directory_init(void);
+extern void directory_note(const PoolKey *key, BlockNumber block, Buffer buffer);
 #pragma GCC visibility pop
 
 static pg_attribute_always_inline DirectoryPlace
@@ -53,7 +55,7 @@ directory_place(const PoolKey *key, BlockNumber block)
 							.fingerprint = (uint32) hash & ~directory.buffer_mask};
 }
 
-/* A buffer that may hold the page, or InvalidBuffer. */
+/* Returns a shared buffer that may hold the page, or InvalidBuffer. */
 static pg_attribute_always_inline Buffer
 directory_guess(const PoolKey *key, BlockNumber block)
 {
@@ -67,7 +69,7 @@ directory_guess(const PoolKey *key, BlockNumber block)
 
 		buffer = rest <= directory.buffer_mask && rest != 0 ? rest : buffer;
 	}
-	return (Buffer) buffer;
+	return buffer <= (uint32) NBuffers ? (Buffer) buffer : InvalidBuffer;
 }
 
 #endif

@@ -5,44 +5,23 @@
 #ifndef BUFFERS_PAGE_INTERNAL_H
 #define BUFFERS_PAGE_INTERNAL_H
 
-#include "page/page.h"
+#include "portability/instr_time.h"
+
+#include "page/validate.h"
 
 #pragma GCC visibility push(hidden)
 
-/* copy.c */
-extern bool copy_try_to_take(const Pages *pages, Buffer buffer, bool locked);
-extern bool copy_drop_if_outdated(const Pages *pages, Buffer buffer, BlockNumber block);
+/* advice.c */
+extern void advice_init(void);
+extern void advice_note_read(Pages *pages, instr_time start);
 
-/* directory.c */
-extern void directory_start_up(void);
-extern void directory_note(const PoolKey *key, BlockNumber block, Buffer buffer);
+/* copy.c */
+extern void copy_offer(const Pages *pages, Buffer buffer, BlockNumber block);
+extern void copy_drop_if_outdated(const Pages *pages, Buffer buffer, BlockNumber block);
 
 /* layout_check.c */
 extern void layout_check(void);
 
-/* read_ahead.c */
-extern Buffer read_ahead_timed_read(Pages *pages, BlockNumber block);
-
 #pragma GCC visibility pop
-
-/* A new page, or one written without WAL, could change and keep its LSN of 0. */
-static inline bool
-page_is_copyable(Buffer buffer)
-{
-	return !PageIsNew(BufferGetPage(buffer)) && server_page_version(buffer).lsn != 0;
-}
-
-static inline bool
-pages_are_of_index(const Pages *pages)
-{
-	return pages->relation->rd_rel->relkind == RELKIND_INDEX;
-}
-
-/* Is the caller's claim to hold a buffer's content lock, or not to, true? */
-static inline bool
-content_lock_is(Buffer buffer, bool locked)
-{
-	return LWLockHeldByMe(&GetBufferDescriptor(buffer - 1)->content_lock) == locked;
-}
 
 #endif

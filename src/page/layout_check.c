@@ -15,7 +15,6 @@
 
 #define DESCRIPTORS_CHECKED 16
 
-/* The bit of an LWLock's state that shows an exclusive holder. */
 uint32 lwlock_exclusive_bit;
 
 /* No header names that bit, so take a lock of our own and see what changes. */

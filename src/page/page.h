@@ -2,71 +2,79 @@
  * page.h
  *		The only way to a page of a table or a B-tree.
  *
- * A reader first tries pages_pin_copy().  Failing that it calls pages_pin_buffer(), which
- * goes by the directory or else by ReadBuffer, and then pages_offer().  docs/design.md
- * says why each way is safe.
+ * pages_pin() takes the cheapest of three ways: a copy in the pool; the shared buffer in
+ * which the directory last saw the page; or ReadBuffer().  It counts the visit, and
+ * decides whether the page is worth a copy.  docs/design.md says why each way is safe.
  */
 #ifndef BUFFERS_PAGE_PAGE_H
 #define BUFFERS_PAGE_PAGE_H
 
-#include "executor/instrument.h"
-
-#include "compat/stats.h"
+#include "page/descriptor.h"
 #include "page/directory.h"
-#include "page/guide.h"
-#include "page/validate.h"
 
-/* Visits, by the way that they took. */
+/* Visits to pages, by the way that they took.  Temporary relations count none. */
 typedef struct PageCounts
 {
 	uint64 copy_hits;
 	uint64 located_hits;
-	uint64 misses;
+	uint64 misses; /* asked of the server's buffer manager */
+	uint64 reads;  /* misses that were not in shared_buffers */
 } PageCounts;
 
-/* One reader's view of the main fork of a heap or B-tree that needs WAL. */
+/* One reader's access to the main fork of a heap or a B-tree. */
 typedef struct Pages
 {
 	PoolKey key;
 	ServerTag tag;
 	Relation relation;
-	PageCounts counts;
-	uint16 advice_left;    /* pages that we may still offer to pages_advise() */
-	uint8 advice_distance; /* how many advised pages may be yet to be read */
-	uint8 slow_reads;      /* a bit for each of the last eight reads that we timed */
-	uint8 untimed;         /* calls of ReadBuffer since the last that we timed */
+	bool is_shared; /* not in local buffers */
+
+	/* Set by a scan before it visits a page. */
+	PageCounts *counts;
+	BufferAccessStrategy strategy; /* a sequential scan's ring, or NULL */
+
+	/* The rest belongs to this layer. */
+	int uncounted_reads; /* pages that a read stream has read and not yet returned */
+	int slow_reads;      /* the latest reads that took long, less those that did not */
+	int advice_left;     /* pages that may be advised before reads are timed again */
+	int advice_distance;
+	BlockNumber nblocks; /* as of the first advice */
 } Pages;
+
+/*
+ * A page that a scan has pinned.  A copy is as good as a share-locked buffer at the
+ * moment of its pin, and never changes.  A server's buffer is not locked.
+ */
+typedef struct PinnedPage
+{
+	Page page;     /* NULL if nothing is pinned */
+	Buffer buffer; /* InvalidBuffer for a copy */
+	BlockNumber block;
+	PoolPin copy;
+} PinnedPage;
 
 typedef enum CopyProbe
 {
 	COPY_CURRENT,  /* the pin is on a current copy */
-	COPY_ABSENT,   /* no copy */
-	COPY_OUTDATED, /* a copy that we could not validate */
-	COPY_UNWANTED, /* the reader has no use for one */
+	COPY_ABSENT,   /* there is no copy */
+	COPY_OUTDATED, /* there is one, which failed validation */
 } CopyProbe;
-
-/* The greatest Pages.advice_distance. */
-#define MAX_READ_AHEAD 64
 
 #pragma GCC visibility push(hidden)
 
-/* buffer.c */
-extern void pages_start_up(void);
-extern Buffer pages_read_buffer(Pages *pages, BlockNumber block);
-extern void pages_count_read(Pages *pages, Buffer buffer);
-
-/* directory.c */
-extern void pages_reserve(void);
-
-/* earn.c */
-extern void pages_offer(const Pages *pages, Buffer buffer, BlockNumber block, bool locked,
-						CopyProbe probe);
-
-/* read_ahead.c */
+/* pin.c */
 extern void pages_init(void);
+extern void pages_pin(Pages *pages, BlockNumber block, Buffer guess, bool copy_will_do,
+					  PinnedPage *pinned);
+extern void pages_note_reads(Pages *pages, int64 reads_before);
+extern void pages_adopt(Pages *pages, Buffer buffer, PinnedPage *pinned);
+
+/* advice.c */
 extern bool pages_advise(Pages *pages, BlockNumber block);
+extern bool pages_peek(Pages *pages, BlockNumber block, PGAlignedBlock *image);
 
 /* copy.c */
+extern CopyProbe copy_probe(const Pages *pages, BlockNumber block, PoolPin *pin);
 extern bool copy_fetch(const Pages *pages, BlockNumber block, PoolPin *pin);
 extern bool copy_prewarm(const Pages *pages, BlockNumber block, bool may_evict);
 extern void copy_drop(const Pages *pages, BlockNumber block);
@@ -93,234 +101,117 @@ pages_open(Relation relation)
 {
 	PoolKey key = copy_key(STORAGE_OF_RELATION(relation));
 
-	return (Pages){.key = key, .tag = server_tag_of(&key.relation), .relation = relation};
+	return (Pages){.key = key,
+				   .tag = server_tag_of(&key.relation),
+				   .relation = relation,
+				   .is_shared = !RelationUsesLocalBuffers(relation)};
 }
 
-static pg_attribute_always_inline PageWitness
-info_witness(CopyInfo *info, BlockNumber block)
-{
-	return (PageWitness){.version = {.lsn = info->lsn, .hole = info->hole},
-						 .buffer = (Buffer) pg_atomic_read_u32(&info->buffer),
-						 .block = block};
-}
-
-/* Caller holds a pin on the copy. */
-static pg_attribute_always_inline PageWitness
-copy_witness(Frame *frame, BlockNumber block)
-{
-	return info_witness(copy_info(frame), block);
-}
-
-/* Validates a pinned copy, and counts a hit in the pool. */
-static pg_attribute_always_inline bool
-copy_is_current(const Pages *pages, Frame *frame, BlockNumber block)
-{
-	if (unlikely(!page_is_unchanged(pages->tag, copy_witness(frame, block),
-									(copy_info(frame)->flags & COPY_ALL_VISIBLE) != 0)))
-		return false;
-	pool_hit(frame);
-	return true;
-}
-
-/* Finds, pins and validates a copy of any kind.  Takes no lock. */
-static pg_attribute_always_inline CopyProbe
-copy_probe(const Pages *pages, BlockNumber block, PoolPin *pin)
-{
-	if (unlikely(!pool_pin(&pages->key, block, pin)))
-		return COPY_ABSENT;
-	if (likely(copy_is_current(pages, pin->frame, block)))
-		return COPY_CURRENT;
-	pool_unpin(*pin);
-	return COPY_OUTDATED;
-}
-
-/* A scan's visit to a pinned copy that it has validated under its snapshot. */
+/* Releases the page, if one is pinned. */
 static pg_attribute_always_inline void
-pages_count_copy_hit(Pages *pages)
+pages_unpin(PinnedPage *pinned)
 {
-	pages->counts.copy_hits++;
-	pgBufferUsage.shared_blks_hit++;
-	compat_count_block_hit(pages->relation);
+	if (pinned->page == NULL)
+		return;
+	if (pinned->buffer != InvalidBuffer)
+		ReleaseBuffer(pinned->buffer);
+	else
+		pool_unpin(pinned->copy);
+	pinned->page = NULL;
 }
 
-/* The same for any pinned copy.  False if it is outdated. */
-static pg_attribute_always_inline bool
-pages_visit_copy(Pages *pages, Frame *frame, BlockNumber block)
-{
-	if (unlikely(!copy_is_current(pages, frame, block)))
-		return false;
-	pages_count_copy_hit(pages);
-	return true;
-}
-
-/*
- * copy_probe() for a scan, which can use only a copy with one of these COPY_* flags.
- * "item" is the one that it will read first, or InvalidOffsetNumber.
- */
-static pg_attribute_always_inline CopyProbe
-pages_pin_copy(Pages *pages, BlockNumber block, uint8 flags, OffsetNumber item,
-			   PoolPin *pin)
-{
-	if (!PART_IS_ON(PART_COPIES) || !pool_pin(&pages->key, block, pin))
-		return COPY_ABSENT;
-	if (item != InvalidOffsetNumber)
-		guide_prefetch(copy_info(pin->frame), frame_page(pin->frame), item);
-	if (likely((copy_info(pin->frame)->flags & flags) &&
-			   pages_visit_copy(pages, pin->frame, block)))
-		return COPY_CURRENT;
-	pool_unpin(*pin);
-	return COPY_OUTDATED;
-}
-
-/* If so, a look at the tag costs less than prefetching the wrong pages. */
-static pg_attribute_always_inline bool
-pages_are_often_missed(const Pages *pages)
-{
-	return pages->counts.misses * 4 >
-		   pages->counts.located_hits + pages->counts.copy_hits;
-}
-
-/* The buffer of a page that pages_prefetch_descriptor() returned. */
-static pg_attribute_always_inline Buffer
-buffer_of_hint(const char *hint)
-{
-	return (Buffer) ((Size) (hint - BufferBlocks) / BLCKSZ + 1);
-}
-
-/*
- * ReadBuffer() of a block that exists, mostly without the server's mapping table.  "hint"
- * is what pages_prefetch_descriptor() returned for it, or NULL.
- *
- * ReadRecentBuffer() checks the tag under the header lock.  Our look beforehand only
- * keeps a wrong guess from writing to another page's descriptor.
- */
-static pg_attribute_always_inline Buffer
-pages_pin_buffer(Pages *pages, BlockNumber block, const char *hint)
-{
-	Buffer buffer =
-		hint != NULL ? buffer_of_hint(hint) : directory_guess(&pages->key, block);
-	BufferDesc *desc;
-
-	if (unlikely(buffer == InvalidBuffer || buffer > NBuffers) ||
-		!PART_IS_ON(PART_LOCATED))
-		return pages_read_buffer(pages, block);
-	desc = GetBufferDescriptor(buffer - 1);
-	if (hint == NULL && !pages_are_often_missed(pages))
-		__builtin_prefetch(BufferBlocks + (Size) (buffer - 1) * BLCKSZ);
-	if (unlikely(!server_buffer_has_tag(desc, pages->tag, block)))
-		return pages_read_buffer(pages, block);
-	STOP_POINT("page-located");
-	if (unlikely(!ReadRecentBuffer(STORAGE_OF_RELATION(pages->relation), MAIN_FORKNUM,
-								   block, buffer)))
-		return pages_read_buffer(pages, block);
-
-	server_buffer_touch(desc, pg_atomic_read_u32(&desc->state));
-	pages->counts.located_hits++;
-	pool_count(COUNTER_MISSES, 1);
-	compat_count_block_hit(pages->relation);
-	return buffer;
-}
-
-/* In place of pages_offer(), for a visit that has no use for a copy. */
-static inline void
-pages_pass_over(void)
-{
-	pool_count(COUNTER_MISS_NOT_HOT, 1);
-}
-
-/*
- * Prefetch, in stages.  A caller runs each over a whole batch before the next, so
- * that the cache misses overlap.  Nothing is pinned, and what is read may be anything:
- * it only steers a prefetch, masked into the page.  "copies" says whether the visits will
- * look for a copy.
- */
-
-/* First stage: the entries that say where the page is. */
+/* Prefetches what pages_guess() will read. */
 static pg_attribute_always_inline void
-pages_prefetch_place(const Pages *pages, BlockNumber block, bool copies)
+pages_prefetch_guess(const Pages *pages, BlockNumber block)
 {
 	__builtin_prefetch(directory_place(&pages->key, block).bucket);
-	if (copies)
-		pool_prefetch_bucket(&pages->key, block);
 }
 
-/* Second: the descriptors.  Returns the server's likely page, or NULL. */
-static pg_attribute_always_inline const char *
-pages_prefetch_descriptor(const Pages *pages, BlockNumber block, bool copies)
+/*
+ * Returns the shared buffer in which the page was last seen, or InvalidBuffer, and
+ * prefetches its descriptor.  The buffer may hold another page by now.
+ */
+static pg_attribute_always_inline Buffer
+pages_guess(const Pages *pages, BlockNumber block)
 {
 	Buffer buffer = directory_guess(&pages->key, block);
 
-	if (unlikely(buffer == InvalidBuffer || buffer > NBuffers))
-		return NULL;
-	__builtin_prefetch(GetBufferDescriptor(buffer - 1));
-	if (copies)
-	{
-		__builtin_prefetch(unvolatize(uint16 *, &directory.heat[buffer]));
-		pool_prefetch_frame(&pages->key, block);
-	}
-	return BufferBlocks + (Size) (buffer - 1) * BLCKSZ;
+	if (likely(buffer != InvalidBuffer))
+		__builtin_prefetch(GetBufferDescriptor(buffer - 1));
+	return buffer;
 }
 
-/* Then that page again, or NULL if guesses are often stale and this one is. */
-static pg_attribute_always_inline const char *
-pages_sift_hint(const Pages *pages, BlockNumber block, const char *hint)
+/* Does a result of pages_guess() seem to be right?  Only a pin makes that certain. */
+static pg_attribute_always_inline bool
+pages_guess_holds(const Pages *pages, BlockNumber block, Buffer guess)
 {
-	return pages_are_often_missed(pages) && hint != NULL &&
-				   !server_buffer_has_tag(GetBufferDescriptor(buffer_of_hint(hint) - 1),
-										  pages->tag, block)
-			   ? NULL
-			   : hint;
+	return guess != InvalidBuffer &&
+		   server_buffer_has_tag(GetBufferDescriptor(guess - 1), pages->tag, block);
 }
 
-/* Of the server's page and its copy, the one that a visit is likely to read. */
-static pg_attribute_always_inline const char *
-pages_likely_image(const Pages *pages, BlockNumber block, const char *server_page)
+/* How many pages to have advised ahead of the scan: 0 unless its reads have been slow. */
+static pg_attribute_always_inline int
+pages_advice_distance(const Pages *pages)
 {
-	Frame *frame = PART_IS_ON(PART_COPIES) ? pool_find(&pages->key, block) : NULL;
-
-	return frame != NULL ? frame_page(frame) : server_page;
+	return pages->advice_left > 0 ? pages->advice_distance : 0;
 }
 
-static pg_attribute_always_inline const char *
-line_pointer_place(const char *page, int item)
-{
-	return page +
-		   (SizeOfPageHeaderData + (Size) (item - 1) * sizeof(ItemIdData)) % BLCKSZ;
-}
+#define CACHE_LINE 64
 
-/* Third, with the page's header: an item's line pointer. */
-static pg_attribute_always_inline void
-pages_prefetch_line_pointer(const char *page, int item)
-{
-	__builtin_prefetch(line_pointer_place(page, item));
-}
-
-/* The last stage, for the tuple, reads these. */
-static pg_attribute_always_inline const volatile ItemIdData *
-unlocked_line_pointer(const char *page, int item)
-{
-	const volatile void *place = line_pointer_place(page, item);
-
-	return place;
-}
-
-/* Where an item may start: aligned, and with "size" bytes left of the page. */
+/* Returns where a page has a line pointer, or some other place in it if "offset" is bad.
+ */
 static pg_attribute_always_inline Size
-unlocked_item_start(const char *page, int item, Size size)
+line_pointer_place(uint32 offset)
 {
-	ItemIdData pointer = *unlocked_line_pointer(page, item);
-
-	return MAXALIGN_DOWN(Min(ItemIdGetOffset(&pointer), BLCKSZ - Max(size, 1)));
+	return (SizeOfPageHeaderData + (offset - 1) * sizeof(ItemIdData)) % BLCKSZ;
 }
 
-/* A signed integer of 2, 4 or 8 bytes, aligned as its type requires. */
-static pg_attribute_always_inline int64
-unlocked_integer(const volatile void *place, int width)
+/*
+ * Returns a line pointer of a page that is not locked, for any "offset".  It may be
+ * garbage, and may steer a prefetch, masked into the page, and nothing else.
+ */
+static pg_attribute_always_inline ItemIdData
+unlocked_line_pointer(const char *page, uint32 offset)
 {
-	if (width == sizeof(int32))
-		return *(const volatile int32 *) place;
-	return width == sizeof(int64) ? *(const volatile int64 *) place
-								  : *(const volatile int16 *) place;
+	const volatile void *place = page + line_pointer_place(offset);
+	const volatile ItemIdData *item = place;
+
+	return *item;
+}
+
+/* Two places in one page. */
+typedef struct RowBytes
+{
+	const char *first;
+	const char *last;
+} RowBytes;
+
+/* The most of a row that is prefetched. */
+#define MAX_REACH (5 * CACHE_LINE)
+
+/* Returns where a table page that is not locked seems to have a row's first "reach"
+ * bytes. */
+static pg_attribute_always_inline RowBytes
+unlocked_row_bytes(const char *page, uint32 offset, uint32 reach)
+{
+	ItemIdData item = unlocked_line_pointer(page, offset);
+	uint32 start;
+
+	if (unlikely(ItemIdIsRedirected(&item)))
+		item = unlocked_line_pointer(page, ItemIdGetRedirect(&item));
+	start = ItemIdGetOffset(&item);
+	reach = Min(ItemIdGetLength(&item) - 1U, Min(reach, MAX_REACH));
+	return (RowBytes){page + start % BLCKSZ, page + (start + reach) % BLCKSZ};
+}
+
+static pg_attribute_always_inline void
+prefetch_row(const char *page, uint32 offset, uint32 reach)
+{
+	RowBytes bytes = unlocked_row_bytes(page, offset, reach);
+
+	for (const char *line = bytes.first; line < bytes.last; line += CACHE_LINE)
+		__builtin_prefetch(line);
+	__builtin_prefetch(bytes.last);
 }
 
 #endif

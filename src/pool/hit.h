@@ -1,8 +1,8 @@
 /*
  * hit.h
- *		The inline functions that pool.h declares, and the memory that they touch.
+ *		Finds, pins and unpins a page inline, and declares the memory that this touches.
  *
- * Only pool.h includes this.  Callers use nothing of it that pool.h does not name.
+ * Other layers call the functions here, through pool.h, and leave the structures alone.
  */
 #ifndef BUFFERS_POOL_HIT_H
 #define BUFFERS_POOL_HIT_H
@@ -11,6 +11,7 @@
 #include "port/pg_bitutils.h"
 #include "utils/resowner.h"
 
+#include "pool/frame.h"
 #include "pool/state.h"
 #include "testing/hooks.h"
 
@@ -334,11 +335,14 @@ pool_unpin_if_held(PoolPin *pin)
 	pin->frame = NULL;
 }
 
-/* May this backend keep a pin that only saves it time?  Slots fill from the lowest. */
+/*
+ * May this backend keep a pin that only saves it time?  Thousands of open scans must not
+ * fill the pool.  Slots fill from the lowest.
+ */
 static inline bool
 pool_has_slots_to_spare(void)
 {
-	return (pool_backend.free_slots & (1U << (SEAT_SLOTS / 4))) != 0;
+	return (pool_backend.free_slots & (1U << (SEAT_SLOTS * 3 / 4))) != 0;
 }
 
 /* Counts a hit on a pinned frame.  A hot frame is at the maximum, and is not written. */

@@ -5,130 +5,16 @@
  * A backend calls pool_attach() before anything else here.  The pool runs no
  * source's code: where a page must be filled or written, it says so and the
  * caller does it.
+ *
+ * frame.h has the types, and hit.h the inline functions that find and pin a page.
  */
 #ifndef BUFFERS_POOL_POOL_H
 #define BUFFERS_POOL_POOL_H
 
 #include "datatype/timestamp.h"
 #include "nodes/pg_list.h"
-#include "port/atomics.h"
-#include "storage/block.h"
-#include "storage/lwlock.h"
 
-#define POOL_MAX_USAGE 5
-
-/* Frames are numbered from 1, so that zeroed memory names none. */
-typedef uint32 FrameNo;
-#define NO_FRAME 0
-
-/* Source 0 holds pages that never change in the pool.  All others are writable. */
-#define POOL_SOURCE_READ_ONLY 0
-
-/* The last three numbers mean what the source wants them to. */
-typedef struct PoolRelation
-{
-	uint32 source;
-	uint32 tablespace;
-	uint32 database;
-	uint32 number;
-} PoolRelation;
-
-typedef struct PoolTag
-{
-	PoolRelation relation;
-	BlockNumber block;
-} PoolTag;
-
-/* A relation with its hash, from pool_key(); worth keeping between pages. */
-typedef struct PoolKey
-{
-	PoolRelation relation;
-	uint32 hash;
-} PoolKey;
-
-#define FRAME_BYTES 64
-
-/* What a page's loader notes about it.  Opaque to us. */
-typedef struct FramePayload
-{
-	uint64 words[4];
-} FramePayload;
-
-/* Callers use the tag and the union, under a pin. */
-typedef struct pg_attribute_aligned(FRAME_BYTES) Frame
-{
-	pg_atomic_uint64 state;
-
-	/* Written only while the frame is private; stable under any pin. */
-	PoolTag tag;
-
-	/* Next in the mapping's chain (under its lock), or on the free list. */
-	pg_atomic_uint32 next;
-
-	union
-	{
-		FramePayload payload; /* POOL_SOURCE_READ_ONLY */
-		LWLock content_lock;  /* writable sources; needs a pin */
-	};
-}
-Frame;
-
-StaticAssertDecl(sizeof(Frame) == FRAME_BYTES, "a descriptor must be one cache line");
-
-/* A pin as its holder sees it.  It may be copied, and is released once. */
-typedef struct PoolPin
-{
-	Frame *frame;
-	uint32 record; /* a slot's number, or a counted pin's */
-	uint32 serial;
-} PoolPin;
-
-typedef enum PoolCounter
-{
-	COUNTER_HITS,
-	COUNTER_MISSES,
-	COUNTER_LOOKUPS,
-	COUNTER_LOOKUP_FALLBACKS,
-	COUNTER_REFRESHES,
-	COUNTER_EVICTIONS,
-	COUNTER_DROPPED_PAGES,
-	COUNTER_WRITES,
-	COUNTER_PIN_RETRIES,
-	COUNTER_LOCK_WAITS,
-	COUNTER_FAST_DROPS,
-	COUNTER_FULL_SCAN_DROPS,
-
-	/* Why a miss had no copy.  They add up to COUNTER_MISSES. */
-	COUNTER_MISS_NOT_HOT,         /* the page has yet to earn one */
-	COUNTER_MISS_CHANGED,         /* its copy was outdated */
-	COUNTER_MISS_NOT_ALL_VISIBLE, /* a table page that VACUUM has yet to mark */
-	COUNTER_MISS_NO_LSN,          /* a page that was never written to WAL */
-	COUNTER_MISS_NO_ROOM,         /* it has earned one, and no frame was free */
-	POOL_COUNTERS
-} PoolCounter;
-
-/* Inline; hit.h says what each asks of its caller. */
-static inline void pool_attach(void);
-static inline void pool_count(PoolCounter counter, uint64 n);
-static inline PoolKey pool_key(PoolRelation relation);
-static inline bool pool_same_relation(const PoolRelation *a, const PoolRelation *b);
-static inline uint32 pool_page_hash(const PoolKey *key, BlockNumber block);
-static inline void pool_prefetch_bucket(const PoolKey *key, BlockNumber block);
-static inline void pool_prefetch_frame(const PoolKey *key, BlockNumber block);
-static inline Frame *pool_find(const PoolKey *key, BlockNumber block);
-static inline bool pool_pin(const PoolKey *key, BlockNumber block, PoolPin *pin);
-static inline bool pool_pin_frame(Frame *frame, const PoolKey *key, BlockNumber block,
-								  PoolPin *pin);
-static inline bool pool_pin_is_light(PoolPin pin);
-static inline bool pool_pin_is_held(PoolPin pin);
-static inline bool pool_has_slots_to_spare(void);
-static inline void pool_hit(Frame *frame);
-static inline void pool_unpin(PoolPin pin);
-static inline void pool_unpin_if_held(PoolPin *pin);
-static inline void pool_lock(LWLock *lock, LWLockMode mode);
-static inline void pool_mark_dirty(Frame *frame);
-static inline FrameNo frame_number(const Frame *frame);
-static inline char *frame_page(const Frame *frame);
+#include "pool/hit.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -222,7 +108,5 @@ typedef const char *(*PoolPageCheck)(Frame *frame);
 extern List *pool_verify(PoolPageCheck check);
 
 #pragma GCC visibility pop
-
-#include "pool/hit.h"
 
 #endif

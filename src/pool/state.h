@@ -18,6 +18,8 @@
 #ifndef BUFFERS_POOL_STATE_H
 #define BUFFERS_POOL_STATE_H
 
+#include "pool/frame.h"
+
 typedef uint64 FrameState;
 
 #define STATE_PIN UINT64CONST(1)

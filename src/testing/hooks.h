@@ -41,8 +41,12 @@ extern void testing_init(void);
 #define PART_COPIES 0x01
 #define PART_LOCATED 0x02
 #define PART_PREFETCH 0x04
-#define PART_COMPARISONS 0x08
-#define PART_LOOP 0x10
+#define PART_CURSOR 0x08
+#define PART_INTERPOLATION 0x10
+#define PART_ROW_LIST 0x20
+#define PART_FILTER 0x40
+#define PART_DEFORM 0x80
+#define ALL_PARTS 0xFF
 
 #ifdef BUFFERS_BENCH
 

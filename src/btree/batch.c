@@ -1,0 +1,148 @@
+/*
+ * batch.c
+ *		Copies entries from a leaf into a batch, and marks on the leaf those found dead.
+ */
+#include "postgres.h"
+
+#include "btree/batch.h"
+
+#define FIRST_CAPACITY 16
+
+/* Makes room for "more" matches.  Both arrays are in one piece of memory. */
+static pg_noinline void
+grow(Batch *batch, int more)
+{
+	int capacity = Max(Max(2 * batch->capacity, FIRST_CAPACITY), batch->count + more);
+	Match *matches = MemoryContextAlloc(
+		batch->memory, (sizeof(Match) + sizeof(ItemPointerData)) * (Size) capacity);
+	void *tids = matches + capacity;
+
+	if (batch->matches != NULL)
+	{
+		memcpy(matches, batch->matches, sizeof(Match) * (Size) batch->count);
+		memcpy(tids, batch->tids, sizeof(ItemPointerData) * (Size) batch->count);
+		pfree(batch->matches);
+	}
+	batch->matches = matches;
+	batch->tids = tids;
+	batch->capacity = capacity;
+}
+
+/* Copies an entry's columns, without its posting list, and returns their place. */
+static pg_attribute_always_inline uint16
+keep_entry(Batch *batch, IndexTuple tuple)
+{
+	Size place = batch->entries_used;
+	Size size = BTreeTupleIsPosting(tuple) ? BTreeTupleGetPostingOffset(tuple)
+										   : IndexTupleSize(tuple);
+
+	batch->entries_used += MAXALIGN(size);
+	if (unlikely(batch->entries_used > BLCKSZ))
+		ereport(ERROR, errcode(ERRCODE_INDEX_CORRUPTED),
+				errmsg("the entries of a B-tree leaf are larger than its page"));
+
+	/* A constant size needs no call, and this is that of any one integer column. */
+	if (size == 2 * sizeof(uint64))
+		memcpy(batch->entries + place, tuple, 2 * sizeof(uint64));
+	else
+		memcpy(batch->entries + place, tuple, size);
+	return (uint16) place;
+}
+
+/* Returns the number of an entry's heap TIDs, and where they are. */
+static pg_attribute_always_inline int
+heap_tids_of(IndexTuple tuple, const ItemPointerData **tids)
+{
+	bool is_posting = BTreeTupleIsPosting(tuple);
+
+	*tids = is_posting ? BTreeTupleGetPosting(tuple) : &tuple->t_tid;
+	return is_posting ? BTreeTupleGetNPosting(tuple) : 1;
+}
+
+/*
+ * Adds the items from "first" to "end" - 1 of a leaf.  A posting list ascends in either
+ * direction, as in the stock scan.
+ */
+void
+batch_add(Batch *batch, Page page, int first, int end, ScanDirection direction)
+{
+	int offset = ScanDirectionIsForward(direction) ? first : end - 1;
+	bool skips_dead = batch->skips_dead;
+
+	for (int left = end - first; left > 0; left--, offset += direction)
+	{
+		ItemId item = PageGetItemId(page, offset);
+		Match match = {.offset = (OffsetNumber) offset};
+		const ItemPointerData *tids;
+		IndexTuple tuple;
+		int count;
+
+		if (ItemIdIsDead(item) && skips_dead)
+			continue;
+		tuple = (IndexTuple) PageGetItem(page, item);
+		count = heap_tids_of(tuple, &tids);
+		if (unlikely(batch->count + count > batch->capacity))
+			grow(batch, count + left - 1);
+		if (batch->entries != NULL)
+			match.entry = keep_entry(batch, tuple);
+		for (int i = 0; i < count; i++)
+		{
+			batch->tids[batch->count + i] = tids[i];
+			batch->matches[batch->count + i] = match;
+		}
+		batch->count += count;
+	}
+}
+
+/*
+ * Marks the entry that has exactly these heap TIDs, unless it is marked, and says whether
+ * it did.  Insertions may have moved the entry to the right of "offset".
+ */
+static bool
+mark_entry(Page page, int offset, const ItemPointerData *dead, int ndead)
+{
+	for (offset = Max(offset, P_FIRSTDATAKEY(BTPageGetOpaque(page)));
+		 offset <= (int) PageGetMaxOffsetNumber(page); offset++)
+	{
+		ItemId item = PageGetItemId(page, offset);
+		const ItemPointerData *tids;
+
+		if (heap_tids_of((IndexTuple) PageGetItem(page, item), &tids) == ndead &&
+			memcmp(tids, dead, sizeof(ItemPointerData) * (Size) ndead) == 0)
+		{
+			if (ItemIdIsDead(item))
+				return false;
+			ItemIdMarkDead(item);
+			return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * Sets LP_DEAD on the entries whose rows are all dead, and says whether it set any.
+ * Caller holds a share lock on the batch's leaf, and knows that VACUUM has not been
+ * through it since the batch was taken, so that no heap TID has been given to another
+ * row.
+ */
+bool
+batch_mark_dead(const Batch *batch, Page page)
+{
+	bool marked = false;
+	int end;
+
+	for (int first = 0; first < batch->count; first = end)
+	{
+		OffsetNumber offset = batch->matches[first].offset;
+		bool all_dead = true;
+
+		for (end = first; end < batch->count && batch->matches[end].offset == offset;
+			 end++)
+			all_dead &= batch->matches[end].is_dead;
+		if (all_dead)
+			marked |= mark_entry(page, offset, &batch->tids[first], end - first);
+	}
+	if (marked)
+		BTPageGetOpaque(page)->btpo_flags |= BTP_HAS_GARBAGE;
+	return marked;
+}

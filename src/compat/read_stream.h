@@ -1,0 +1,48 @@
+/*
+ * read_stream.h
+ *		The server's read streams, which combine reads from 17 on and make them
+ *asynchronous from 18 on.  On older servers the functions here are never reached.
+ */
+#ifndef BUFFERS_COMPAT_READ_STREAM_H
+#define BUFFERS_COMPAT_READ_STREAM_H
+
+#include "storage/bufmgr.h"
+
+#include "compat/platform.h"
+
+/* Which of the server's own scans read through a stream? */
+#define COMPAT_SEQ_SCANS_STREAM (PG_VERSION_NUM >= 170000)
+#define COMPAT_BITMAP_SCANS_STREAM (PG_VERSION_NUM >= 180000)
+
+#if PG_VERSION_NUM >= 170000
+
+#include "storage/read_stream.h"
+
+#ifndef READ_STREAM_USE_BATCHING
+#define READ_STREAM_USE_BATCHING 0
+#endif
+
+/* Begins a stream with the flags that the server gives that kind of scan. */
+static inline ReadStream *
+compat_read_stream_begin(Relation table, BufferAccessStrategy strategy, bool sequential,
+						 ReadStreamBlockNumberCB next_block, void *argument)
+{
+	return read_stream_begin_relation(
+		(sequential ? READ_STREAM_SEQUENTIAL : READ_STREAM_DEFAULT) |
+			READ_STREAM_USE_BATCHING,
+		strategy, table, MAIN_FORKNUM, next_block, argument, 0);
+}
+
+#else
+
+typedef struct ReadStream ReadStream;
+
+#define compat_read_stream_begin(table, strategy, sequential, next_block, argument)      \
+	((void) (next_block), NULL)
+#define read_stream_next_buffer(stream, data) InvalidBuffer
+#define read_stream_reset(stream) ((void) 0)
+#define read_stream_end(stream) ((void) 0)
+
+#endif
+
+#endif

@@ -1,0 +1,157 @@
+/*
+ * node.c
+ *		Leads from a plan node to our state, and follows the node through its life.
+ *
+ * A PlanState has no field for an extension, so a hash table maps its address to ours.
+ *The server does not tell us of a rescan or of the end either, but at both it runs the
+ *callbacks of the node's expression context.  After an error it runs none: the resource
+ *owner releases the pins, and the query's memory takes the rest with it.
+ */
+#include "postgres.h"
+
+#include "executor/node.h"
+#include "survey/survey.h"
+
+/* A node that is rescanned reports its counts after so many scans. */
+#define SCANS_PER_REPORT 256
+
+ServedNode *node_buckets[1 << NODE_BUCKET_BITS];
+
+/* Takes a node out of its bucket, and returns it; NULL if it is not there. */
+static ServedNode *
+take_out(const PlanState *node)
+{
+	for (ServedNode **link = node_bucket(node); *link != NULL;
+		 link = &(*link)->next_in_bucket)
+	{
+		ServedNode *served = *link;
+
+		if (&served->node->ps == node)
+		{
+			*link = served->next_in_bucket;
+			return served;
+		}
+	}
+	return NULL;
+}
+
+static void
+put_first(ServedNode *served)
+{
+	ServedNode **bucket = node_bucket(&served->node->ps);
+
+	served->next_in_bucket = *bucket;
+	*bucket = served;
+}
+
+/* Returns a node's state, or NULL if it has none.  The next search for it is quick. */
+ServedNode *
+node_search(const PlanState *node)
+{
+	ServedNode *served = take_out(node);
+
+	if (served != NULL)
+		put_first(served);
+	return served;
+}
+
+/* Moves the node's counts to the survey.  It reads no relation, and raises no error. */
+void
+node_report(ServedNode *served)
+{
+	SurveyCounts counts = {.scans = served->scans,
+						   .copy_hits = served->pages.copy_hits,
+						   .located_hits = served->pages.located_hits,
+						   .misses = served->pages.misses,
+						   .reads = served->pages.reads};
+	ListCell *cell;
+
+	if (served->is_sequential)
+		survey_add_table(served->relation, served->refusal, &counts);
+	else
+		survey_add(served->relation, served->refusal, &counts);
+	foreach (cell, served->other_indexes)
+		survey_add(lfirst_oid(cell), served->refusal,
+				   &(SurveyCounts){.scans = served->scans});
+	served->scans = 0;
+	served->pages = (PageCounts){0};
+}
+
+/* The plan may be gone by now. */
+static void
+on_query_end(void *argument)
+{
+	ServedNode *served = argument;
+
+	take_out(&served->node->ps);
+	if (served->visitor != NULL)
+		node_report(served);
+}
+
+/* Makes the state of a node, which lasts as long as the query's memory. */
+ServedNode *
+node_register(ScanState *node, Placement placement, const char *refusal)
+{
+	MemoryContext memory = node->ps.state->es_query_cxt;
+	ServedNode *served = MemoryContextAlloc(memory, sizeof(ServedNode));
+
+	*served = (ServedNode){.node = node,
+						   .placement = placement,
+						   .refusal = refusal,
+						   .is_sequential = IsA(node, SeqScanState),
+						   .on_query_end = {.func = on_query_end, .arg = served}};
+	MemoryContextRegisterResetCallback(memory, &served->on_query_end);
+	put_first(served);
+	return served;
+}
+
+/*
+ * Makes the visitor, which puts rows in "slot", and the stream.  The caller has set the
+ * kind and the source in "options".  The current memory context is the query's.
+ */
+void
+node_open(ServedNode *served, TupleTableSlot *slot, StreamOptions options)
+{
+	ScanState *node = served->node;
+
+	pool_attach();
+	options.visitor = visitor_open(
+		(VisitorOptions){.kind = options.kind,
+						 .node = node,
+						 .slot = slot,
+						 .counts = &served->pages,
+						 .slot_is_only_read = served->placement.is_only_read ||
+											  node->ps.ps_ProjInfo != NULL ||
+											  slot != node->ss_ScanTupleSlot});
+	options.demand = served->placement.demand;
+	options.is_shared = node->ps.plan->parallel_aware;
+	served->stream = stream_open(options);
+	served->visitor = options.visitor;
+}
+
+/* Releases all that the scan holds, as a stock rescan does.  Its relations may be closed.
+ */
+static void
+on_rescan_or_end(Datum argument)
+{
+	void *state = DatumGetPointer(argument);
+	ServedNode *served = state;
+
+	served->has_begun = false;
+	stream_reset(served->stream);
+	visitor_stop(served->visitor);
+	if (served->stop_source != NULL)
+		served->stop_source(served);
+}
+
+/* Call this as an open node begins a scan, before it takes any pin. */
+void
+node_begin(ServedNode *served)
+{
+	RegisterExprContextCallback(served->node->ps.ps_ExprContext, on_rescan_or_end,
+								PointerGetDatum(served));
+	served->has_begun = true;
+	if (unlikely(served->scans == SCANS_PER_REPORT))
+		node_report(served);
+	served->scans++;
+}

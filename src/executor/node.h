@@ -1,0 +1,142 @@
+/*
+ * node.h
+ *		Our state for a scan node, and what the three kinds of node have in common.
+ *
+ * A node stays the server's: the server starts it, evaluates its keys, rescans it,
+ *explains it and ends it.  We replace only the function that returns its next row, with
+ *one that joins a source, a stream and a visitor.  EvalPlanQual builds plan trees of its
+ *own, which we never see.
+ */
+#ifndef BUFFERS_EXECUTOR_NODE_H
+#define BUFFERS_EXECUTOR_NODE_H
+
+#include "executor/executor.h"
+#include "miscadmin.h"
+
+#include "stream/stream.h"
+
+/* What the nodes above a scan may do with it. */
+typedef struct Placement
+{
+	int demand;           /* how many rows they are likely to want */
+	bool is_only_read;    /* they neither keep its slot nor pass it up to the client */
+	bool may_turn;        /* they may scan backward, or restore a position */
+	bool is_under_custom; /* another extension's node is among them */
+} Placement;
+
+typedef struct ServedNode ServedNode;
+
+struct ServedNode
+{
+	ScanState *node;
+	ServedNode *next_in_bucket;
+	bool has_begun; /* since the node was last rescanned */
+
+	/* These are made when the node first runs, which most partitions' never do. */
+	Visitor *visitor;
+	Stream *stream;
+	union
+	{
+		struct IndexSource *index;
+		struct BitmapSource *bitmap;
+		struct BlockSource *blocks;
+	};
+	void (*stop_source)(ServedNode *served); /* may be NULL */
+
+	Placement placement;
+	const char *refusal; /* not NULL if the node runs the stock code after all */
+
+	/* Counts that have yet to go to the survey. */
+	Oid relation;        /* the index, or else the table */
+	List *other_indexes; /* of a bitmap scan */
+	bool is_sequential;
+	uint32 scans;
+	PageCounts pages;
+	MemoryContextCallback on_query_end;
+};
+
+#define NODE_BUCKET_BITS 10
+
+#pragma GCC visibility push(hidden)
+
+/* node.c */
+extern ServedNode *node_buckets[1 << NODE_BUCKET_BITS];
+extern ServedNode *node_register(ScanState *node, Placement placement,
+								 const char *refusal);
+extern ServedNode *node_search(const PlanState *node);
+extern void node_open(ServedNode *served, TupleTableSlot *slot, StreamOptions options);
+extern void node_begin(ServedNode *served);
+extern void node_report(ServedNode *served);
+
+/* The functions that return a node's next row, from the files of their names. */
+extern TupleTableSlot *execute_sequential_scan(PlanState *node);
+extern TupleTableSlot *execute_index_scan(PlanState *node);
+extern TupleTableSlot *execute_index_only_scan(PlanState *node);
+extern TupleTableSlot *execute_bitmap_scan(PlanState *node);
+
+#pragma GCC visibility pop
+
+static pg_attribute_always_inline ServedNode **
+node_bucket(const PlanState *node)
+{
+	return &node_buckets[(uintptr_t) node * UINT64CONST(0x9E3779B97F4A7C15) >>
+						 (64 - NODE_BUCKET_BITS)];
+}
+
+/* Returns the state of a node that is registered. */
+static pg_attribute_always_inline ServedNode *
+served_node(const PlanState *node)
+{
+	ServedNode *served = *node_bucket(node);
+
+	return likely(&served->node->ps == node) ? served : node_search(node);
+}
+
+/* ResetExprContext(), without a call if nothing was allocated. */
+static pg_attribute_always_inline void
+reset_row_memory(const PlanState *node)
+{
+	MemoryContext memory = node->ps_ExprContext->ecxt_per_tuple_memory;
+
+	if (unlikely(!memory->isReset || memory->firstchild != NULL))
+		MemoryContextReset(memory);
+}
+
+/*
+ * Returns the node's result for the row in its scan slot, or NULL if that fails "recheck"
+ * or the filter.  Setting up a filter on the page pays only if it rejects rows, so the
+ * visitor takes that over at the first.
+ */
+static pg_attribute_always_inline TupleTableSlot *
+node_result(ServedNode *served, RowResult row, ExprState *recheck)
+{
+	ScanState *node = served->node;
+	ExprContext *context = node->ps.ps_ExprContext;
+
+	context->ecxt_scantuple = node->ss_ScanTupleSlot;
+	if (unlikely(recheck != NULL) && !ExecQualAndReset(recheck, context))
+	{
+		InstrCountFiltered2(node, 1);
+		return NULL;
+	}
+	if (node->ps.qual != NULL && row != ROW_QUALIFIED &&
+		!ExecQual(node->ps.qual, context))
+	{
+		InstrCountFiltered1(node, 1);
+		reset_row_memory(&node->ps);
+		visitor_take_filter(served->visitor);
+		return NULL;
+	}
+	return node->ps.ps_ProjInfo != NULL ? ExecProject(node->ps.ps_ProjInfo)
+										: node->ss_ScanTupleSlot;
+}
+
+/* Returns the node's result when it has no more rows, and its scan slot is empty. */
+static pg_attribute_always_inline TupleTableSlot *
+node_end_result(const ScanState *node)
+{
+	return node->ps.ps_ProjInfo != NULL ? ExecClearTuple(node->ps.ps_ResultTupleSlot)
+										: node->ss_ScanTupleSlot;
+}
+
+#endif

@@ -1,0 +1,75 @@
+/*
+ * refusal.c
+ *		Says why a scan must run the stock code.
+ *
+ * Plans are cached, so all of this is asked again whenever the executor starts one.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/tableam.h"
+#include "catalog/catalog.h"
+
+#include "base/base.h"
+#include "compat/scan.h"
+#include "executor/index_source.h"
+#include "executor/lookups.h"
+#include "executor/verdict.h"
+
+const char *
+query_refusal(const EState *estate)
+{
+	if (!buffers_enabled)
+		return "buffers.enabled is off";
+	if (!lookups_enabled)
+		return "buffers.lookups is off";
+	if (estate->es_snapshot == NULL ||
+		estate->es_snapshot->snapshot_type != SNAPSHOT_MVCC)
+		return "the snapshot is not an MVCC snapshot";
+	if (compat_snapshots_expire())
+		return "old_snapshot_threshold is set";
+	return NULL;
+}
+
+/* "index" is NULL under plain EXPLAIN, when an adviser's index may not even exist. */
+static const char *
+index_refusal(Relation index, Oid index_id, const List *order_by)
+{
+	Oid access_method;
+
+	if (order_by != NIL)
+		return "the scan is ordered by distance, and would gain nothing";
+	if (index != NULL)
+		access_method = index->rd_rel->relam;
+	else if ((index = try_relation_open(index_id, AccessShareLock)) != NULL)
+	{
+		access_method = index->rd_rel->relam;
+		relation_close(index, NoLock);
+	}
+	else
+		return "the index does not exist";
+	return index_type_is_served(access_method) ? NULL : "the index type is not built in";
+}
+
+const char *
+node_refusal(const ScanState *node, Placement placement)
+{
+	Relation table = node->ss_currentRelation;
+	const Plan *plan = node->ps.plan;
+
+	if (table->rd_tableam != GetHeapamTableAmRoutine())
+		return "the table is not a heap";
+	if (IsCatalogRelation(table))
+		return "the table is a system catalog";
+	if (placement.is_under_custom)
+		return "the scan runs under a custom or foreign scan";
+	if (IsA(plan, IndexScan))
+		return index_refusal(((const IndexScanState *) node)->iss_RelationDesc,
+							 ((const IndexScan *) plan)->indexid,
+							 ((const IndexScan *) plan)->indexorderby);
+	if (IsA(plan, IndexOnlyScan))
+		return index_refusal(((const IndexOnlyScanState *) node)->ioss_RelationDesc,
+							 ((const IndexOnlyScan *) plan)->indexid,
+							 ((const IndexOnlyScan *) plan)->indexorderby);
+	return NULL;
+}

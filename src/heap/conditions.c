@@ -1,0 +1,259 @@
+/*
+ * conditions.c
+ *		Makes a Filter of the leading conditions of a scan node's filter.
+ *
+ * It stops at the first that it cannot take, because row security and users' own guards
+ * rely on the order.  If conditions remain, the node tests the whole filter on each row
+ *that passes ours.  Ours are then only the inline ones, which can be tested twice
+ *unnoticed.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "catalog/pg_proc.h"
+#include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
+#include "pgstat.h"
+#include "utils/array.h"
+#include "utils/lsyscache.h"
+
+#include "compat/scan.h"
+#include "heap/filter.h"
+
+#define ACCEPTS_UNEQUAL (ACCEPTS_LESS | ACCEPTS_GREATER)
+#define ACCEPTS_ALL (ACCEPTS_UNEQUAL | ACCEPTS_EQUAL)
+
+/* If the server would hash a list of more elements than this, that is faster. */
+#define MAX_HASHED_ELEMENTS 16
+
+static Expr *
+without_relabeling(Expr *expression)
+{
+	while (IsA(expression, RelabelType))
+		expression = castNode(RelabelType, expression)->arg;
+	return expression;
+}
+
+/* If the expression is an ordinary column, makes it the condition's. */
+static bool
+take_column(Condition *condition, Expr *expression)
+{
+	expression = without_relabeling(expression);
+	if (!IsA(expression, Var) || castNode(Var, expression)->varattno <= 0)
+		return false;
+	condition->column = castNode(Var, expression)->varattno - 1;
+	return true;
+}
+
+/* Returns the orders for which a built-in operator of an inline type is true, or 0. */
+static uint8
+orders_accepted_by(Oid operator_id)
+{
+	static const char *const names[ACCEPTS_ALL] = {
+		[ACCEPTS_LESS] = "<",    [ACCEPTS_LESS | ACCEPTS_EQUAL] = "<=",
+		[ACCEPTS_EQUAL] = "=",   [ACCEPTS_GREATER | ACCEPTS_EQUAL] = ">=",
+		[ACCEPTS_GREATER] = ">", [ACCEPTS_UNEQUAL] = "<>"};
+	const char *name = operator_id < FirstGenbkiObjectId ? get_opname(operator_id) : NULL;
+
+	for (uint8 accepts = 1; name != NULL && accepts < ACCEPTS_ALL; accepts++)
+		if (strcmp(name, names[accepts]) == 0)
+			return accepts;
+	return 0;
+}
+
+/* Does the collation compare text as bytes, as far as these orders tell? */
+static bool
+collation_compares_bytes(Oid collation, uint8 accepts)
+{
+	if (!OidIsValid(collation))
+		return false;
+	return accepts == ACCEPTS_EQUAL || accepts == ACCEPTS_UNEQUAL
+			   ? get_collation_isdeterministic(collation)
+			   : compat_collation_is_c(collation);
+}
+
+/* Sets up the call of an operator.  False if the server would count that call. */
+static bool
+prepare_call(Condition *condition, Expr *clause, Oid function_id, Oid collation)
+{
+	FmgrInfo *function = palloc(sizeof(FmgrInfo));
+
+	fmgr_info(function_id, function);
+	fmgr_info_set_expr((Node *) clause, function);
+	condition->call = palloc(SizeForFunctionCallInfo(2));
+	InitFunctionCallInfoData(*condition->call, function, 2, collation, NULL, NULL);
+	return function->fn_strict && pgstat_track_functions <= function->fn_stats;
+}
+
+/* Takes "column op argument" or its reverse, where the argument may be an array. */
+static bool
+take_operator(Condition *condition, Expr *clause, Oid operator_id, Oid function_id,
+			  Oid collation, List *sides)
+{
+	bool reversed = !take_column(condition, linitial(sides));
+	Oid column_type;
+	Oid argument_type;
+	uint8 accepts = 0;
+
+	if (list_length(sides) != 2 ||
+		(reversed && (condition->is_array || !take_column(condition, lsecond(sides)))))
+		return false;
+	condition->column_argument = reversed;
+	condition->argument = without_relabeling(list_nth(sides, !reversed));
+	condition->is_loaded = false;
+	if (!IsA(condition->argument, Const) && !IsA(condition->argument, Param))
+		return false;
+
+	column_type = exprType(list_nth(sides, reversed));
+	argument_type = exprType(list_nth(sides, !reversed));
+	if (condition->is_array)
+		argument_type = get_element_type(argument_type);
+	if (inline_types_compare(column_type, argument_type))
+		accepts = orders_accepted_by(operator_id);
+	if (accepts == 0 || (inline_type_of(column_type) == INLINE_TEXT &&
+						 !collation_compares_bytes(collation, accepts)))
+		return func_volatile(function_id) == PROVOLATILE_IMMUTABLE &&
+			   prepare_call(condition, clause, function_id, collation);
+
+	if (reversed && accepts != ACCEPTS_EQUAL && accepts != ACCEPTS_UNEQUAL)
+		accepts ^= ACCEPTS_UNEQUAL;
+	condition->accepts = accepts;
+	condition->type = inline_type_of(column_type);
+	condition->argument_type = inline_type_of(argument_type);
+	return condition->type != INLINE_TEXT ||
+		   prepare_call(condition, clause, function_id, collation);
+}
+
+static bool
+take_list(Condition *condition, ScalarArrayOpExpr *list)
+{
+	if (!list->useOr)
+		return false;
+
+	/* Only a constant that is not NULL is hashed, and its hash function is another call.
+	 */
+	if (OidIsValid(list->hashfuncid))
+	{
+		const ArrayType *array =
+			DatumGetArrayTypeP(lsecond_node(Const, list->args)->constvalue);
+
+		if (list->opno >= FirstGenbkiObjectId ||
+			ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array)) > MAX_HASHED_ELEMENTS)
+			return false;
+	}
+	condition->is_array = true;
+	return take_operator(condition, &list->xpr, list->opno, list->opfuncid,
+						 list->inputcollid, list->args);
+}
+
+/* Takes a test of a boolean column, as a comparison with true. */
+static bool
+take_boolean(Condition *condition, Expr *column, BoolTestType test)
+{
+	condition->type = INLINE_BOOL;
+	condition->only_value = Int64GetDatum(true);
+	condition->values = &condition->only_value;
+	condition->nvalues = 1;
+	condition->passes_null =
+		test == IS_NOT_TRUE || test == IS_NOT_FALSE || test == IS_UNKNOWN;
+	if (test == IS_TRUE || test == IS_NOT_FALSE || test == IS_NOT_UNKNOWN)
+		condition->accepts |= ACCEPTS_EQUAL;
+	if (test == IS_FALSE || test == IS_NOT_TRUE || test == IS_NOT_UNKNOWN)
+		condition->accepts |= ACCEPTS_UNEQUAL;
+	return take_column(condition, column);
+}
+
+static bool
+take_condition(Condition *condition, Expr *clause)
+{
+	*condition = (Condition){.is_loaded = true};
+	switch (nodeTag(clause))
+	{
+		case T_OpExpr:
+		{
+			const OpExpr *operation = castNode(OpExpr, clause);
+
+			return take_operator(condition, clause, operation->opno, operation->opfuncid,
+								 operation->inputcollid, operation->args);
+		}
+		case T_ScalarArrayOpExpr:
+			return take_list(condition, castNode(ScalarArrayOpExpr, clause));
+		case T_NullTest:
+			condition->passes_null = castNode(NullTest, clause)->nulltesttype == IS_NULL;
+			condition->accepts = condition->passes_null ? 0 : ACCEPTS_ALL;
+			return !castNode(NullTest, clause)->argisrow &&
+				   take_column(condition, castNode(NullTest, clause)->arg);
+		case T_BooleanTest:
+			return take_boolean(condition, castNode(BooleanTest, clause)->arg,
+								castNode(BooleanTest, clause)->booltesttype);
+		case T_BoolExpr:
+			return is_notclause(clause) &&
+				   take_boolean(condition, get_notclausearg(clause), IS_FALSE);
+		default:
+			return take_boolean(condition, clause, IS_TRUE);
+	}
+}
+
+/* Completes the conditions, once it is known which they are. */
+static void
+prepare_conditions(Filter *filter)
+{
+	int ncolumns = 0;
+
+	for (int i = 0; i < filter->count; i++)
+		ncolumns = Max(ncolumns, filter->conditions[i].column + 1);
+	filter->columns = palloc(sizeof(Column) * (Size) ncolumns);
+	describe_columns(filter->node->ss_ScanTupleSlot->tts_tupleDescriptor, ncolumns,
+					 filter->columns);
+
+	for (int i = 0; i < filter->count; i++)
+	{
+		Condition *condition = &filter->conditions[i];
+
+		condition->offset = filter->columns[condition->column].offset;
+		condition->is_quick = condition->is_loaded && condition->type == INLINE_BOOL &&
+							  condition->offset >= 0;
+		filter->reach = Max(filter->reach, MAXALIGN(SizeofHeapTupleHeader) +
+											   (uint32) Max(condition->offset, 0));
+		if (condition->argument == NULL || !IsA(condition->argument, Param))
+			continue;
+		condition->parameter = ExecInitExprWithParams(
+			condition->argument, filter->node->ps.state->es_param_list_info);
+		if (filter->scan_memory == NULL)
+			filter->scan_memory = AllocSetContextCreate(
+				CurrentMemoryContext, "buffers filter", ALLOCSET_SMALL_SIZES);
+	}
+}
+
+/* Returns a filter in the current memory context, or NULL if no condition can be taken.
+ */
+Filter *
+filter_build(ScanState *node)
+{
+	List *clauses = node->ps.plan->qual;
+	Filter *filter = palloc(offsetof(Filter, conditions) +
+							sizeof(Condition) * (Size) list_length(clauses));
+	int count = 0;
+	int inline_count = 0;
+
+	for (; count < list_length(clauses); count++)
+	{
+		Condition *condition = &filter->conditions[count];
+
+		if (!take_condition(condition, list_nth(clauses, count)))
+			break;
+		if (inline_count == count &&
+			(condition->type != INLINE_NONE || condition->call == NULL))
+			inline_count++;
+	}
+	filter->is_whole = count == list_length(clauses);
+	filter->count = filter->is_whole ? count : inline_count;
+	if (filter->count == 0)
+		return NULL;
+
+	filter->node = node;
+	filter->reach = 0;
+	filter->scan_memory = NULL;
+	prepare_conditions(filter);
+	return filter;
+}

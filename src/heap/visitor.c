@@ -1,0 +1,419 @@
+/*
+ * visitor.c
+ *		Visits a table's pages for a scan.
+ *
+ * All that is wanted of a page is judged under one share lock, and returned afterwards
+ *under the pin alone.  That is safe because what an MVCC snapshot sees never changes, and
+ *because nobody can move a row on a page that is pinned.
+ *
+ * A copy of a page is asked only what hint bits can answer.  For any row that it leaves
+ *in doubt, the visitor goes to the original.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "executor/instrument.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+
+#include "compat/stats.h"
+#include "heap/filter.h"
+#include "heap/heap.h"
+#include "heap/slot.h"
+
+struct Visitor
+{
+	PinnedPage pinned;
+	RowSlot rows;
+	Filter *filter; /* NULL if the node tests all of it */
+	Snapshot snapshot;
+	Oid table;
+	ScanKind kind;
+	bool locks_predicates;
+	bool reads_copies;
+	bool has_looked_at_filter;
+
+	/* The page that visitor_enter() went to. */
+	bool recheck;
+	bool is_fresh; /* visitor_next() has yet to be called for it */
+	int current;   /* in "visible" */
+	int count;
+	const char *following;
+	uint32 following_reach;
+
+	ScanState *node;
+	Pages pages;
+	OffsetNumber visible[FLEXIBLE_ARRAY_MEMBER]; /* not for an index scan */
+};
+
+/* Does the expression read xmax, cmin or cmax?  Those change in place, but not in a copy.
+ */
+static bool
+reads_changing_column(Node *expression, void *unused)
+{
+	if (expression == NULL)
+		return false;
+	if (IsA(expression, Var))
+	{
+		AttrNumber column = castNode(Var, expression)->varattno;
+
+		return column < SelfItemPointerAttributeNumber &&
+			   column > TableOidAttributeNumber;
+	}
+	return expression_tree_walker(expression, reads_changing_column, unused);
+}
+
+static bool
+node_reads_changing_column(const PlanState *node)
+{
+	return (node->ps_ProjInfo != NULL &&
+			reads_changing_column((Node *) node->plan->targetlist, NULL)) ||
+		   reads_changing_column((Node *) node->plan->qual, NULL);
+}
+
+Visitor *
+visitor_open(VisitorOptions options)
+{
+	Relation table = options.node->ss_currentRelation;
+	Visitor *visitor = palloc(
+		offsetof(Visitor, visible) +
+		(options.kind == SCAN_INDEX ? 0 : sizeof(OffsetNumber) * MaxHeapTuplesPerPage));
+
+	BUFFERS_ASSERT(TTS_IS_BUFFERTUPLE(options.slot));
+	*visitor = (Visitor){.rows.slot = (BufferHeapTupleTableSlot *) options.slot,
+						 .rows.needs_pin = !options.slot_is_only_read,
+						 .snapshot = options.node->ps.state->es_snapshot,
+						 .table = RelationGetRelid(table),
+						 .kind = options.kind,
+						 .locks_predicates = transaction_locks_predicates(),
+						 .node = options.node,
+						 .pages = pages_open(table)};
+	visitor->pages.counts = options.counts;
+	visitor->reads_copies = options.kind != SCAN_SEQUENTIAL &&
+							options.slot_is_only_read && !visitor->locks_predicates &&
+							RelationNeedsWAL(table) &&
+							!node_reads_changing_column(&options.node->ps);
+	return visitor;
+}
+
+Pages *
+visitor_pages(Visitor *visitor)
+{
+	return &visitor->pages;
+}
+
+uint32
+visitor_reach(const Visitor *visitor)
+{
+	return Max(visitor->rows.reach, visitor->filter != NULL ? visitor->filter->reach : 0);
+}
+
+void
+visitor_take_filter(Visitor *visitor)
+{
+	MemoryContext caller;
+
+	/* An index-only scan's filter is on the index's columns. */
+	if (visitor->has_looked_at_filter || IsA(visitor->node, IndexOnlyScanState) ||
+		!PART_IS_ON(PART_FILTER))
+		return;
+	visitor->has_looked_at_filter = true;
+	caller = MemoryContextSwitchTo(visitor->node->ps.state->es_query_cxt);
+	visitor->filter = filter_build(visitor->node);
+	MemoryContextSwitchTo(caller);
+}
+
+static pg_attribute_always_inline void
+leave_page(Visitor *visitor)
+{
+	slot_release(&visitor->rows);
+	pages_unpin(&visitor->pinned);
+	visitor->count = 0;
+}
+
+/* The executor may have dropped the slot, but then it has emptied it too. */
+void
+visitor_leave(Visitor *visitor)
+{
+	leave_page(visitor);
+}
+
+void
+visitor_stop(Visitor *visitor)
+{
+	leave_page(visitor);
+	if (visitor->filter != NULL)
+		filter_forget_parameters(visitor->filter);
+}
+
+static pg_attribute_always_inline bool
+is_on_copy(const Visitor *visitor)
+{
+	return visitor->pinned.buffer == InvalidBuffer;
+}
+
+/* Prunes the original that the visitor has just pinned, if the stock scan would. */
+static pg_attribute_always_inline void
+prune(Visitor *visitor)
+{
+	if (TransactionIdIsValid(
+			page_header_words(visitor->pinned.page)->header.pd_prune_xid))
+		heap_page_prune_opt(visitor->pages.relation, visitor->pinned.buffer);
+}
+
+/* Goes to a row's page.  If that was prefetched, a copy of it would only be colder. */
+static pg_attribute_always_inline void
+go_to_page(Visitor *visitor, const RowId *row, bool copy_will_do)
+{
+	leave_page(visitor);
+	pages_pin(&visitor->pages, row->block, row->guess,
+			  copy_will_do && row->guess == InvalidBuffer && pool_has_slots_to_spare(),
+			  &visitor->pinned);
+	if (!is_on_copy(visitor))
+		prune(visitor);
+}
+
+/*
+ * Leaves a copy for its original, because of a row that hint bits leave in doubt.  If the
+ * original has a hint that the copy lacks, the copy is dropped, and the next will have
+ * it.
+ */
+static pg_noinline void
+go_to_original(Visitor *visitor, const RowId *row)
+{
+	bool has_hints;
+
+	go_to_page(visitor, row, false);
+	LockBuffer(visitor->pinned.buffer, BUFFER_LOCK_SHARE);
+	has_hints = version_by_hints(visitor->pinned.page, row->offset, visitor->snapshot) !=
+				InvalidOffsetNumber;
+	LockBuffer(visitor->pinned.buffer, BUFFER_LOCK_UNLOCK);
+	if (has_hints)
+		copy_drop(&visitor->pages, row->block);
+}
+
+/* Returns a row's visible version, if any.  Caller has the original share-locked. */
+static pg_attribute_always_inline OffsetNumber
+find_version(Visitor *visitor, const RowId *row, bool *all_dead)
+{
+	OffsetNumber version =
+		visitor->locks_predicates
+			? InvalidOffsetNumber
+			: version_by_hints(visitor->pinned.page, row->offset, visitor->snapshot);
+
+	return likely(version != InvalidOffsetNumber)
+			   ? version
+			   : version_by_server(visitor->pages.relation, &visitor->pinned, row->offset,
+								   visitor->snapshot, all_dead);
+}
+
+static pg_attribute_always_inline void
+count_rejected(Visitor *visitor, int count)
+{
+	InstrCountFiltered1(visitor->node, count);
+#ifdef BUFFERS_TESTING
+	rows_filtered += count;
+#endif
+}
+
+static pg_attribute_always_inline bool
+passes(Filter *filter, Page page, OffsetNumber version)
+{
+	return filter_passes(
+		filter, (HeapTupleHeader) PageGetItem(page, PageGetItemId(page, version)));
+}
+
+/* Returns a version that has passed "filter", which may be NULL. */
+static pg_attribute_always_inline RowResult
+return_version(Visitor *visitor, const Filter *filter, OffsetNumber version)
+{
+	slot_store(&visitor->rows, &visitor->pinned, version, visitor->table);
+	return filter != NULL && filter->is_whole ? ROW_QUALIFIED : ROW_FOUND;
+}
+
+/*
+ * Sets the version of the first row, if it has one, and of those after it on the page
+ * that hint bits can judge.  The others must wait until they are asked for: judging them
+ * could raise an error or take a predicate lock.  Returns true if the first is dead to
+ * all.
+ */
+static pg_attribute_always_inline bool
+judge_index_rows(Visitor *visitor, RowId *rows, int count)
+{
+	PinnedPage *pinned = &visitor->pinned;
+	bool all_dead = false;
+
+	if (pinned->page == NULL || pinned->block != rows->block)
+		go_to_page(visitor, rows, visitor->reads_copies);
+	if (is_on_copy(visitor))
+	{
+		rows->version = version_by_hints(pinned->page, rows->offset, visitor->snapshot);
+		if (likely(rows->version != InvalidOffsetNumber))
+			return false;
+		go_to_original(visitor, rows);
+	}
+
+	STOP_POINT("rows-locking");
+	LockBuffer(pinned->buffer, BUFFER_LOCK_SHARE);
+	rows->version = find_version(visitor, rows, &all_dead);
+	for (int i = 1;
+		 i < count && rows[i].block == rows->block && !visitor->locks_predicates; i++)
+	{
+		rows[i].version =
+			version_by_hints(pinned->page, rows[i].offset, visitor->snapshot);
+		if (rows[i].version == InvalidOffsetNumber)
+			break;
+	}
+	LockBuffer(pinned->buffer, BUFFER_LOCK_UNLOCK);
+	return all_dead;
+}
+
+RowResult
+visitor_fetch(Visitor *visitor, RowId *rows, int count)
+{
+	Filter *filter = rows->recheck ? NULL : visitor->filter;
+
+	if (rows->version == InvalidOffsetNumber)
+	{
+		bool all_dead = judge_index_rows(visitor, rows, count);
+
+		if (unlikely(rows->version == InvalidOffsetNumber))
+			return all_dead ? ROW_DEAD : ROW_NONE;
+	}
+	BUFFERS_ASSERT(visitor->pinned.page != NULL && visitor->pinned.block == rows->block);
+	if (filter != NULL && !passes(filter, visitor->pinned.page, rows->version))
+	{
+		count_rejected(visitor, 1);
+		return ROW_REJECTED;
+	}
+	return return_version(visitor, filter, rows->version);
+}
+
+/* Lists the visible versions of a bitmap's rows on one page, and returns their number. */
+static pg_attribute_always_inline int
+judge_bitmap_rows(Visitor *visitor, const RowId *rows, int count)
+{
+	PinnedPage *pinned = &visitor->pinned;
+	int found = 0;
+
+	for (int i = 0; i < count && is_on_copy(visitor); i++)
+	{
+		visitor->visible[i] =
+			version_by_hints(pinned->page, rows[i].offset, visitor->snapshot);
+		if (unlikely(visitor->visible[i] == InvalidOffsetNumber))
+			go_to_original(visitor, &rows[i]);
+	}
+	if (is_on_copy(visitor))
+		return count;
+
+	STOP_POINT("rows-locking");
+	LockBuffer(pinned->buffer, BUFFER_LOCK_SHARE);
+	for (int i = 0; i < count; i++)
+	{
+		visitor->visible[found] = find_version(visitor, &rows[i], NULL);
+		found += visitor->visible[found] != InvalidOffsetNumber;
+	}
+	LockBuffer(pinned->buffer, BUFFER_LOCK_UNLOCK);
+	return found;
+}
+
+/*
+ * The same for a whole page.  Like the server, only a sequential scan believes that a
+ * page is all-visible, and not on a standby, where the page speaks for the primary's
+ * snapshots.
+ */
+static pg_noinline int
+judge_whole_page(Visitor *visitor)
+{
+	Relation table = visitor->pages.relation;
+	const PinnedPage *pinned = &visitor->pinned;
+	Snapshot snapshot = visitor->snapshot;
+	bool sequential = visitor->kind == SCAN_SEQUENTIAL;
+	int flags = 0;
+	int count;
+
+	LockBuffer(pinned->buffer, BUFFER_LOCK_SHARE);
+	if (sequential && PageIsAllVisible(pinned->page) && !snapshot->takenDuringRecovery)
+		flags |= ALL_VISIBLE;
+	if (visitor->locks_predicates)
+		flags |= sequential ? CHECK_CONFLICTS : CHECK_CONFLICTS | LOCK_ROWS;
+
+	if (flags == ALL_VISIBLE)
+		count = collect_versions(table, pinned, snapshot, ALL_VISIBLE, visitor->visible);
+	else if (flags == 0)
+		count = collect_versions(table, pinned, snapshot, 0, visitor->visible);
+	else
+		count = collect_versions(table, pinned, snapshot, flags, visitor->visible);
+	LockBuffer(pinned->buffer, BUFFER_LOCK_UNLOCK);
+
+	/* If this page's rows had to be looked at, the next one's are likely to be. */
+	visitor->following_reach = visitor_reach(visitor);
+	if (flags != ALL_VISIBLE)
+		visitor->following_reach = Max(visitor->following_reach, SizeofHeapTupleHeader);
+	return count;
+}
+
+void
+visitor_enter(Visitor *visitor, const RowId *rows, int count, Buffer buffer,
+			  const char *following)
+{
+	bool is_whole = rows->offset == InvalidOffsetNumber;
+
+	if (likely(buffer == InvalidBuffer))
+		go_to_page(visitor, rows, visitor->reads_copies && !is_whole);
+	else
+	{
+		leave_page(visitor);
+		pages_adopt(&visitor->pages, buffer, &visitor->pinned);
+		prune(visitor);
+	}
+	visitor->count =
+		is_whole ? judge_whole_page(visitor) : judge_bitmap_rows(visitor, rows, count);
+	visitor->following = is_whole && visitor->following_reach > 0 ? following : NULL;
+	visitor->recheck = rows->recheck;
+	visitor->is_fresh = true;
+}
+
+RowResult
+visitor_next(Visitor *visitor, ScanDirection direction)
+{
+	Filter *filter = visitor->recheck ? NULL : visitor->filter;
+	const char *following = visitor->following;
+	Page page = visitor->pinned.page;
+	int count = visitor->count;
+	int rejected = 0;
+	int64 *rows_read;
+	int row;
+
+	if (visitor->is_fresh)
+		visitor->current = ScanDirectionIsForward(direction) ? -1 : count;
+	visitor->is_fresh = false;
+	row = visitor->current + direction;
+	if ((uint32) row >= (uint32) count)
+		return ROW_NONE;
+
+	rows_read =
+		compat_row_counter(visitor->pages.relation, visitor->kind == SCAN_SEQUENTIAL);
+	do
+	{
+		OffsetNumber version = visitor->visible[row];
+
+		/* Spread over this page's rows, the next page's cache misses cost nothing. */
+		if (following != NULL)
+			prefetch_row(following, version, visitor->following_reach);
+		++*rows_read;
+		if (filter == NULL || passes(filter, page, version))
+		{
+			if (rejected > 0)
+				count_rejected(visitor, rejected);
+			visitor->current = row;
+			return return_version(visitor, filter, version);
+		}
+		rejected++;
+		row += direction;
+	} while ((uint32) row < (uint32) count);
+
+	count_rejected(visitor, rejected);
+	visitor->count = 0;
+	return ROW_NONE;
+}

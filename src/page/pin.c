@@ -1,0 +1,169 @@
+/*
+ * pin.c
+ *		Pins a page for a scan, by the cheapest way, and counts the visit.
+ *
+ * A copy and a located buffer count as a block hit in the server's statistics, as the
+ * same page would through ReadBuffer().
+ */
+#include "postgres.h"
+
+#include "executor/instrument.h"
+
+#include "base/base.h"
+#include "compat/stats.h"
+#include "page/internal.h"
+
+/*
+ * A copy costs as much as dozens of visits save, and the pool's admission writes shared
+ * memory.  So only one visit in this many counts toward a copy.
+ */
+#define ADMISSION_ODDS 16
+
+/* Starts the layer.  Called at preload. */
+void
+pages_init(void)
+{
+	base_add_shared_memory(NULL, layout_check);
+	directory_init();
+	advice_init();
+}
+
+static pg_attribute_always_inline bool
+visit_counts_toward_copy(void)
+{
+	static uint32 dice = 1;
+
+	dice = dice * 1664525U + 1013904223U;
+	return dice < PG_UINT32_MAX / ADMISSION_ODDS;
+}
+
+/*
+ * Pins the buffer that the directory names, if it still holds the page.  This spares the
+ * server's mapping table and its lock.
+ *
+ * ReadRecentBuffer() checks the tag under the header lock.  Our look beforehand only
+ * keeps a wrong guess from writing to another page's descriptor.
+ */
+static pg_attribute_always_inline bool
+pin_located(Pages *pages, BlockNumber block, Buffer guess)
+{
+	BufferDesc *desc;
+
+	if (unlikely(!pages_guess_holds(pages, block, guess)) || !PART_IS_ON(PART_LOCATED))
+		return false;
+	STOP_POINT("page-located");
+	if (unlikely(!ReadRecentBuffer(STORAGE_OF_RELATION(pages->relation), MAIN_FORKNUM,
+								   block, guess)))
+		return false;
+
+	/* A scan that has a ring must not make its pages look hot. */
+	desc = GetBufferDescriptor(guess - 1);
+	server_buffer_touch(desc, pg_atomic_read_u32(&desc->state),
+						pages->strategy != NULL ? 1 : BM_MAX_USAGE_COUNT);
+	pages->counts->located_hits++;
+	compat_count_block_hit(pages->relation, pages->strategy);
+	return true;
+}
+
+/* Notes what the server has read since pgBufferUsage.shared_blks_read was "reads_before".
+ */
+void
+pages_note_reads(Pages *pages, int64 reads_before)
+{
+	pages->uncounted_reads += (int) (pgBufferUsage.shared_blks_read - reads_before);
+}
+
+/*
+ * Takes over a buffer that the caller had the server pin, counts it as a miss, and notes
+ * where the page is.  The caller has called pages_note_reads().
+ */
+void
+pages_adopt(Pages *pages, Buffer buffer, PinnedPage *pinned)
+{
+	bool was_read;
+
+	pinned->page = BufferGetPage(buffer);
+	pinned->buffer = buffer;
+	pinned->block = BufferGetBlockNumber(buffer);
+	if (!pages->is_shared)
+		return;
+
+	was_read = pages->uncounted_reads > 0;
+	pages->uncounted_reads -= was_read;
+	pages->counts->reads += was_read;
+	pages->counts->misses++;
+
+	/* A page in a ring is soon gone, and would only push others out of the directory. */
+	if (!was_read || pages->strategy == NULL)
+		directory_note(&pages->key, pinned->block, buffer);
+}
+
+static pg_noinline void
+pin_through_server(Pages *pages, BlockNumber block, PinnedPage *pinned)
+{
+	int64 reads_before = pgBufferUsage.shared_blks_read;
+	bool timed = pages->counts->reads > 0 && pages->strategy == NULL;
+	instr_time start;
+	Buffer buffer;
+
+	if (timed)
+		INSTR_TIME_SET_CURRENT(start);
+	buffer = ReadBufferExtended(pages->relation, MAIN_FORKNUM, block, RBM_NORMAL,
+								pages->strategy);
+	pages_note_reads(pages, reads_before);
+	pages_adopt(pages, buffer, pinned);
+	if (timed && pgBufferUsage.shared_blks_read != reads_before)
+		advice_note_read(pages, start);
+}
+
+/*
+ * Pins a page, or raises the error that ReadBuffer() would.  Caller holds no buffer lock.
+ *
+ * "guess" is what pages_guess() returned for the page, or InvalidBuffer if it was not
+ * asked.  "copy_will_do" says that the caller can read a copy, for which the relation
+ * must need WAL: other pages change without a new LSN.
+ */
+void
+pages_pin(Pages *pages, BlockNumber block, Buffer guess, bool copy_will_do,
+		  PinnedPage *pinned)
+{
+	CopyProbe probe = COPY_ABSENT;
+
+	pinned->block = block;
+	copy_will_do = copy_will_do && PART_IS_ON(PART_COPIES);
+	if (copy_will_do)
+		probe = copy_pin(pages, block, true, &pinned->copy);
+	if (probe == COPY_CURRENT)
+	{
+		pinned->page = frame_page(pinned->copy.frame);
+		pinned->buffer = InvalidBuffer;
+		pages->counts->copy_hits++;
+		pgBufferUsage.shared_blks_hit++;
+		compat_count_block_hit(pages->relation, NULL);
+		return;
+	}
+
+	if (guess == InvalidBuffer && pages->is_shared)
+	{
+		guess = pages_guess(pages, block);
+		if (likely(guess != InvalidBuffer))
+		{
+			/* Every reader begins with the header, and a B-tree's with the special space.
+			 */
+			__builtin_prefetch(server_page(guess));
+			__builtin_prefetch(server_page(guess) + BLCKSZ - 1);
+		}
+	}
+	if (likely(pin_located(pages, block, guess)))
+	{
+		pinned->page = BufferBlocks + (Size) (guess - 1) * BLCKSZ;
+		pinned->buffer = guess;
+	}
+	else
+		pin_through_server(pages, block, pinned);
+
+	if (unlikely(probe == COPY_OUTDATED))
+		copy_drop_if_outdated(pages, pinned->buffer, block);
+	else if (copy_will_do && unlikely(visit_counts_toward_copy()))
+		copy_offer(pages, pinned->buffer, block);
+}

@@ -1,0 +1,48 @@
+/*
+ * queue.c
+ *		Fills a stream's queue from its source.
+ */
+#include "postgres.h"
+
+#include "stream/queue.h"
+
+/* Moves the queue to the start of its array, which grows if "more" rows would not fit. */
+static void
+make_room(Stream *stream, int more)
+{
+	int head = stream->head;
+	int count = stream->tail - head;
+
+	memmove(stream->rows, stream->rows + head, sizeof(RowId) * (Size) count);
+	stream->head = 0;
+	stream->tail = count;
+	stream->prefetched = Max(stream->prefetched - head, 0);
+	stream->read = Max(stream->read - head, 0);
+
+	/* With room to spare for as many again, moving costs a constant for each row. */
+	if (2 * count + more > stream->capacity)
+	{
+		int capacity = Max(3 * count, STREAM_MAX_DEPTH) + more;
+
+		stream->rows = repalloc(stream->rows, sizeof(RowId) * (Size) capacity);
+		stream->capacity = capacity;
+	}
+}
+
+/* Asks the source for more rows, and says whether it gave any.  The queue may move. */
+bool
+queue_extend(Stream *stream, int wanted)
+{
+	int room = wanted + (stream->options.kind == SCAN_BITMAP ? MaxHeapTuplesPerPage : 0);
+	int count;
+
+	if (stream->has_ended)
+		return false;
+	if (stream->tail + room > stream->capacity)
+		make_room(stream, room);
+	count = stream->options.fill(stream->options.source, stream->rows + stream->tail,
+								 wanted, stream->tail - stream->head - 1);
+	stream->tail += count;
+	stream->has_ended = count == 0;
+	return count > 0;
+}

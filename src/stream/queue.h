@@ -1,0 +1,64 @@
+/*
+ * queue.h
+ *		A stream's row IDs, from the one that the visitor gets next to the last one known.
+ *
+ * Each way of looking ahead has its own position in the queue, which is never before the
+ *head.
+ */
+#ifndef BUFFERS_STREAM_QUEUE_H
+#define BUFFERS_STREAM_QUEUE_H
+
+#include "compat/read_stream.h"
+#include "stream/stream.h"
+
+struct Stream
+{
+	RowId *rows;
+	int head;
+	int tail;
+	int capacity;
+	bool has_ended; /* the source has no more */
+
+	/* prefetch.c */
+	int prefetched; /* the first row that has not been */
+	int depth;      /* how many to prefetch next time */
+
+	/* read_ahead.c */
+	int read;           /* the first row whose page has not been asked for */
+	int advised;        /* pages that have been advised and not yet visited */
+	int resident;       /* the latest pages given to "reader" that needed no read */
+	bool is_reading;    /* "reader" has the next page */
+	ReadStream *reader; /* NULL until it is needed */
+
+	StreamOptions options;
+	Pages *pages;
+	MemoryContext memory;
+};
+
+#pragma GCC visibility push(hidden)
+
+/* queue.c */
+extern bool queue_extend(Stream *stream, int wanted);
+
+/* prefetch.c */
+extern void prefetch_group(Stream *stream);
+
+/* read_ahead.c */
+extern void advise_ahead(Stream *stream);
+extern Buffer read_through_server(Stream *stream);
+extern void end_reading(Stream *stream);
+
+#pragma GCC visibility pop
+
+/* Returns the position after the last of the rows from "first" on that share a page. */
+static pg_attribute_always_inline int
+end_of_page(const Stream *stream, int first)
+{
+	int end = first + 1;
+
+	while (end < stream->tail && stream->rows[end].block == stream->rows[first].block)
+		end++;
+	return end;
+}
+
+#endif

@@ -1,0 +1,116 @@
+/*
+ * stream.c
+ *		Hands the head of the queue to the visitor.
+ *
+ * A bitmap or sequential scan takes its pages from the queue.  An index scan names each
+ *row itself, because its index must be on the entry to mark it dead or to return its
+ *columns. For that the queue is only a forecast, which is thrown away when it proves
+ *wrong.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "stream/queue.h"
+
+Stream *
+stream_open(StreamOptions options)
+{
+	Stream *stream = palloc(sizeof(Stream));
+
+	*stream = (Stream){.rows = palloc(sizeof(RowId) * (Size) options.demand),
+					   .capacity = options.demand,
+					   .depth = options.demand,
+					   .options = options,
+					   .pages = visitor_pages(options.visitor),
+					   .memory = CurrentMemoryContext};
+	return stream;
+}
+
+static pg_attribute_always_inline void
+empty_queue(Stream *stream)
+{
+	stream->head = stream->tail = stream->prefetched = stream->read = stream->advised = 0;
+	stream->has_ended = false;
+}
+
+void
+stream_reset(Stream *stream)
+{
+	if (unlikely(stream->reader != NULL))
+		end_reading(stream);
+	empty_queue(stream);
+	stream->depth = stream->options.demand;
+}
+
+static pg_attribute_always_inline void
+advise_if_slow(Stream *stream)
+{
+	stream->advised -= stream->rows[stream->head].advised;
+	if (unlikely(pages_advice_distance(stream->pages) > 0))
+		advise_ahead(stream);
+}
+
+RowResult
+stream_fetch(Stream *stream, const ItemPointerData *tid, bool recheck)
+{
+	BlockNumber block = ItemPointerGetBlockNumberNoCheck(tid);
+	RowId *row = &stream->rows[stream->head];
+
+	if (stream->head == stream->tail ||
+		unlikely(row->block != block || row->offset != tid->ip_posid))
+	{
+		empty_queue(stream);
+		stream->rows[stream->tail++] = (RowId){.block = block, .offset = tid->ip_posid};
+	}
+	if (stream->head == stream->prefetched)
+		prefetch_group(stream);
+	advise_if_slow(stream);
+
+	row = &stream->rows[stream->head++];
+	row->recheck = recheck;
+	return visitor_fetch(stream->options.visitor, row,
+						 stream->prefetched - stream->head + 1);
+}
+
+/* Returns where the page of the row at "position" is likely to be, or NULL. */
+static pg_attribute_always_inline const char *
+likely_page(const Stream *stream, int position)
+{
+	return position < stream->prefetched && stream->rows[position].guess != InvalidBuffer
+			   ? server_page(stream->rows[position].guess)
+			   : NULL;
+}
+
+const RowId *
+stream_next_page(Stream *stream)
+{
+	bool sequential = stream->options.kind == SCAN_SEQUENTIAL;
+	Buffer buffer = InvalidBuffer;
+	int first;
+
+	CHECK_FOR_INTERRUPTS();
+	if (stream->head == stream->prefetched)
+		prefetch_group(stream);
+	if (stream->head == stream->tail)
+	{
+		visitor_leave(stream->options.visitor);
+		return NULL;
+	}
+
+	/* The visitor prefetches a whole page's rows while it is on the page before. */
+	if (stream->rows[stream->head].offset == InvalidOffsetNumber &&
+		stream->head + 1 == stream->prefetched)
+		prefetch_group(stream);
+
+	if (sequential ? COMPAT_SEQ_SCANS_STREAM : COMPAT_BITMAP_SCANS_STREAM)
+		buffer = read_through_server(stream);
+	else if (!sequential)
+		advise_if_slow(stream);
+
+	first = stream->head;
+	stream->head = end_of_page(stream, first);
+	visitor_enter(stream->options.visitor, &stream->rows[first], stream->head - first,
+				  buffer, likely_page(stream, stream->head));
+	return &stream->rows[first];
+}
