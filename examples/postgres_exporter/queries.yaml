@@ -5,52 +5,71 @@
 buffers:
   master: true
   query: |
-    SELECT hits AS hits_total, refreshes AS refreshes_total, evictions AS evictions_total,
-           lookups AS lookups_total, lock_waits AS lock_waits_total, writes AS writes_total,
-           fast_drops AS fast_drops_total, full_scan_drops AS full_scan_drops_total
+    SELECT (SELECT amount / 1000.0 FROM buffers.status WHERE item = 'time saved') AS saved_seconds,
+           lookups AS lookups_total, hits AS hits_total, fast_drops AS fast_drops_total
     FROM buffers.stats
   metrics:
-    - hits_total: {usage: COUNTER, description: Uses of a page in the pool}
-    - refreshes_total: {usage: COUNTER, description: Outdated copies that were replaced}
-    - evictions_total: {usage: COUNTER, description: Pages that gave up their frame to another}
-    - lookups_total: {usage: COUNTER, description: Index descents of served scans}
-    - lock_waits_total: {usage: COUNTER, description: Sleeps on one of the pool's locks or on its I/O}
-    - writes_total: {usage: COUNTER, description: Dirty pages written to their source}
-    - fast_drops_total: {usage: COUNTER, description: Drops without a scan of shared_buffers}
-    - full_scan_drops_total: {usage: COUNTER, description: Drops left to the server's scan}
+    - saved_seconds: {usage: GAUGE, description: Estimate of the time that all statements have saved}
+    - lookups_total: {usage: COUNTER, description: Served scans}
+    - hits_total: {usage: COUNTER, description: Pages found without the server's buffer manager}
+    - fast_drops_total: {usage: COUNTER, description: Relations dropped or shortened without a scan of shared_buffers}
 
-buffers_misses:
-  master: true
-  query: SELECT cause, misses AS total FROM buffers.miss_causes
-  metrics:
-    - cause: {usage: LABEL, description: Why the page had no copy}
-    - total: {usage: COUNTER, description: Visits to a page with no usable copy}
-
-buffers_pool:
+buffers_part:
   master: true
   query: |
-    SELECT frames, used AS used_frames, pinned AS pinned_frames, dirty AS dirty_frames
-    FROM buffers.summary
+    SELECT item AS part, coalesce(detail, '') AS why_not, active::int AS active
+    FROM buffers.status WHERE active IS NOT NULL
   metrics:
-    - frames: {usage: GAUGE, description: The pool's size in pages}
-    - used_frames: {usage: GAUGE, description: Frames that hold a page}
-    - pinned_frames: {usage: GAUGE, description: Frames with a pin}
-    - dirty_frames: {usage: GAUGE, description: Frames that hold a dirty page}
+    - part: {usage: LABEL, description: The part of buffers}
+    - why_not: {usage: LABEL, description: Why it is not active}
+    - active: {usage: GAUGE, description: 1 while the part is active}
 
-# Four series for each index and outcome in the exporter's database, and for the overflow row.
-buffers_index:
+# Five series for each of the 50 measured statements that take the most time.
+buffers_statement:
+  master: true
   query: |
-    SELECT current_database() AS datname, coalesce(relation::text, '') AS index,
-           coalesce(reason, 'served') AS outcome, scans AS scans_total,
-           copy_hits AS copy_hits_total, located_hits AS located_hits_total,
-           misses AS misses_total
-    FROM buffers.index_stats
-    WHERE relation IS NOT NULL OR database IS NULL
+    SELECT datname, queryid::text, speedup, speedup_low, speedup_high, saved_ms / 1000 AS saved_seconds,
+           slower::int AS runs_stock
+    FROM buffers.gains JOIN pg_database ON oid = database
+    WHERE speedup IS NOT NULL ORDER BY calls * served_ms DESC LIMIT 50
   metrics:
     - datname: {usage: LABEL, description: The database}
-    - index: {usage: LABEL, description: The index}
+    - queryid: {usage: LABEL, description: The statement's ID in pg_stat_statements}
+    - speedup: {usage: GAUGE, description: Its time on the stock code over its time when served}
+    - speedup_low: {usage: GAUGE, description: The lower end of the speedup's 95% interval}
+    - speedup_high: {usage: GAUGE, description: The upper end}
+    - saved_seconds: {usage: GAUGE, description: Estimate of the time that it has saved}
+    - runs_stock: {usage: GAUGE, description: 1 if it is left to the stock code because that is faster}
+
+# One series for each table or index of the exporter's database, and each outcome.
+buffers_relation:
+  query: |
+    SELECT current_database() AS datname, relation::text, coalesce(reason, 'served') AS outcome,
+           scans AS scans_total
+    FROM buffers.scans
+  metrics:
+    - datname: {usage: LABEL, description: The database}
+    - relation: {usage: LABEL, description: The table or index}
     - outcome: {usage: LABEL, description: 'Either "served", or why not'}
-    - scans_total: {usage: COUNTER, description: Scans of the index}
-    - copy_hits_total: {usage: COUNTER, description: Pages read from a copy}
-    - located_hits_total: {usage: COUNTER, description: Pages found where they were last seen}
-    - misses_total: {usage: COUNTER, description: Pages asked of the server's buffer manager}
+    - scans_total: {usage: COUNTER, description: Scans}
+
+buffers_stock:
+  master: true
+  query: |
+    SELECT detail AS reason, amount AS drops_total
+    FROM buffers.status WHERE item = 'drops left to the server'
+  metrics:
+    - reason: {usage: LABEL, description: Why the server did it}
+    - drops_total: {usage: COUNTER, description: Relations dropped or shortened as on a stock server}
+
+buffers_keep:
+  master: true
+  query: |
+    SELECT sum(amount) FILTER (WHERE item = 'keep allowance') AS allowance_pages,
+           sum(amount) FILTER (WHERE item = 'keep allowance used') AS used_pages,
+           coalesce(sum(amount) FILTER (WHERE item = 'keep allowance exceeded'), 0) AS excess_pages
+    FROM buffers.status
+  metrics:
+    - allowance_pages: {usage: GAUGE, description: The pages of shared_buffers that kept relations may fill}
+    - used_pages: {usage: GAUGE, description: The pages that they do fill}
+    - excess_pages: {usage: GAUGE, description: Pages of kept relations that do not fit}

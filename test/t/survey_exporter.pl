@@ -10,7 +10,7 @@ use Test::More;
 use Time::HiRes qw(sleep);
 
 my $queries = 'examples/postgres_exporter/queries.yaml';
-my $node = start_node('main', enable_seqscan => 'off', enable_bitmapscan => 'off');
+my $node = start_node('main', compute_query_id => 'on', enable_seqscan => 'off', enable_bitmapscan => 'off');
 
 $node->safe_psql(
 	'postgres', q{
@@ -19,6 +19,14 @@ $node->safe_psql(
 	INSERT INTO "odd ""name" VALUES (1, 1);
 	SELECT n FROM "odd ""name" WHERE id = 1;
 	SELECT n FROM "odd ""name" WHERE id = 1;
+	SET buffers.fast_drop = off;
+	CREATE TABLE brief (n int);
+	DROP TABLE brief;
+	SET buffers.track_gains = on;
+	DO $$ BEGIN
+		WHILE NOT EXISTS (SELECT FROM buffers.gains WHERE speedup IS NOT NULL) LOOP END LOOP;
+	END $$;
+	SET buffers.track_gains = off;
 	SET default_transaction_isolation = serializable;
 	SELECT n FROM "odd ""name" WHERE id = 1;
 	SELECT count(*) FROM buffers.index_stats});
@@ -57,16 +65,24 @@ until (($response = $client->get("http://$address/metrics"))->{success})
 # Series by name and labels, less the label that names the server.
 my %value = map { /^(.*) (\S+)$/ } map { s/,?server="[^"]*"//r =~ s/\{\}//r } grep { !/^#/ }
   split /\n/, $response->{content};
-my $index = q{datname="postgres",index="\"odd \"\"name_pkey\""};
+my $index = q{relation="\"odd \"\"name_pkey\""};
 
 $exporter->pump_nb;
 is($value{pg_exporter_last_scrape_error}, 0, 'no query fails') or diag $log;
-is($value{buffers_pool_frames}, 2048, 'the size of the pool');
 is($value{buffers_lookups_total}, stat_of($node, 'lookups'), 'a counter');
-is($value{'buffers_misses_total{cause="not in shared_buffers"}'}, stat_of($node, 'reads'), 'misses by cause');
-is($value{qq{buffers_index_scans_total{$index,outcome="served"}}}, 2, 'the served scans of an index');
-is($value{qq{buffers_index_scans_total{$index,outcome="the transaction is serializable"}}},
+is($value{'buffers_part_active{part="scans",why_not=""}'}, 1, 'a part that is active');
+is($value{'buffers_part_active{part="gains",why_not="buffers.track_gains is off"}'}, 0, '... and one that is not');
+
+my ($query_id, $speedup) = split /\|/,
+  $node->safe_psql('postgres', 'SELECT queryid, speedup::float8 FROM buffers.gains WHERE speedup IS NOT NULL');
+
+is($value{qq{buffers_statement_speedup{datname="postgres",queryid="$query_id"}}}, $speedup, "a statement's gain");
+is($value{qq{buffers_relation_scans_total{datname="postgres",outcome="served",$index}}},
+	2, 'the served scans of an index');
+is($value{qq{buffers_relation_scans_total{datname="postgres",outcome="the transaction is serializable",$index}}},
 	1, '... and the others');
+is($value{'buffers_stock_drops_total{reason="buffers.fast_drop or buffers.enabled is off"}'}, 1, 'drops by reason');
+is($value{buffers_keep_allowance_pages}, 512, 'the allowance for keeping');
 is( scalar(() = $response->{content} =~ /^# TYPE buffers_\w+ (?:counter|gauge)$/mg),
 	scalar(() = slurp_file($queries) =~ /usage: (?:COUNTER|GAUGE)/g),
 	'every metric in the file is exported');
