@@ -101,7 +101,7 @@ measure_query() {
 	check_query "$1" "$query"
 	open_session main
 	warm_query main
-	until_clear "$name main "{on,off} "${4:-}" \
+	first_round=1 until_clear "$name main "{on,off} "${4:-}" \
 		alternate "$name" "$(run_length "$3")" time_query 'main '{on,off,control}
 	close_session main
 	compare_checked "$1" "$name main" "${4:-}"

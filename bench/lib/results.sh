@@ -52,20 +52,30 @@ median_ratio() {
 	statistics "ours=$1" "baseline=$2" <<<"SELECT ratio FROM ratio_of(:'ours', :'baseline')"
 }
 
-# add_geometric_mean SERIES PART...: a series of the geometric mean of those, round by round.
+# markdown_table WITH_DETAILS SUITE...
+markdown_table() {
+	statistics "details=$1" "suites=${*:2}" <<<"SELECT markdown_table(string_to_array(:'suites', ' '), :'details')"
+}
+
+# add_geometric_mean SERIES PART...: a series of the geometric mean of those, in each round that it
+# does not have yet.
 add_geometric_mean() {
 	local IFS=,
 
 	statistics "mean=$1" "parts=${*:2}" >>"$samples" <<-'SQL'
 		SELECT :'mean', round, exp(avg(ln(value))) FROM samples
-		WHERE series = ANY (string_to_array(:'parts', ',')) GROUP BY round
+		WHERE series = ANY (string_to_array(:'parts', ','))
+			AND round NOT IN (SELECT round FROM samples WHERE series = :'mean')
+		GROUP BY round
 	SQL
 }
 
-# add_share NAME: the series "NAME share", the time of "NAME on" as a share of that of "NAME off".
+# add_share NAME [SIDE]: the series "NAME share SIDE", the time of "NAME on" as a share of that of
+# "NAME SIDE", in each round that it does not have yet.  SIDE is "off" by default.
 add_share() {
-	statistics "name=$1" >>"$samples" <<-'SQL'
-		SELECT :'name' || ' share', round, ratio FROM ratios(:'name' || ' off', :'name' || ' on')
+	statistics "share=$1 share ${2:-off}" "on=$1 on" "side=$1 ${2:-off}" >>"$samples" <<-'SQL'
+		SELECT :'share', round, ratio FROM ratios(:'side', :'on')
+		WHERE round NOT IN (SELECT round FROM samples WHERE series = :'share')
 	SQL
 }
 
@@ -137,6 +147,3 @@ until_clear() {
 			SELECT :floor BETWEEN low AND high FROM ratio_of(:'ours', :'baseline')") == t ]] || return 0
 	done
 }
-
-add_point() { :; }
-draw_plot() { :; }

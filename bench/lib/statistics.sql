@@ -121,24 +121,23 @@ CREATE FUNCTION readable(figure figures) RETURNS text RETURN figure.work || ': '
 	readable(figure.ours, figure.unit) || coalesce(' against ' || readable(figure.baseline, figure.unit), ''),
 	nullif(readable_outcome(figure), ''), 'floor ' || readable_bound(figure.bound));
 
--- All figures as the lines of one Markdown table, with the major versions side by side.
-CREATE FUNCTION markdown_table(with_details boolean) RETURNS SETOF text
+-- The figures of these suites as the lines of one Markdown table, with the major versions side by
+-- side.  A detail that missed its floor or failed is always shown.
+CREATE FUNCTION markdown_table(suites text[], with_details boolean) RETURNS SETOF text
 BEGIN ATOMIC
 	WITH majors AS (
-		SELECT DISTINCT major FROM figures
+		SELECT DISTINCT major FROM figures WHERE suite = ANY (suites)
 	), works AS (
-		SELECT suite, work, max(bound) AS bound, min(position) AS position,
-			min(min(position)) OVER (PARTITION BY suite) AS suite_position
-		FROM figures WHERE with_details OR NOT detail OR verdict ~ 'MISSED|FAILED' GROUP BY suite, work
+		SELECT suite, work, max(bound) AS bound, max(position) AS position
+		FROM figures WHERE suite = ANY (suites)
+		GROUP BY suite, work HAVING bool_or(with_details OR NOT detail OR verdict ~ 'MISSED|FAILED')
 	), lines(suite_position, position, line) AS (
-		SELECT 0, 0, '| Work | Floor |' || string_agg(format(' Ours, on %s | Times as fast |', major), '' ORDER BY major)
+		SELECT 0, 0, '| Work | Floor |' || string_agg(format(' On %s | Ratio |', major), '' ORDER BY major)
 		FROM majors
 		UNION ALL
 		SELECT 0, 1, '|---|--:|' || string_agg('--:|---|', '') FROM majors
 		UNION ALL
-		SELECT DISTINCT suite_position, 0, format('| **%s** |', suite) FROM works
-		UNION ALL
-		SELECT suite_position, position, format('| %s | %s |', work, readable_bound(bound)) || (
+		SELECT array_position(suites, suite), position, format('| %s | %s |', work, readable_bound(bound)) || (
 			SELECT string_agg(format(' %s | %s |', readable(ours, unit), readable_outcome(figure)), '' ORDER BY majors.major)
 			FROM majors LEFT JOIN figures figure
 				ON (figure.major, figure.suite, figure.work) = (majors.major, works.suite, works.work))

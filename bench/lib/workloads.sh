@@ -44,7 +44,7 @@ alternate_reports() {
 		for side in "${@:2}"; do
 			if [[ $side == *' on' ]]; then warm_query "${side% *}"; fi
 		done
-		alternate "$number" "$1" time_query "${@:2}"
+		first_round=1 alternate "$number" "$1" time_query "${@:2}"
 	done
 	for side in "${@:2}"; do
 		parts=("${!report_queries[@]}")
@@ -73,9 +73,6 @@ check_fast_drop() {
 	[[ $answer == 1,1 ]] ||
 		die "buffers.fast_drop does not decide how a table is dropped"
 }
-
-# The ratio that "at most 5% slower" allows.
-no_loss=0.952
 
 # Sets $sizes to the megabytes of shared_buffers to try, and reports those left out.
 find_shared_buffers_sizes() {

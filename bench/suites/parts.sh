@@ -16,10 +16,11 @@ without() {
 	local bit without
 
 	wanted "$3" || return 0
-	if ! bit=$(grep -oP "^#define PART_$1\s+\K0x\w+" "$checkout/src/testing/hooks.h"); then
-		report_skipped "$3" "there is no PART_$1"
+	if ! grep -rqF "PART_IS_ON(PART_$1)" "$checkout/src"; then
+		report_failed "$3" "no code depends on PART_$1"
 		return
 	fi
+	bit=$(grep -oP "^#define PART_$1\s+\K0x\w+" "$checkout/src/testing/hooks.h")
 	without=$((all & ~bit))
 	PGOPTIONS="-c buffers.parts=$without" "${@:2}"
 }

@@ -2,29 +2,32 @@
 # Which planner settings suit served scans: the reports under each, against the defaults.  The same
 # comparison on the stock code shows how much of a difference is owed to serving.
 
-settings=('' random_page_cost=1.1 'random_page_cost=1.1 max_parallel_workers_per_gather=0')
+cheap='-c random_page_cost=1.1'
 wanted 'Reports, by planner settings' || return 0
+
+# compare_settings TITLE SESSION: the rows of single reports are details if $detail says so.
+compare_settings() {
+	local report
+
+	for report in "${!report_titles[@]}"; do
+		compare "$1, served: ${report_titles[report]}" "$report $2 on" "$report default on"
+	done
+	detail=false compare "$1, served: reports, geometric mean" "mean $2 on" 'mean default on'
+	detail=false compare "$1, stock code: reports, geometric mean" "mean $2 off" 'mean default off'
+}
 
 install_bench_build
 use_data reports
 open_data
 read_reports
-
-turns=()
-for number in "${!settings[@]}"; do
-	read -ra options <<<"${settings[number]}"
-	PGOPTIONS=${options[*]/#/-c } open_session "s$number"
-	turns+=("s$number "{on,off})
+for report in "${!report_titles[@]}"; do
+	PGOPTIONS=$cheap check_query "random_page_cost = 1.1: ${report_titles[report]}" "${report_queries[report]}"
 done
-alternate_reports "$(run_length 3)" "${turns[@]}"
 
-for number in "${!settings[@]}"; do
-	((number > 0)) || continue
-	title=${settings[number]// /, }
-	title=${title//=/ = }
-	compare "Reports, served: $title, against the defaults" "mean s$number on" 'mean s0 on'
-	compare "Reports, stock: $title, against the defaults" "mean s$number off" 'mean s0 off'
-	for report in "${!report_titles[@]}"; do
-		detail=true compare "${report_titles[report]}, served: $title" "$report s$number on" "$report s0 on"
-	done
-done
+open_session default
+PGOPTIONS=$cheap open_session cheap
+PGOPTIONS="$cheap -c max_parallel_workers_per_gather=0" open_session serial
+alternate_reports "$(run_length 3)" {default,cheap,serial}' '{on,off}
+
+compare_settings 'random_page_cost = 1.1' cheap
+detail=true compare_settings 'The same with no parallel workers' serial

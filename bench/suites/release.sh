@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154,SC2034
+# shellcheck shell=bash disable=SC2154
 # The README's figures for scans, from this build and from release 1.1, which is built from the history.
 #
 # Two servers with equal data can differ by 5%, so each release is set against the stock code in its
@@ -7,7 +7,6 @@
 release_commit=2ad9dab
 release=$scratch/release
 servers=(main release)
-sides=(on off)
 
 # open_servers: starts both on copies of $data, which is a data set and its settings, if not done yet.
 open_servers() {
@@ -19,17 +18,17 @@ open_servers() {
 	opened=${data[*]}
 }
 
-# add_shares NAME COMMAND...: runs a command that times both servers, and derives their gains anew.
+# add_shares NAME COMMAND...: runs a command that times both servers, and derives their gains.
 add_shares() {
 	"${@:2}"
-	sed -i "/^$1 \(main\|release\) share,/d" "$samples"
 	add_share "$1 main"
 	add_share "$1 release"
+	add_share "$1 release" control
 }
 
-# compare_releases WORK NAME
+# compare_releases WORK NAME: the control is the gain of 1.1 again, against its other stock side.
 compare_releases() {
-	compare "$1: gain, against that of 1.1" "$2 main share" "$2 release share" 0.95 share
+	compare "$1: gain, against that of 1.1" "$2 "{main,release}' share off' 0.95 share "$2 release share control"
 	detail=true compare "$1: time, against that of 1.1" "$2 main on" "$2 release on"
 	detail=true compare "$1: stock time, against that in the other server" "$2 main off" "$2 release off"
 }
@@ -38,7 +37,7 @@ compare_releases() {
 measure_releases() {
 	wanted "$1" || return 0
 	open_servers
-	until_clear "$2 "{main,release}' share' 0.95 add_shares "$2" "$3" "$2" "$(run_length "$4")" "${@:5}"
+	until_clear "$2 "{main,release}' share off' 0.95 add_shares "$2" "$3" "$2" "$(run_length "$4")" "${@:5}"
 	compare_releases "$1" "$2"
 }
 
@@ -61,15 +60,16 @@ measure_releases '1,000 rows in any order' bitmap switch_pgbench 2 "$workloads/i
 measure_releases '1,000 rows in index order' ordered switch_pgbench 2 "$workloads/items/ordered.sql"
 data=(items)
 measure_releases 'One row by its key' one switch_pgbench 2 "$workloads/items/one_row.sql"
-measure_releases 'Update one row and read it' update switch_pgbench 2 "$workloads/items/update_one.sql"
+measure_releases 'Update one row and read it, fsync off' update switch_pgbench 2 "$workloads/items/update_one.sql"
 
 data=(sysbench)
-for script in select_random_{ranges,points} oltp_read_{only,write}; do
+for script in select_random_{ranges,points} oltp_read_only; do
 	measure_releases "sysbench $script" "$script" switch_sysbench 2 "$script"
 done
+measure_releases 'sysbench oltp_read_write, fsync off' oltp_read_write switch_sysbench 2 oltp_read_write
 
 data=(web "${web_settings[@]}")
-warm_up_seconds=2 measure_releases 'Web application' web switch_web 4
+warm_up_seconds=2 measure_releases 'Web application, fsync off' web switch_web 4
 
 work='Reports, geometric mean'
 wanted "$work" || return 0
@@ -80,5 +80,6 @@ for server in "${servers[@]}"; do
 	open_session "$server"
 done
 read_reports
-add_shares mean alternate_reports "$(run_length 3)" {main,release}' '{on,off}
+until_clear 'mean '{main,release}' share off' 0.95 \
+	add_shares mean alternate_reports "$(run_length 3)" 'main '{on,off} 'release '{control,off,on}
 compare_releases "$work" mean

@@ -3,7 +3,7 @@
 
 # measure_sysbench SCRIPT SECONDS FLOOR [NOTE]
 measure_sysbench() {
-	local work="$1${4:+, $4}"
+	local work="sysbench $1${4:+, $4}"
 
 	wanted "$work" || return 0
 	open_data

@@ -54,3 +54,11 @@ measure_memory 'Memory of bitmap scans over 12 partitions' "$query" "DECLARE tot
 query='SELECT value FROM readings_1 WHERE sensor < 20'
 measure_memory 'Memory of 500 cursors on bitmap scans' "$query" \
 	"SELECT format('DECLARE c%1\$s CURSOR FOR $query; FETCH c%1\$s', n) FROM generate_series(1, 500) n \\gexec"$'\n'
+
+# A fifth of all the readings, at 16 bytes each, would not fit.
+work='Memory of one bitmap scan of 360,000 rows, work_mem = 4MB'
+wanted "$work" || return 0
+change_data 'CREATE TABLE year AS TABLE readings' 'CREATE INDEX ON year (sensor)' 'VACUUM ANALYZE year'
+query='SELECT sum(value) FROM year WHERE sensor < 20'
+detail=true measure_memory "$work, against stock" "$query" "DECLARE total CURSOR FOR $query; FETCH total"
+report "$work" "$(median_of "${work//,/} against stock on")" MB '<= 4'
