@@ -1,9 +1,9 @@
 # shellcheck shell=bash disable=SC2154
 # Plain and ordered scans of indexes whose own side is the server's, and the skip scan of 18.
 
-# measure_index WORK SCRIPT [PLAN]
+# measure_index WORK SCRIPT
 measure_index() {
-	plan=${3:-'^(Function Scan, )?Index Scan'} measure_script "$1" "$workloads/$2.sql" 2
+	plan='^(Function Scan, )?Index Scan' measure_script "$1" "$workloads/$2.sql" 2
 }
 
 # has_pgvector: adds it to a server from conda-forge, if that has a build with HNSW for this major.
@@ -17,11 +17,11 @@ has_pgvector() {
 
 install_bench_build
 use_data places
-measure_index 'GiST, 100 points in a box' places/gist
+measure_index 'GiST, 20 points in a box' places/gist
 measure_index 'GiST, the 100 nearest points' places/nearest
-measure_index 'SP-GiST, 100 points in a box' places/spgist
+measure_index 'SP-GiST, 20 points in a box' places/spgist
 measure_index 'Hash, 100 keys of two rows each' places/hash
-if ((pg_major >= 18)); then measure_index 'Skip scan, 500 rows under 10 prefixes' places/skip 'Index Scan'; fi
+if ((pg_major >= 18)); then measure_index 'Skip scan, 200 rows under four prefixes' places/skip; fi
 
 work='HNSW of pgvector, the 40 nearest vectors'
 wanted "$work" || return 0

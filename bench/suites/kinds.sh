@@ -31,11 +31,11 @@ plan='Parallel Index Scan' measure_query 'Parallel index scan of a third of the 
 	"SELECT count(*), sum(amount) FROM records WHERE id <= $((scale * 50000))" 7
 plan='Parallel Index Only Scan' measure_query 'Parallel index-only scan of half of the table' \
 	'SELECT count(*) FROM records WHERE rank < 500000000' 7
-plan='Parallel Bitmap Heap Scan' measure_query 'Parallel bitmap scan of 2% of the table' \
-	'SELECT count(*), sum(amount) FROM records WHERE rank < 20000000' 7
+plan='Parallel Bitmap Heap Scan' measure_query 'Parallel bitmap scan of 12% of the table' \
+	'SELECT count(*), sum(amount) FROM records WHERE rank < 120000000' 7
 
 plan='^Index Only Scan$' measure_cold_query 'Index-only range of 50,000 rows from disk, scattered leaves' \
-	'SELECT count(*) FROM (SELECT FROM records WHERE rank >= :round % 20 * 40000000 ORDER BY rank LIMIT 50000) page' 5 1.5
+	'SELECT count(*) FROM (SELECT FROM records WHERE rank >= :round % 20 * 40000000 ORDER BY rank LIMIT 50000) page' 9 1.5
 plan='^Index Only Scan$' measure_cold_query 'Index-only range of 50,000 rows from disk, leaves in file order' \
 	'SELECT count(*) FROM (SELECT FROM records WHERE id >= :round % 20 * 60000 ORDER BY id LIMIT 50000) page' 5
 

@@ -43,10 +43,10 @@ if wanted "$work"; then
 	compare_checked "$work" lease "$floor"
 fi
 
-use_data records "shared_buffers=$(sized 32MB 4MB)"
-change_data 'CREATE INDEX ON records (batch)' 'VACUUM ANALYZE records'
-plan='Bitmap Heap Scan' measure_script "Bitmap scan of 45 consecutive pages in the kernel's cache" \
-	"$workloads/records/batch.sql" 2 "$floor"
+# The pool is small, or its copies would spare us the reads.
+use_data runs "shared_buffers=$(sized 16MB 2MB)" buffers.size=1MB
+plan='Bitmap Heap Scan' measure_script "Bitmap scan of 100 consecutive pages in the kernel's cache" \
+	"$workloads/runs/batch.sql" 2 "$floor"
 
 use_data months
 query='SELECT sum(value) FROM readings WHERE sensor < 20'
