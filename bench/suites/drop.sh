@@ -13,8 +13,8 @@ truncate_small_table() {
 drop_many_in_turn() {
 	local tables
 
-	tables=$(sized 4000 10)
-	if [[ $2 == off ]]; then tables=$(sized 100 10); fi
+	tables=$(sized 2000 10)
+	if [[ $2 == off ]]; then tables=$(sized 30 10); fi
 	ask "$1" "SET buffers.fast_drop = $2;" "CALL bench.for_each($tables, 'CREATE TABLE t_%s AS SELECT 1');"
 	time_statement "$1" "CALL bench.for_each($tables, 'DROP TABLE t_%s')"
 	answer=$(calculate %g "$answer / $tables")
@@ -31,9 +31,8 @@ measure() {
 	local work
 
 	work="$1, $(size_name "$4"), fsync $fsync"
-	say "$work"
-	alternate "$2 $fsync" "$(sized "$3" 2)" "$2" "$4 on" "$4 off"
-	compare "$work" "$2 $fsync $4 on" "$2 $fsync $4 off" "${5:-}"
+	until_clear "$2 $fsync $4 "{on,off} "${5:-}" alternate "$2 $fsync" "$(sized "$3" 2)" "$2" "$4 "{on,off}
+	compare "$work" "$2 $fsync $4 "{on,off} "${5:-}"
 }
 
 install_bench_build
@@ -47,12 +46,12 @@ for size in 128 "$large"; do
 	check_fast_drop "$size"
 done
 
-measure 'DROP of a small table' drop_small_table 201 128
+measure 'DROP of a small table' drop_small_table 101 128
 measure 'DROP of a small table' drop_small_table 201 "$large" "$target"
-measure 'TRUNCATE of a small indexed table' truncate_small_table 101 "$large"
-first_round=1 measure 'One DROP after another, each' drop_many_in_turn 3 "$large"
-measure 'DROP of a 100MB table' drop_large_table 11 "$large"
+measure 'TRUNCATE of a small indexed table' truncate_small_table 51 "$large"
+first_round=1 measure 'Each DROP in a long run of small tables' drop_many_in_turn 3 "$large"
+measure 'DROP of a 100MB table' drop_large_table 5 "$large"
 
 fsync=on
 ask "$large" 'CHECKPOINT;' 'ALTER SYSTEM SET fsync = on;' 'SELECT pg_reload_conf();'
-measure 'DROP of a small table' drop_small_table 51 "$large"
+measure 'DROP of a small table' drop_small_table 31 "$large"

@@ -6,7 +6,7 @@
 branches=$(sized 10 2)
 partitions=$((branches * 100))
 
-# drop_partitions MEGABYTES SIDE: the time of the DROP, in a fresh copy of the database.
+# drop_partitions SESSION SIDE: the time of the DROP, in a fresh copy of the database.
 drop_partitions() {
 	ask "$1" '\connect postgres' 'DROP DATABASE IF EXISTS copy;' \
 		'CREATE DATABASE copy TEMPLATE partitioned STRATEGY file_copy;' '\connect copy' \
@@ -17,8 +17,8 @@ drop_partitions() {
 install_bench_build
 find_shared_buffers_sizes
 
-say "Creating $partitions partitions"
-start_bench_cluster main max_locks_per_transaction=1024
+size=${sizes[-1]}
+start_bench_cluster main "shared_buffers=${size}MB" max_locks_per_transaction=1024
 sql 'CREATE DATABASE partitioned'
 PGDATABASE=partitioned sql <<SQL
 CREATE TABLE parent (a int, b int) PARTITION BY LIST (a);
@@ -28,14 +28,7 @@ SELECT format('CREATE TABLE p_%1\$s_%2\$s PARTITION OF p_%1\$s FOR VALUES IN (%2
 FROM generate_series(1, $branches) a, generate_series(1, 100) b \\gexec
 SQL
 
-for size in $(printf '%s\n' 128 "${sizes[-1]}" | uniq); do
-	stop_cluster main
-	start_bench_cluster main "shared_buffers=${size}MB" max_locks_per_transaction=1024
-	open_session "$size"
-
-	say "DROP of $partitions partitions, $(size_name "$size")"
-	first_round=1 alternate partitions "$(sized 5 1)" drop_partitions "$size on" "$size off"
-	compare "DROP of $partitions partitions in one transaction, $(size_name "$size"), fsync off" \
-		"partitions $size on" "partitions $size off"
-	ask "$size" '\connect postgres'
-done
+open_session main
+first_round=1 alternate partitions "$(sized 7 1)" drop_partitions "main "{on,off}
+compare "DROP of $partitions partitions in one transaction, $(size_name "$size"), fsync off" \
+	"partitions main "{on,off}

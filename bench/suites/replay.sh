@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # A standby replays drops, with buffers.fast_drop on and off.
 
-tables=$(sized 300 20)
+tables=$(sized 200 20)
 
 # Where the standby knows a table's size, the stock server does not scan either.
 conditions='fsync off; best case: tables unchanged since the standby started'
@@ -59,7 +59,6 @@ quietly as_server pg_basebackup --pgdata="$run_dir/standby" --write-recovery-con
 rm "$run_dir"/standby/.s.PGSQL.*.lock # a copy of the primary's
 start_standby
 
-say "Replay of $tables drops"
 size=${sizes[-1]}
 first_round=1 alternate replay "$(sized 3 1)" replay "$size on" "$size off"
 compare "Replay of $tables drops, $(size_name "$size"), $conditions" "replay $size on" "replay $size off"

@@ -52,9 +52,9 @@ vacuums() {
 	local tables=$1 work
 
 	work="$2, $(size_name "$4"), fsync off"
-	say "$work"
-	alternate "vacuum-$1" "$(sized "$3" 2)" vacuum_emptied "$4 on" "$4 off"
-	compare "$work" "vacuum-$1 $4 on" "vacuum-$1 $4 off" "${5:-}"
+	until_clear "vacuum-$1 $4 "{on,off} "${5:-}" \
+		alternate "vacuum-$1" "$(sized "$3" 2)" vacuum_emptied "$4 "{on,off}
+	compare "$work" "vacuum-$1 $4 "{on,off} "${5:-}"
 }
 
 install_bench_build
@@ -90,12 +90,12 @@ SQL
 	check_fast_drop "$size"
 done
 
-vacuums 40 'VACUUM of 40 emptied tables' 21 128
-vacuums 40 'VACUUM of 40 emptied tables' 11 "$large" "$batch_target"
-vacuums 1 'VACUUM of one emptied table' 51 128
-vacuums 1 'VACUUM of one emptied table' 51 "$large"
+vacuums 40 'VACUUM of 40 emptied tables' 11 128
+vacuums 40 'VACUUM of 40 emptied tables' 7 "$large" "$batch_target"
+vacuums 1 'VACUUM of one emptied table' 31 128
+vacuums 1 'VACUUM of one emptied table' 31 "$large"
 
-say 'Time under the exclusive lock'
-alternate lock "$(sized 51 2)" time_under_lock '128 on' "$large on" "$large off"
+alternate lock "$(sized 21 2)" time_under_lock '128 on' "$large on" "$large off"
 compare "Time under VACUUM's exclusive lock, $(size_name "$large"), fsync off" "lock $large on" "lock $large off"
-compare "The same, on, $(size_name "$large") against 128MB" "lock $large on" 'lock 128 on' "$lock_target"
+compare "Time under VACUUM's exclusive lock with buffers, at $(size_name "$large") against 128MB" \
+	"lock $large on" 'lock 128 on' "$lock_target"
