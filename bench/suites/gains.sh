@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 # What buffers.gains costs, and whether it is right.  The server computes query IDs on every side.
 
-gaining=$workloads/items/bitmap.sql
+gaining=$workloads/items/ordered.sql
 equal=$scratch/equal.sql
 empty=$scratch/empty.sql
 select_only=$scratch/select_only.sql
@@ -36,16 +36,18 @@ report_cost() {
 		"$(calculate %g "100 * ($(median_ratio "$2 off" "$2 on") - 1 + $3 / 1000 / $(median_of "$2 off"))")" % "<= $4"
 }
 
-# report_agreement WORK NAME SPEEDUP: the view has the time in the executor, so the client's is taken
-# less that of an empty statement.
+# report_agreement WORK NAME SPEEDUP,LOW,HIGH: the view has the time in the executor, so the
+# client's is taken less that of an empty statement.
 report_agreement() {
-	local round_trip outside
+	local round_trip outside speedup low high
 
+	IFS=, read -r speedup low high <<<"$3"
 	round_trip=$(median_of 'mix 2 off')
 	outside=$(calculate %g "($(median_of "$2 stock") - $round_trip) / ($(median_of "$2 off") - $round_trip)")
-	report "$1: speedup in buffers.gains after $steady_seconds s" "$3" times
+	report "$1: speedup in buffers.gains after $steady_seconds s" "$speedup" times
+	detail=true report "$1: half the width of its interval" "$(calculate %g "50 * ($high - $low) / $speedup")" %
 	report "$1: speedup as its client timed it" "$outside" times
-	detail=true report "$1: difference of the two" "$(calculate %g "100 * sqrt(($3 / $outside - 1) ^ 2)")" % '<= 10'
+	detail=true report "$1: difference of the two" "$(calculate %g "100 * sqrt(($speedup / $outside - 1) ^ 2)")" % '<= 10'
 }
 
 wanted 'buffers.gains' || return 0
@@ -57,15 +59,15 @@ open_data
 steady_seconds=$(sized 30 4)
 quietly taskset --cpu-list "$core" pgbench --no-vacuum --protocol=prepared --scale="$scale" \
 	--time="$steady_seconds" --file="$gaining" --file="$equal"
-gaining_speedup=$(gains_of '%sum(price)%' speedup)
+gaining_speedup=$(gains_of '%sum(price)%' speedup,speedup_low,speedup_high)
 gaining_trials=$(gains_of '%sum(price)%' "$trials_ms")
-equal_speedup=$(gains_of '%generate_series%' speedup)
+equal_speedup=$(gains_of '%generate_series%' speedup,speedup_low,speedup_high)
 
 sides=(on off control stock)
 switch_pgbench mix "$(run_length 15)" "$gaining" "$equal" "$empty"
-report_agreement '1,000 rows in any order' 'mix 0' "$gaining_speedup"
+report_agreement '1,000 rows in index order' 'mix 0' "$gaining_speedup"
 report_agreement 'A statement with no scan' 'mix 1' "$equal_speedup"
-report_cost '1,000 rows in any order' 'mix 0' "$gaining_trials" 2
+report_cost '1,000 rows in index order' 'mix 0' "$gaining_trials" 2
 
 # The statement scans nothing, so both sides run the same code.  Its parameter is log-uniform.
 covered=$(sql <<-SQL
@@ -83,7 +85,7 @@ covered=$(sql <<-SQL
 	SELECT 100 * avg(covers::int) FROM intervals;
 SQL
 )
-report 'Intervals that cover 1, with the same code on mix sides and skewed parameters' "$covered" % '>= 90'
+report 'Intervals that cover 1, with the same code on both sides and skewed parameters' "$covered" % '>= 90'
 
 # pg_stat_statements would lengthen the statement, and so shrink our share of it.
 remove_cluster main
