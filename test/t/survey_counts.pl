@@ -1,4 +1,4 @@
-# What buffers.index_stats counts, when others see it, and what leaves it.
+# What buffers.scans and buffers.index_stats count, when others see it, and what leaves them.
 use strict;
 use warnings;
 
@@ -35,14 +35,16 @@ $node->safe_psql('elsewhere', 'CREATE EXTENSION buffers');
 my $lookup = lookup('item');
 my $scans = rows_of('item', 'scans');
 
-$main->must("$lookup;" x 50 . "BEGIN ISOLATION LEVEL SERIALIZABLE; $lookup; $lookup; COMMIT");
-is( $main->must(rows_of('item', 'relation, reason, scans')),
-	"item_pkey|the transaction is serializable|2\nitem_pkey||50",
-	'a session sees its own scans at once, in a row for each outcome');
+$main->must("$lookup;" x 50);
+is($main->must(rows_of('item', 'relation, reason, scans')), 'item_pkey||50', 'a session sees its own scans at once');
+is( $main->must(rows_of('item', 'misses BETWEEN 1 AND 10, copy_hits + located_hits + misses')),
+	't|100', 'each visit of a served scan to a leaf or a table page is counted once');
 is( $main->must(
-		rows_of('item', 'copy_hits > 50, located_hits > 0, misses > 0, copy_hits + located_hits + misses')),
-	"f|f|f|0\nt|t|t|100",
-	'each visit of a served scan to a leaf or a table page is counted once');
+		q{SELECT (lookups, hits, misses, reads) = (SELECT sum(scans), sum(hits), sum(misses), sum(reads)
+												   FROM buffers.scans)
+		  FROM buffers.stats}),
+	't',
+	'buffers.stats means the same by each word');
 is( $node->safe_psql(
 		'elsewhere', q{
 		SELECT DISTINCT datname, relation FROM buffers.index_stats JOIN pg_database ON oid = database
@@ -164,13 +166,27 @@ $main->must(
 is($main->must('SELECT relation, kind, reason, scans FROM buffers.scans'),
 	'parted_pkey|index||2', 'buffers.scans adds up partitions, and leaves out the catalogs');
 is($node->safe_psql('elsewhere', 'TABLE buffers.scans'), '', '... and other databases');
-$main->must('DROP TABLE parted');
+$main->must(
+	q{DROP TABLE parted;
+	  CREATE TABLE place AS SELECT point(n, n) AS at FROM generate_series(1, 10) n;
+	  CREATE INDEX ON place USING gist (at);
+	  SELECT at FROM place WHERE at <@ box '(0,0),(2,2)';
+	  SELECT at FROM place ORDER BY at <-> point(0, 0) LIMIT 1;
+	  SET enable_seqscan = on;
+	  SELECT at FROM place;
+	  RESET enable_seqscan});
+is( $main->must('SELECT relation, kind, reason ~ $$distance$$, scans, hits + misses > 0 FROM buffers.scans ORDER BY 1, 3'),
+	"place|table||1|t\nplace_at_idx|index|t|1|f\nplace_at_idx|index||1|t",
+	'each outcome has its row, and sequential scans count for the table');
+is($main->must("SELECT count(*) FROM buffers.index_stats WHERE relation = 'place'::regclass"),
+	0, '... which index_stats leaves out');
+$main->must('DROP TABLE place');
 
 # More indexes than there are rows.
 my $stored = 'SELECT count(*) FROM buffers.index_stats WHERE index_oid >= 16384';
 
 $main->must(
-	q{CREATE TABLE wide (id int); INSERT INTO wide VALUES (1);
+	q{CREATE TABLE wide (id int PRIMARY KEY); INSERT INTO wide VALUES (1);
 	  DO $$ BEGIN FOR n IN 1..200 LOOP
 		EXECUTE format('CREATE TABLE part%s (PRIMARY KEY (id)) INHERITS (wide)', n);
 	  END LOOP; END $$;
@@ -180,7 +196,7 @@ $main->must(
 is( $main->must(
 		q{SELECT count(*), sum(scans), min(reason) FILTER (WHERE database IS NULL AND relation IS NULL)
 		  FROM buffers.index_stats}),
-	'181|200|no room under buffers.max_index_stats',
+	'181|201|no room under buffers.max_index_stats',
 	'scans that find no room add up in one row');
 $main->must("RESET buffers.lookups; $lookup");
 is($main->must($scans), 1, 'a row that is in use takes the place of one that is not');

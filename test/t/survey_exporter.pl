@@ -15,10 +15,11 @@ my $node = start_node('main', compute_query_id => 'on', enable_seqscan => 'off',
 $node->safe_psql(
 	'postgres', q{
 	CREATE ROLE watcher LOGIN IN ROLE pg_read_all_stats;
-	CREATE TABLE "odd ""name" (id int PRIMARY KEY, n int);
-	INSERT INTO "odd ""name" VALUES (1, 1);
-	SELECT n FROM "odd ""name" WHERE id = 1;
-	SELECT n FROM "odd ""name" WHERE id = 1;
+	CREATE TABLE place AS SELECT point(1, 1) AS at;
+	CREATE INDEX "odd ""name" ON place USING gist (at);
+	SELECT at FROM place WHERE at ~= point(1, 1);
+	SELECT at FROM place WHERE at ~= point(1, 1);
+	SELECT at FROM place ORDER BY at <-> point(0, 0);
 	SET buffers.fast_drop = off;
 	CREATE TABLE brief (n int);
 	DROP TABLE brief;
@@ -27,8 +28,6 @@ $node->safe_psql(
 		WHILE NOT EXISTS (SELECT FROM buffers.gains WHERE speedup IS NOT NULL) LOOP END LOOP;
 	END $$;
 	SET buffers.track_gains = off;
-	SET default_transaction_isolation = serializable;
-	SELECT n FROM "odd ""name" WHERE id = 1;
 	SELECT count(*) FROM buffers.index_stats});
 
 # By default it listens on every interface.  Its own queries are not under test.
@@ -65,7 +64,7 @@ until (($response = $client->get("http://$address/metrics"))->{success})
 # Series by name and labels, less the label that names the server.
 my %value = map { /^(.*) (\S+)$/ } map { s/,?server="[^"]*"//r =~ s/\{\}//r } grep { !/^#/ }
   split /\n/, $response->{content};
-my $index = q{relation="\"odd \"\"name_pkey\""};
+my $index = q{relation="\"odd \"\"name\""};
 
 $exporter->pump_nb;
 is($value{pg_exporter_last_scrape_error}, 0, 'no query fails') or diag $log;
@@ -79,7 +78,7 @@ my ($query_id, $speedup) = split /\|/,
 is($value{qq{buffers_statement_speedup{datname="postgres",queryid="$query_id"}}}, $speedup, "a statement's gain");
 is($value{qq{buffers_relation_scans_total{datname="postgres",outcome="served",$index}}},
 	2, 'the served scans of an index');
-is($value{qq{buffers_relation_scans_total{datname="postgres",outcome="the transaction is serializable",$index}}},
+is(join(',', @value{ grep { /^buffers_relation_scans_total.*distance.*\Q$index/ } keys %value }),
 	1, '... and the others');
 is($value{'buffers_stock_drops_total{reason="buffers.fast_drop or buffers.enabled is off"}'}, 1, 'drops by reason');
 is($value{buffers_keep_allowance_pages}, 512, 'the allowance for keeping');
