@@ -18,9 +18,8 @@ extern void base_init(void);
  * Registers a part that has shared memory.  Call it while the library is preloaded.
  *
  * "reserve" runs after every library's _PG_init(), and requests memory and locks; it may
- * be NULL.
- * "start_up" finds or lays out that memory under AddinShmemInitLock, and runs again after
- * a crash.  Both run in the order of registration.
+ * be NULL.  "start_up" finds or lays out that memory under AddinShmemInitLock, and runs
+ * again after a crash.  Both run in the order of registration.
  */
 extern void base_add_shared_memory(SharedMemoryCallback reserve,
 								   SharedMemoryCallback start_up);

@@ -8,7 +8,7 @@
  *
  * Like the stock scan, it keeps the leaf pinned if it is an index-only scan, or if the
  * index has no WAL.  The pin holds VACUUM back: it can neither mark a heap page
- *all-visible after removing a row whose entry we hold, nor let that row's TID be reused.
+ * all-visible after removing a row whose entry we hold, nor let that row's TID be reused.
  */
 #include "postgres.h"
 

@@ -111,7 +111,8 @@ init_cut(const Range *range, Cut *cut, const ScanKeyData *bound, bool is_low)
 		cut->first_type = range->column_types[0];
 }
 
-/* Returns false if the keys do not make a range.  They are in the order of the columns.
+/*
+ * Returns false if the keys do not make a range.  They are in the order of the columns.
  */
 bool
 range_init(Range *range, Relation index, const ScanKeyData *keys, int nkeys)
@@ -179,7 +180,8 @@ range_first(Range *range)
 	return range_next(range);
 }
 
-/* Moves to the array's next element in the order of the index.  False if there is none.
+/*
+ * Moves to the array's next element in the order of the index.  False if there is none.
  */
 bool
 range_next(Range *range)

@@ -28,7 +28,8 @@ typedef struct Cut
 	bool ends_in_null; /* the last value is NULL */
 	Datum values[RANGE_MAX_COLUMNS]; /* from comparable_value() */
 
-	/* If the first column is an ascending integer, its type and value; else INLINE_NONE.
+	/*
+	 * If the first column is an ascending integer, its type and value; else INLINE_NONE.
 	 */
 	InlineType first_type;
 	int64 first;
@@ -64,8 +65,10 @@ typedef struct Range
 	MemoryContext array_memory;
 } Range;
 
-/* The values of the first column that a page is likely to span; unknown if they are
- * equal. */
+/*
+ * The values of the first column that a page is likely to span; unknown if they are
+ * equal.
+ */
 typedef struct KeySpan
 {
 	int64 least;

@@ -3,10 +3,10 @@
  *		Advises the kernel of the leaves that a scan is coming to.
  *
  * Leaves that follow each other are scattered over the file, and each names only the
- *next. But their parent lists them in order.  We read it with pages_peek(), which cannot
- *fail, because the stock scan would not read it at all.  So nothing on it can be trusted:
- *each position is kept within the page, and a wrong block number costs one piece of
- *advice.
+ * next. But their parent lists them in order.  We read it with pages_peek(), which cannot
+ * fail, because the stock scan would not read it at all.  So nothing on it can be
+ * trusted: each position is kept within the page, and a wrong block number costs one
+ * piece of advice.
  */
 #include "postgres.h"
 

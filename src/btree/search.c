@@ -115,7 +115,8 @@ span_between(const Cut *cut, Page page, int left, int right)
 					 integer_at(cut->first_type, most + 1)};
 }
 
-/* Returns the item that would have the key if the keys were evenly spread over the span.
+/*
+ * Returns the item that would have the key if the keys were evenly spread over the span.
  */
 static pg_attribute_always_inline int
 interpolate(int64 key, KeySpan span, int first, int end)

@@ -17,7 +17,8 @@
 /* A left sibling that has split more often than this is quicker found from its right. */
 #define MAX_HOPS 4
 
-/* Goes to a page.  Only a sound, live page has a copy, so the server checks all others.
+/*
+ * Goes to a page.  Only a sound, live page has a copy, so the server checks all others.
  */
 static pg_attribute_always_inline BTPageOpaque
 enter(Tree *tree, BlockNumber block, bool is_leaf, PinnedPage *pinned)

@@ -4,8 +4,8 @@
  *
  * Each function leaves the caller on one page, which is a pinned copy or a pinned and
  * share-locked buffer.  The two are as good as each other: the tree's protocol lets a
- *reader stall for any time between pages while its snapshot lives, and a validated copy
- *shows what a share lock would have shown at that moment.
+ * reader stall for any time between pages while its snapshot lives, and a validated copy
+ * shows what a share lock would have shown at that moment.
  */
 #ifndef BUFFERS_BTREE_TREE_H
 #define BUFFERS_BTREE_TREE_H

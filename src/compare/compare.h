@@ -74,7 +74,8 @@ comparable_value(InlineType type, Datum value)
 	return type == INLINE_BOOL ? Int64GetDatum(DatumGetBool(value)) : value;
 }
 
-/* Returns -1, 0 or 1 for two results of comparable_value().  Text is in the C collation.
+/*
+ * Returns -1, 0 or 1 for two results of comparable_value().  Text is in the C collation.
  */
 static pg_attribute_always_inline int
 compare_values(InlineType type, Datum left, Datum right)

@@ -25,19 +25,21 @@
 /* Begins a stream with the flags that the server gives that kind of scan. */
 static inline ReadStream *
 compat_read_stream_begin(Relation table, BufferAccessStrategy strategy, bool sequential,
-						 ReadStreamBlockNumberCB next_block, void *argument)
+						 ReadStreamBlockNumberCB next_block, void *argument,
+						 Size per_buffer_bytes)
 {
 	return read_stream_begin_relation(
 		(sequential ? READ_STREAM_SEQUENTIAL : READ_STREAM_DEFAULT) |
 			READ_STREAM_USE_BATCHING,
-		strategy, table, MAIN_FORKNUM, next_block, argument, 0);
+		strategy, table, MAIN_FORKNUM, next_block, argument, per_buffer_bytes);
 }
 
 #else
 
 typedef struct ReadStream ReadStream;
 
-#define compat_read_stream_begin(table, strategy, sequential, next_block, argument)      \
+#define compat_read_stream_begin(table, strategy, sequential, next_block, argument,      \
+								 bytes)                                                  \
 	((void) (next_block), NULL)
 #define read_stream_next_buffer(stream, data) InvalidBuffer
 #define read_stream_reset(stream) ((void) 0)

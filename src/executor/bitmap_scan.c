@@ -3,9 +3,9 @@
  *		Serves a Bitmap Heap Scan, whose source is a bitmap or a sorted list of rows.
  *
  * If our cursor can serve the index scans below, and they are only one or a plain OR, we
- *run them ourselves, into a list.  Otherwise the server runs them, with any type of
- *index, and we go through its bitmap.  The server frees the node's bitmap at a rescan and
- *at the end.
+ * run them ourselves, into a list.  Otherwise the server runs them, with any type of
+ * index, and we go through its bitmap.  The server frees the node's bitmap at a rescan
+ * and at the end.
  */
 #include "postgres.h"
 

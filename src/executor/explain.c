@@ -3,9 +3,9 @@
  *		Tells the user each scan node's verdict, in notices and in EXPLAIN.
  *
  * Only 18 has a hook for a node's part of a plan.  So that every server can show
- *verdicts, we add them to the lines of a text plan on their way to the client.  Lines and
- *nodes come in the same order.  The other formats are one row, which matches no node and
- *stays as it is.
+ * verdicts, we add them to the lines of a text plan on their way to the client.  Lines
+ * and nodes come in the same order.  The other formats are one row, which matches no node
+ * and stays as it is.
  */
 #include "postgres.h"
 

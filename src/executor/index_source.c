@@ -3,8 +3,8 @@
  *		Opens the source of an index scan, and forecasts its entries for the stream.
  *
  * The server's own index types collect all matches of an index page at once.  The
- *forecast reads them from the scan's private state, and changes nothing there.  A wrong
- *forecast could cost time, but not an answer.
+ * forecast reads them from the scan's private state, and changes nothing there.  A wrong
+ * forecast could cost time, but not an answer.
  */
 #include "postgres.h"
 
@@ -24,7 +24,8 @@ typedef struct Upcoming
 	int count;
 } Upcoming;
 
-/* Can a scan of this type of index be forecast?  Without that, serving it gains nothing.
+/*
+ * Can a scan of this type of index be forecast?  Without that, serving it gains nothing.
  */
 bool
 index_type_is_served(Oid access_method)
@@ -65,7 +66,8 @@ upcoming_of_scan(IndexScanDesc scan, ScanDirection direction)
 	}
 }
 
-/* A SourceFunction.  An index-only scan fetches no row from a page that is all-visible.
+/*
+ * A SourceFunction.  An index-only scan fetches no row from a page that is all-visible.
  */
 static int
 forecast(void *argument, RowId *rows, int wanted, int known)
@@ -174,8 +176,10 @@ open_source(ServedNode *served)
 	if (source->cursor != NULL)
 		served->stop_source = stop_cursor;
 
-	/* WHERE CURRENT OF looks in the descriptor of an index-only scan at the top of a
-	 * plan. */
+	/*
+	 * WHERE CURRENT OF looks in the descriptor of an index-only scan at the top of a
+	 * plan.
+	 */
 	if (*fields.scan == NULL &&
 		(source->cursor == NULL || (index_only && !served->placement.is_only_read)))
 	{
@@ -186,7 +190,8 @@ open_source(ServedNode *served)
 	MemoryContextSwitchTo(caller);
 }
 
-/* The server makes the descriptor of a parallel scan, and may make it anew for a rescan.
+/*
+ * The server makes the descriptor of a parallel scan, and may make it anew for a rescan.
  */
 void
 index_source_begin(ServedNode *served)

@@ -3,8 +3,8 @@
  *		The entries of an Index Scan or an Index Only Scan, one at a time.
  *
  * They come from our B-tree cursor where that can serve, and otherwise from the index's
- *own scan.  Either way the index is on the entry whose row is being fetched, as in the
- *stock scan, so it searches no further and marks the same entries dead.
+ * own scan.  Either way the index is on the entry whose row is being fetched, as in the
+ * stock scan, so it searches no further and marks the same entries dead.
  */
 #ifndef BUFFERS_EXECUTOR_INDEX_SOURCE_H
 #define BUFFERS_EXECUTOR_INDEX_SOURCE_H

@@ -3,9 +3,9 @@
  *		Leads from a plan node to our state, and follows the node through its life.
  *
  * A PlanState has no field for an extension, so a hash table maps its address to ours.
- *The server does not tell us of a rescan or of the end either, but at both it runs the
- *callbacks of the node's expression context.  After an error it runs none: the resource
- *owner releases the pins, and the query's memory takes the rest with it.
+ * The server does not tell us of a rescan or of the end either, but at both it runs the
+ * callbacks of the node's expression context.  After an error it runs none: the resource
+ * owner releases the pins, and the query's memory takes the rest with it.
  */
 #include "postgres.h"
 
@@ -129,7 +129,8 @@ node_open(ServedNode *served, TupleTableSlot *slot, StreamOptions options)
 	served->visitor = options.visitor;
 }
 
-/* Releases all that the scan holds, as a stock rescan does.  Its relations may be closed.
+/*
+ * Releases all that the scan holds, as a stock rescan does.  Its relations may be closed.
  */
 static void
 on_rescan_or_end(Datum argument)

@@ -3,9 +3,9 @@
  *		Our state for a scan node, and what the three kinds of node have in common.
  *
  * A node stays the server's: the server starts it, evaluates its keys, rescans it,
- *explains it and ends it.  We replace only the function that returns its next row, with
- *one that joins a source, a stream and a visitor.  EvalPlanQual builds plan trees of its
- *own, which we never see.
+ * explains it and ends it.  We replace only the function that returns its next row, with
+ * one that joins a source, a stream and a visitor.  EvalPlanQual builds plan trees of its
+ * own, which we never see.
  */
 #ifndef BUFFERS_EXECUTOR_NODE_H
 #define BUFFERS_EXECUTOR_NODE_H

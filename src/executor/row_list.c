@@ -4,8 +4,8 @@
  *bitmap.
  *
  * With no more TIDs than a bitmap could have pages, none of those would be lossy, so the
- *scan reads the same rows in the same order.  A list that would be longer, or that turns
- *out to take more memory than the bitmap, becomes a bitmap after all.
+ * scan reads the same rows in the same order.  A list that would be longer, or that turns
+ * out to take more memory than the bitmap, becomes a bitmap after all.
  */
 #include "postgres.h"
 
@@ -19,8 +19,8 @@
 #define OFFSET_BITS (pg_leftmost_one_pos32(MaxHeapTuplesPerPage) + 1)
 #define DIGIT_BITS 8
 
-/* Sorting this many takes 1MB for a moment, whatever work_mem is. */
-#define MAX_KEYS 65536
+/* Sorting this many takes 512kB for a moment, whatever work_mem is. */
+#define MAX_KEYS 32768
 
 /* Fewer keys are sorted faster by comparing them. */
 #define RADIX_SORT_KEYS 48
@@ -67,7 +67,8 @@ become_bitmap(RowList *list)
 	list->bitmap = bitmap;
 }
 
-/* False if the list would be too long, or an offset is bad, which the bitmap will report.
+/*
+ * False if the list would be too long, or an offset is bad, which the bitmap will report.
  */
 static bool
 append(RowList *list, const ItemPointerData *tids, int count)

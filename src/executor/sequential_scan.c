@@ -2,9 +2,9 @@
  * sequential_scan.c
  *		Serves a Seq Scan, whose source is a range of blocks.
  *
- * The server still begins the scan, and so decides on its length, its first block, its
- *ring of buffers and its predicate lock.  In a parallel scan it also hands out the
- *blocks.
+ * The server still begins the scan, and so decides on its length, its first block and its
+ * predicate lock, and whether it needs a ring of buffers.  In a parallel scan it also
+ * hands out the blocks.
  */
 #include "postgres.h"
 
@@ -20,6 +20,9 @@ typedef struct BlockSource
 	bool reports_location;   /* for other scans of the table to start from */
 	int64 next;              /* counted from the scan's first block */
 	BlockNumber current;     /* the visitor's */
+
+	/* The server frees its own ring before our reads into it would have ended. */
+	BufferAccessStrategy ring;
 } BlockSource;
 
 static BlockNumber
@@ -55,7 +58,8 @@ fill_with_blocks(void *argument, RowId *rows, int wanted, int known)
 	return count;
 }
 
-/* The server has begun the scan already if it is a parallel one, or if this is a rescan.
+/*
+ * The server has begun the scan already if it is a parallel one, or if this is a rescan.
  */
 static pg_noinline void
 begin_scan(ServedNode *served)
@@ -66,7 +70,7 @@ begin_scan(ServedNode *served)
 
 	if (served->visitor == NULL)
 	{
-		served->blocks = palloc(sizeof(BlockSource));
+		served->blocks = palloc0(sizeof(BlockSource));
 		node_open(served, node->ss_ScanTupleSlot,
 				  (StreamOptions){.kind = SCAN_SEQUENTIAL,
 								  .fill = fill_with_blocks,
@@ -75,15 +79,17 @@ begin_scan(ServedNode *served)
 	if (node->ss_currentScanDesc == NULL)
 		node->ss_currentScanDesc = table_beginscan(node->ss_currentRelation,
 												   node->ps.state->es_snapshot, 0, NULL);
-	MemoryContextSwitchTo(caller);
-	node_begin(served);
-
 	source = served->blocks;
 	source->scan = (HeapScanDesc) node->ss_currentScanDesc;
+	if (source->scan->rs_strategy != NULL && source->ring == NULL)
+		source->ring = GetAccessStrategy(BAS_BULKREAD);
+	MemoryContextSwitchTo(caller);
+
+	node_begin(served);
 	source->direction = NoMovementScanDirection;
 	source->reports_location = (source->scan->rs_base.rs_flags & SO_ALLOW_SYNC) &&
 							   source->scan->rs_base.rs_parallel == NULL;
-	visitor_pages(served->visitor)->strategy = source->scan->rs_strategy;
+	visitor_pages(served->visitor)->strategy = source->ring;
 }
 
 /* Has the source go on from the current page in a new direction, or else from one end. */

@@ -3,7 +3,7 @@
  *		Walks a plan that has just been started, and takes over its scan nodes.
  *
  * On the way down it works out each node's placement from its parent's.  Every query pays
- *for this walk, so all else waits until a node first runs.
+ * for this walk, so all else waits until a node first runs.
  */
 #include "postgres.h"
 

@@ -4,8 +4,8 @@
  *
  * It stops at the first that it cannot take, because row security and users' own guards
  * rely on the order.  If conditions remain, the node tests the whole filter on each row
- *that passes ours.  Ours are then only the inline ones, which can be tested twice
- *unnoticed.
+ * that passes ours.  Ours are then only the inline ones, which can be tested twice
+ * unnoticed.
  */
 #include "postgres.h"
 
@@ -130,7 +130,8 @@ take_list(Condition *condition, ScalarArrayOpExpr *list)
 	if (!list->useOr)
 		return false;
 
-	/* Only a constant that is not NULL is hashed, and its hash function is another call.
+	/*
+	 * Only a constant that is not NULL is hashed, and its hash function is another call.
 	 */
 	if (OidIsValid(list->hashfuncid))
 	{
@@ -225,7 +226,8 @@ prepare_conditions(Filter *filter)
 	}
 }
 
-/* Returns a filter in the current memory context, or NULL if no condition can be taken.
+/*
+ * Returns a filter in the current memory context, or NULL if no condition can be taken.
  */
 Filter *
 filter_build(ScanState *node)

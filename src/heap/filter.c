@@ -96,7 +96,8 @@ operator_passes(const Filter *filter, const Condition *condition, Datum value)
 	return passes;
 }
 
-/* Text that is compressed or out of line is left to the operator, which may not need it.
+/*
+ * Text that is compressed or out of line is left to the operator, which may not need it.
  */
 static pg_attribute_always_inline bool
 bytes_pass(const Filter *filter, const Condition *condition, Datum value)

@@ -4,9 +4,9 @@
  *page.
  *
  * A row that fails them never reaches a slot or the expression interpreter.  Conditions
- *are tested in the plan's order, one row at a time, when the scan asks for a row, and
- *with no buffer locked.  So each runs on exactly the rows on which the stock scan would
- *run it.
+ * are tested in the plan's order, one row at a time, when the scan asks for a row, and
+ * with no buffer locked.  So each runs on exactly the rows on which the stock scan would
+ * run it.
  */
 #ifndef BUFFERS_HEAP_FILTER_H
 #define BUFFERS_HEAP_FILTER_H

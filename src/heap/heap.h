@@ -4,9 +4,9 @@
  *returns.
  *
  * It is on at most one page of the table at a time.  It pins that page by the cheapest
- *way, prunes it, decides what the snapshot sees, takes predicate locks, tests the scan's
+ * way, prunes it, decides what the snapshot sees, takes predicate locks, tests the scan's
  * leading conditions, keeps the table's statistics, and points the scan's slot at each
- *row. What it is told of pages to come only makes it faster.
+ * row. What it is told of pages to come only makes it faster.
  */
 #ifndef BUFFERS_HEAP_HEAP_H
 #define BUFFERS_HEAP_HEAP_H

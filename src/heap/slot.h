@@ -3,8 +3,8 @@
  *		Points a scan's slot at a row on a pinned page.
  *
  * This is ExecStoreBufferHeapTuple(), inline, and without a second pin where none is
- *needed. It also watches how much of each row the query deforms.  That tells how much of
- *later rows to prefetch, and which of their leading columns to take out at once.
+ * needed. It also watches how much of each row the query deforms.  That tells how much of
+ * later rows to prefetch, and which of their leading columns to take out at once.
  */
 #ifndef BUFFERS_HEAP_SLOT_H
 #define BUFFERS_HEAP_SLOT_H

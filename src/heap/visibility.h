@@ -25,7 +25,8 @@ tuple_at_offset(HeapTuple tuple, const PinnedPage *pinned, OffsetNumber offset)
 	ItemPointerSet(&tuple->t_self, pinned->block, offset);
 }
 
-/* Was the version committed before all that the snapshot saw running, and never deleted?
+/*
+ * Was the version committed before all that the snapshot saw running, and never deleted?
  */
 static pg_attribute_always_inline bool
 is_visible_by_hints(HeapTupleHeader version, Snapshot snapshot)
@@ -89,7 +90,8 @@ version_by_server(Relation table, const PinnedPage *pinned, OffsetNumber offset,
 			   : InvalidOffsetNumber;
 }
 
-/* The flags of collect_versions().  It is compiled once for each constant that it gets.
+/*
+ * The flags of collect_versions().  It is compiled once for each constant that it gets.
  */
 #define ALL_VISIBLE 0x01     /* the page says so, and the scan may believe it */
 #define CHECK_CONFLICTS 0x02 /* SERIALIZABLE */

@@ -3,11 +3,11 @@
  *		Visits a table's pages for a scan.
  *
  * All that is wanted of a page is judged under one share lock, and returned afterwards
- *under the pin alone.  That is safe because what an MVCC snapshot sees never changes, and
- *because nobody can move a row on a page that is pinned.
+ * under the pin alone.  That is safe because what an MVCC snapshot sees never changes,
+ * and because nobody can move a row on a page that is pinned.
  *
  * A copy of a page is asked only what hint bits can answer.  For any row that it leaves
- *in doubt, the visitor goes to the original.
+ * in doubt, the visitor goes to the original.
  */
 #include "postgres.h"
 
@@ -46,7 +46,8 @@ struct Visitor
 	OffsetNumber visible[FLEXIBLE_ARRAY_MEMBER]; /* not for an index scan */
 };
 
-/* Does the expression read xmax, cmin or cmax?  Those change in place, but not in a copy.
+/*
+ * Does the expression read xmax, cmin or cmax?  Those change in place, but not in a copy.
  */
 static bool
 reads_changing_column(Node *expression, void *unused)

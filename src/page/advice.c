@@ -4,7 +4,7 @@
  *
  * Advice costs a system call, which is wasted on a page in the kernel's cache.  Good
  * advice makes reads fast, so it cannot depend on their staying slow.  Instead, a few
- *slow reads allow a fixed amount of it, after which the reads show again what they cost.
+ * slow reads allow a fixed amount of it, after which the reads show again what they cost.
  *
  * Nothing here raises an error about the page: the scan may never ask for it.
  */

@@ -158,7 +158,8 @@ pages_advice_distance(const Pages *pages)
 
 #define CACHE_LINE 64
 
-/* Returns where a page has a line pointer, or some other place in it if "offset" is bad.
+/*
+ * Returns where a page has a line pointer, or some other place in it if "offset" is bad.
  */
 static pg_attribute_always_inline Size
 line_pointer_place(uint32 offset)
@@ -189,8 +190,10 @@ typedef struct RowBytes
 /* The most of a row that is prefetched. */
 #define MAX_REACH (5 * CACHE_LINE)
 
-/* Returns where a table page that is not locked seems to have a row's first "reach"
- * bytes. */
+/*
+ * Returns where a table page that is not locked seems to have a row's first "reach"
+ * bytes.
+ */
 static pg_attribute_always_inline RowBytes
 unlocked_row_bytes(const char *page, uint32 offset, uint32 reach)
 {

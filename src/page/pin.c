@@ -65,7 +65,8 @@ pin_located(Pages *pages, BlockNumber block, Buffer guess)
 	return true;
 }
 
-/* Notes what the server has read since pgBufferUsage.shared_blks_read was "reads_before".
+/*
+ * Notes what the server has read since pgBufferUsage.shared_blks_read was "reads_before".
  */
 void
 pages_note_reads(Pages *pages, int64 reads_before)
@@ -148,7 +149,8 @@ pages_pin(Pages *pages, BlockNumber block, Buffer guess, bool copy_will_do,
 		guess = pages_guess(pages, block);
 		if (likely(guess != InvalidBuffer))
 		{
-			/* Every reader begins with the header, and a B-tree's with the special space.
+			/*
+			 * Every reader begins with the header, and a B-tree's with the special space.
 			 */
 			__builtin_prefetch(server_page(guess));
 			__builtin_prefetch(server_page(guess) + BLCKSZ - 1);

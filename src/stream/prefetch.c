@@ -4,8 +4,8 @@
  *
  * The way to a row is a chain of cache misses: the directory's bucket, the buffer's
  * descriptor, the page's line pointer, the tuple.  One row at a time, they add up.  Here
- *each step is taken for the whole group, so that its misses overlap.  A miss in the TLB
- *overlaps only with those a few instructions away, so each loop does little else.
+ * each step is taken for the whole group, so that its misses overlap.  A miss in the TLB
+ * overlaps only with those a few instructions away, so each loop does little else.
  *
  * No page is pinned or locked.  What is read may be anything, and only steers a prefetch.
  */
@@ -64,8 +64,10 @@ prefetch_line_pointers(const RowId *first, const RowId *end)
 	}
 }
 
-/* Loads at most STREAM_MAX_DEPTH rows, since prefetches that come this fast can be
- * dropped. */
+/*
+ * Loads at most STREAM_MAX_DEPTH rows, since prefetches that come this fast can be
+ * dropped.
+ */
 static pg_attribute_always_inline void
 load_rows(const RowId *first, const RowId *end, uint32 reach)
 {

@@ -22,7 +22,7 @@ make_room(Stream *stream, int more)
 	/* With room to spare for as many again, moving costs a constant for each row. */
 	if (2 * count + more > stream->capacity)
 	{
-		int capacity = Max(3 * count, STREAM_MAX_DEPTH) + more;
+		int capacity = Max(5 * count / 2, STREAM_MAX_DEPTH) + more;
 
 		stream->rows = repalloc(stream->rows, sizeof(RowId) * (Size) capacity);
 		stream->capacity = capacity;

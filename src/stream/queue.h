@@ -3,7 +3,7 @@
  *		A stream's row IDs, from the one that the visitor gets next to the last one known.
  *
  * Each way of looking ahead has its own position in the queue, which is never before the
- *head.
+ * head.
  */
 #ifndef BUFFERS_STREAM_QUEUE_H
 #define BUFFERS_STREAM_QUEUE_H
@@ -24,11 +24,12 @@ struct Stream
 	int depth;      /* how many to prefetch next time */
 
 	/* read_ahead.c */
-	int read;           /* the first row whose page has not been asked for */
+	int read;           /* the first row whose page has not been considered */
 	int advised;        /* pages that have been advised and not yet visited */
 	int resident;       /* the latest pages given to "reader" that needed no read */
 	bool is_reading;    /* "reader" has the next page */
 	ReadStream *reader; /* NULL until it is needed */
+	RowId read_page;    /* a row of the last page that came from it */
 
 	StreamOptions options;
 	Pages *pages;
@@ -45,10 +46,21 @@ extern void prefetch_group(Stream *stream);
 
 /* read_ahead.c */
 extern void advise_ahead(Stream *stream);
-extern Buffer read_through_server(Stream *stream);
+extern bool head_is_resident(const Stream *stream);
+extern void begin_reading(Stream *stream);
+extern const RowId *enter_read_page(Stream *stream);
 extern void end_reading(Stream *stream);
 
 #pragma GCC visibility pop
+
+/* Is there another page?  If so, it is at the head, and has been prefetched. */
+static pg_attribute_always_inline bool
+queue_has_page(Stream *stream)
+{
+	if (stream->head == stream->prefetched)
+		prefetch_group(stream);
+	return stream->head < stream->tail;
+}
 
 /* Returns the position after the last of the rows from "first" on that share a page. */
 static pg_attribute_always_inline int

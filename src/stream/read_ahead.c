@@ -3,8 +3,8 @@
  *		Gets the pages that a scan is coming to on their way from the disk.
  *
  * Where the stock scan would use one of the server's read streams, which combine reads
- *and make them asynchronous, so do we, for as long as pages are missing from
- *shared_buffers. Everywhere else we advise the kernel, once reads have proved slow.
+ * and make them asynchronous, so do we, for as long as pages are missing from
+ * shared_buffers. Everywhere else we advise the kernel, once reads have proved slow.
  */
 #include "postgres.h"
 
@@ -16,7 +16,7 @@
 #define RESIDENT_PAGES 32
 
 /* Advice looks no further than this many rows for pages that need it. */
-#define MAX_ROWS_AHEAD 2048
+#define MAX_ROWS_AHEAD 512
 
 /* Advises the pages after the head's, as many as may be under way at once. */
 void
@@ -41,34 +41,52 @@ advise_ahead(Stream *stream)
 	}
 }
 
-static bool
-is_resident(const Pages *pages, const RowId *row)
+/* Is the head's page likely to be in shared_buffers? */
+bool
+head_is_resident(const Stream *stream)
 {
+	const RowId *row = &stream->rows[stream->head];
+	const Pages *pages = stream->pages;
+
 	return pages->is_shared && pages_guess_holds(pages, row->block,
 												 row->guess != InvalidBuffer
 													 ? row->guess
 													 : pages_guess(pages, row->block));
 }
 
-/* The read stream's callback. */
+/*
+ * The rows of a page that the read stream has taken.  It may be hundreds of pages ahead.
+ */
+typedef struct PackedPage
+{
+	bool recheck;
+	uint64 offsets[MaxHeapTuplesPerPage / 64 + 1]; /* bit 0 stands for the whole page */
+} PackedPage;
+
+/* The read stream's callback, which takes the head's page off the queue. */
 static BlockNumber
-next_block_to_read(ReadStream *reader, void *argument, void *unused)
+next_block_to_read(ReadStream *reader, void *argument, void *per_buffer_data)
 {
 	Stream *stream = argument;
+	PackedPage *page = per_buffer_data;
 	const RowId *row;
 
-	if (stream->resident == RESIDENT_PAGES ||
-		(stream->read == stream->tail && !queue_extend(stream, 1)))
+	if (stream->resident == RESIDENT_PAGES || !queue_has_page(stream))
 		return InvalidBlockNumber;
-	row = &stream->rows[stream->read];
-	stream->read = end_of_page(stream, stream->read);
-	stream->resident = is_resident(stream->pages, row) ? stream->resident + 1 : 0;
-	return row->block;
+	stream->resident = head_is_resident(stream) ? stream->resident + 1 : 0;
+	row = &stream->rows[stream->head];
+	stream->head = end_of_page(stream, stream->head);
+	*page = (PackedPage){.recheck = row->recheck};
+	for (; row < &stream->rows[stream->head]; row++)
+		page->offsets[row->offset / 64] |= UINT64CONST(1) << row->offset % 64;
+	return row[-1].block;
 }
 
-/* The read stream needs the table until it ends, which is after the executor closes that.
+/*
+ * Has pages come through the server's read stream, from the head's on.  That needs the
+ * table until it ends, which is after the executor has closed it.
  */
-static void
+void
 begin_reading(Stream *stream)
 {
 	Relation table = stream->pages->relation;
@@ -77,43 +95,53 @@ begin_reading(Stream *stream)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(stream->memory);
 
-		stream->reader = compat_read_stream_begin(table, stream->pages->strategy,
-												  stream->options.kind == SCAN_SEQUENTIAL,
-												  next_block_to_read, stream);
+		stream->reader = compat_read_stream_begin(
+			table, stream->pages->strategy, stream->options.kind == SCAN_SEQUENTIAL,
+			next_block_to_read, stream, sizeof(PackedPage));
 		MemoryContextSwitchTo(caller);
 		RelationIncrementReferenceCount(table);
 	}
 	else
 		read_stream_reset(stream->reader);
 	stream->is_reading = true;
-	stream->read = stream->head;
 	stream->resident = 0;
 }
 
 /*
- * Returns the head's page, pinned, if it comes through the server's read stream.
- * Otherwise it returns InvalidBuffer, and the page is likely to be in shared_buffers.
+ * Takes the visitor to the read stream's next page, and returns a row ID on it.  Returns
+ * NULL once the stream has stopped, and the queue has the next page again, if there is
+ * one.
  */
-Buffer
-read_through_server(Stream *stream)
+const RowId *
+enter_read_page(Stream *stream)
 {
-	for (;;)
-	{
-		int64 reads_before = pgBufferUsage.shared_blks_read;
-		Buffer buffer;
+	int64 reads_before = pgBufferUsage.shared_blks_read;
+	RowId rows[MaxHeapTuplesPerPage];
+	void *per_buffer_data = NULL;
+	const PackedPage *page;
+	int count = 0;
+	Buffer buffer;
 
-		if (!stream->is_reading)
+	/* The visitor's page may be the one that the ring is to reuse. */
+	visitor_leave(stream->options.visitor);
+	buffer = read_stream_next_buffer(stream->reader, &per_buffer_data);
+	pages_note_reads(stream->pages, reads_before);
+	stream->is_reading = buffer != InvalidBuffer;
+	if (!stream->is_reading)
+		return NULL;
+
+	page = per_buffer_data;
+	stream->read_page =
+		(RowId){.block = BufferGetBlockNumber(buffer), .recheck = page->recheck};
+	for (size_t word = 0; word < lengthof(page->offsets); word++)
+		for (uint64 bits = page->offsets[word]; bits != 0; bits &= bits - 1)
 		{
-			if (likely(is_resident(stream->pages, &stream->rows[stream->head])))
-				return InvalidBuffer;
-			begin_reading(stream);
+			stream->read_page.offset =
+				(OffsetNumber) (word * 64 + pg_rightmost_one_pos64(bits));
+			rows[count++] = stream->read_page;
 		}
-		buffer = read_stream_next_buffer(stream->reader, NULL);
-		pages_note_reads(stream->pages, reads_before);
-		if (buffer != InvalidBuffer)
-			return buffer;
-		stream->is_reading = false;
-	}
+	visitor_enter(stream->options.visitor, rows, count, buffer, NULL);
+	return &stream->read_page;
 }
 
 void

@@ -3,9 +3,9 @@
  *		Hands the head of the queue to the visitor.
  *
  * A bitmap or sequential scan takes its pages from the queue.  An index scan names each
- *row itself, because its index must be on the entry to mark it dead or to return its
- *columns. For that the queue is only a forecast, which is thrown away when it proves
- *wrong.
+ * row itself, because its index must be on the entry to mark it dead or to return its
+ * columns. For that the queue is only a forecast, which is thrown away when it proves
+ * wrong.
  */
 #include "postgres.h"
 
@@ -86,31 +86,37 @@ const RowId *
 stream_next_page(Stream *stream)
 {
 	bool sequential = stream->options.kind == SCAN_SEQUENTIAL;
-	Buffer buffer = InvalidBuffer;
-	int first;
+	bool stock_streams =
+		sequential ? COMPAT_SEQ_SCANS_STREAM : COMPAT_BITMAP_SCANS_STREAM;
+	const RowId *page;
+	int count;
 
 	CHECK_FOR_INTERRUPTS();
-	if (stream->head == stream->prefetched)
-		prefetch_group(stream);
-	if (stream->head == stream->tail)
+	for (;;)
 	{
-		visitor_leave(stream->options.visitor);
-		return NULL;
+		if (unlikely(stream->is_reading) && (page = enter_read_page(stream)) != NULL)
+			return page;
+		if (!queue_has_page(stream))
+		{
+			visitor_leave(stream->options.visitor);
+			return NULL;
+		}
+		if (!stock_streams || likely(head_is_resident(stream)))
+			break;
+		begin_reading(stream);
 	}
+	if (!stock_streams && !sequential)
+		advise_if_slow(stream);
 
 	/* The visitor prefetches a whole page's rows while it is on the page before. */
 	if (stream->rows[stream->head].offset == InvalidOffsetNumber &&
 		stream->head + 1 == stream->prefetched)
 		prefetch_group(stream);
 
-	if (sequential ? COMPAT_SEQ_SCANS_STREAM : COMPAT_BITMAP_SCANS_STREAM)
-		buffer = read_through_server(stream);
-	else if (!sequential)
-		advise_if_slow(stream);
-
-	first = stream->head;
-	stream->head = end_of_page(stream, first);
-	visitor_enter(stream->options.visitor, &stream->rows[first], stream->head - first,
-				  buffer, likely_page(stream, stream->head));
-	return &stream->rows[first];
+	page = &stream->rows[stream->head];
+	count = end_of_page(stream, stream->head) - stream->head;
+	stream->head += count;
+	visitor_enter(stream->options.visitor, page, count, InvalidBuffer,
+				  likely_page(stream, stream->head));
+	return page;
 }

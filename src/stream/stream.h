@@ -3,9 +3,9 @@
  *		The stream, which takes row IDs from a source to the visitor, and looks ahead.
  *
  * It has the rows of the near future fetched into the processor's cache, many at a time,
- *and their pages read from disk if need be.  It begins with as many rows as the plan is
- *sure to want, and looks further as the scan goes on, so that LIMIT 1 and EXISTS pay
- *nothing.
+ * and their pages read from disk if need be.  It begins with as many rows as the plan is
+ * sure to want, and looks further as the scan goes on, so that LIMIT 1 and EXISTS pay
+ * nothing.
  */
 #ifndef BUFFERS_STREAM_STREAM_H
 #define BUFFERS_STREAM_STREAM_H
@@ -47,7 +47,7 @@ extern Stream *stream_open(StreamOptions options);
 /* visitor_fetch(), for the entry that an index scan has come to. */
 extern RowResult stream_fetch(Stream *stream, const ItemPointerData *tid, bool recheck);
 
-/* Takes the visitor to the source's next page, and returns its first row ID, or NULL. */
+/* Takes the visitor to the source's next page, and returns a row ID on it, or NULL. */
 extern const RowId *stream_next_page(Stream *stream);
 
 /* Forgets what the source has given, and ends all reads.  The table may be closed. */
