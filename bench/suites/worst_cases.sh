@@ -26,7 +26,7 @@ measure_memory() {
 	open_data
 	check_query "$1" "$2"
 	first_round=1 alternate "$name" 1 memory_of on off
-	compare "$1" "$name on" "$name off" 0.667 MB '' "$(plan='Bitmap Heap Scan' remark_on_check 0.667)"
+	compare "$1" "$name on" "$name off" 0.6666 MB '' "$(plan='Bitmap Heap Scan' remark_on_check 0.6666)"
 }
 
 install_bench_build
