@@ -58,7 +58,7 @@ BEGIN ATOMIC
 		SELECT name, side, script, microseconds,
 			(floor(start / length) + floor((ended - start) / length))::bigint AS round
 		FROM transactions, (SELECT min(ended) + warm_up, max(ended) FROM transactions) run(start, finish)
-		WHERE ended >= start AND ended < start + length * round((finish - start) / length)
+		WHERE ended >= start AND ended < start + length * greatest(1, round((finish - start) / length))
 	), spread AS (
 		-- A whole microsecond is 3% of a short statement, so ties are spread evenly over theirs.
 		SELECT *, microseconds - 0.5 + (row_number() OVER ties - 0.5)::float8 / count(*) OVER ties AS time

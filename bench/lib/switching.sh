@@ -94,7 +94,7 @@ share_core() (
 run_clients() {
 	local count=${#servers[@]} logs=$scratch/clients server seconds pids=() pid
 
-	if $quick; then local warm_up_seconds=1; fi
+	if $quick; then local warm_up_seconds=1 round_seconds=1; fi
 	seconds=$(((warm_up_seconds + $2) * count))
 	rm -rf "$logs"
 	mkdir "$logs"

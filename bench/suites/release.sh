@@ -80,6 +80,8 @@ for server in "${servers[@]}"; do
 	open_session "$server"
 done
 read_reports
+
+# The sides mirror each other, so that only a control finds the other server's data in the processor's caches.
 until_clear 'mean '{main,release}' share off' 0.95 \
-	add_shares mean alternate_reports "$(run_length 3)" 'main '{on,off} 'release '{control,off,on}
+	add_shares mean alternate_reports "$(run_length 3)" 'main '{on,off,control} 'release '{control,off,on}
 compare_releases "$work" mean

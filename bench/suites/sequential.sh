@@ -3,7 +3,7 @@
 
 # measure_filter WORK CONDITION FLOOR
 measure_filter() {
-	plan='Seq Scan' measure_query "$1" "SELECT count(*), sum(amount) FROM records WHERE $2" 7 "$3"
+	plan='Seq Scan' measure_query "$1" "SELECT count(*), sum(amount) FROM records WHERE $2" 5 "$3"
 }
 
 # measure_scans STATE

@@ -12,7 +12,7 @@ for request in "${web_requests[@]%@*}"; do
 	((served > 0)) || report_failed "Request: $request" 'not served'
 done
 
-warm_up_seconds=2 switch_web web "$(run_length 10)"
+warm_up_seconds=2 switch_web web "$(run_length 6)"
 compare_sides "$work" web 1.12
 for number in "${!web_requests[@]}"; do
 	detail=true compare_sides "Request: ${web_requests[number]/@/, }% of them" "web $number"
