@@ -17,7 +17,6 @@
 #include "page/page.h"
 #include "pool/pool.h"
 #include "source/source.h"
-#include "sql/sql.h"
 #include "survey/survey.h"
 #include "testing/hooks.h"
 
@@ -57,7 +56,6 @@ _PG_init(void)
 	pages_init();
 	source_init();
 	survey_init();
-	sql_init();
 	lookup_init();
 	gains_init();
 	drop_init();

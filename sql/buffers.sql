@@ -41,12 +41,10 @@ SELECT buffers.residency('item', 0);
 SELECT buffers.unpin(0);
 
 -- TRUNCATE clears the old pages.
-SET buffers.show_unusable = on;
-SELECT pg_relation_filenode('item') AS filenode \gset
+SELECT buffers.prewarm('item') AS loaded \gset
+SELECT used FROM buffers.summary \gset
 TRUNCATE item;
-SELECT count(*) FROM buffers.pages
-WHERE relfilenode = :filenode
-  AND database = (SELECT oid FROM pg_database WHERE datname = current_database());
+SELECT :loaded > 0 AND used <= :used - :loaded AS cleared FROM buffers.summary;
 SELECT * FROM buffers.verify();
 
 DROP VIEW item_view;

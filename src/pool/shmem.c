@@ -143,13 +143,21 @@ pool_metadata_bytes(void)
 }
 
 /* Defines the pool's settings.  Called at preload. */
+/* Raises a size that is too small to the least that works, which SHOW then gives. */
+static bool
+check_size(int *frames, void **extra, GucSource source)
+{
+	*frames = Max(*frames, BLOCKS_PER_MB);
+	return true;
+}
+
 void
 pool_init(void)
 {
 	DefineCustomIntVariable("buffers.size",
 							"Sets the memory for pages in the buffers pool.", NULL,
-							&size_setting, DEFAULT_FRAMES, BLOCKS_PER_MB, MAX_FRAMES,
-							PGC_POSTMASTER, GUC_UNIT_BLOCKS, NULL, NULL, NULL);
+							&size_setting, DEFAULT_FRAMES, 0, MAX_FRAMES, PGC_POSTMASTER,
+							GUC_UNIT_BLOCKS, check_size, NULL, NULL);
 	DefineCustomIntVariable(
 		"buffers.max_writable_percent",
 		"Sets the share of the pool that other extensions' pages may fill.", NULL,

@@ -59,6 +59,16 @@ check_access(Oid relid, Access access)
 					   NameStr(table->relname)),
 				errdetail("Row-level security applies, and a page shows every row."),
 				errhint("Use a role that bypasses row-level security."));
+	if (access == ACCESS_OBSERVE &&
+		!has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) &&
+		check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED)
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("permission denied to see which pages of table \"%s\" are in use",
+				   NameStr(table->relname)),
+			errdetail("Row-level security applies, and they reveal others' activity."),
+			errhint("Use a role that bypasses row-level security, or a member of "
+					"pg_read_all_stats."));
 	ReleaseSysCache(tuple);
 }
 

@@ -10,7 +10,7 @@
 /* What the current user must be allowed to do with the table. */
 typedef enum Access
 {
-	ACCESS_OBSERVE,  /* SELECT, or the privileges of pg_read_all_stats */
+	ACCESS_OBSERVE,  /* as ACCESS_CONTENTS, or the privileges of pg_read_all_stats */
 	ACCESS_SELECT,   /* SELECT */
 	ACCESS_CONTENTS, /* SELECT, and no row security in force */
 	ACCESS_OWN,      /* ownership */

@@ -6,6 +6,7 @@
 
 #include "fmgr.h"
 #include "miscadmin.h"
+#include "utils/acl.h"
 
 #include "sql/arguments.h"
 #include "sql/session_pins.h"
@@ -41,20 +42,21 @@ first_block_argument(FunctionCallInfo fcinfo)
  * Loads blocks, and counts those that are usable once it has finished.  A range that
  * cannot stay whole would only push out everyone else's pages.  So it takes free frames
  * alone, and reads no more than could stay, which spares the originals in shared_buffers
- * too.
+ * too.  A role that does not own the relation never evicts.
  */
 static int64
 prewarm(const Pages *pages, BlockNumber first, BlockNumber end)
 {
 	BlockNumber capacity = Min(pool_frame_count(), (uint32) NBuffers);
-	bool fits = end - first <= capacity;
+	bool may_evict = end - first <= capacity &&
+					 has_privs_of_role(GetUserId(), pages->relation->rd_rel->relowner);
 	int64 usable = 0;
 
 	for (BlockNumber block = first; block < end && block - first < capacity; block++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (fits || pool_has_free_frame() || pool_find(&pages->key, block) != NULL)
-			copy_prewarm(pages, block, fits);
+		if (may_evict || pool_has_free_frame() || pool_find(&pages->key, block) != NULL)
+			copy_prewarm(pages, block, may_evict);
 	}
 	for (BlockNumber block = first; block < end; block++)
 	{

@@ -4,13 +4,8 @@
  */
 #include "postgres.h"
 
-#include "utils/guc.h"
-
 #include "page/page.h"
-#include "sql/sql.h"
 #include "sql/usable.h"
-
-static bool show_unusable;
 
 /*
  * Does the frame, which the caller need not pin, hold a usable copy of that page?  Raises
@@ -32,7 +27,7 @@ frame_is_usable(Frame *frame, const PoolKey *key, BlockNumber block)
 static bool
 needs_to_be_usable(const PoolRelation *relation)
 {
-	return !show_unusable && relation->source == POOL_SOURCE_READ_ONLY;
+	return relation->source == POOL_SOURCE_READ_ONLY;
 }
 
 /* Do the views count the page that was seen in this frame? */
@@ -63,13 +58,4 @@ shown_scan_next(ShownScan *scan)
 		copy_prefetch_originals(scan->batch, scan->count);
 	}
 	return scan->next < scan->count ? &scan->batch[scan->next++] : NULL;
-}
-
-void
-sql_init(void)
-{
-	DefineCustomBoolVariable(
-		"buffers.show_unusable",
-		"Includes copies that no scan can use in buffers.pages, relations and residency().",
-		NULL, &show_unusable, false, PGC_USERSET, 0, NULL, NULL, NULL);
 }

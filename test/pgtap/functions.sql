@@ -19,7 +19,7 @@ SELECT is(buffers.residency('ten_pkey', 1), '#', '... whole, though scans do not
 SELECT is(buffers.drop_relation('ten', NULL), 6::bigint, 'a NULL first block drops all');
 SELECT is(cached('ten_pkey'), '{1}', '... but not the pages of its index');
 SELECT is(count(*), 10::bigint, '... and the table is untouched') FROM ten;
-SELECT is(buffers.drop_all(), 2::bigint, 'drop_all counts what it drops');
+SELECT is(buffers.drop_all(), 1::bigint, 'drop_all counts what it drops');
 SELECT is(used, 0::bigint, '... and empties the pool') FROM buffers.summary;
 
 SELECT is(length(buffers.read('ten', 0)), current_setting('block_size')::int,

@@ -1,6 +1,6 @@
 -- Who may do what.
 \ir setup.psql
-SELECT plan(40);
+SELECT plan(41);
 
 CREATE ROLE stranger;
 CREATE ROLE reader;
@@ -77,6 +77,8 @@ SET LOCAL row_security = off;
 SELECT is(allowed($$read('ten', 0)$$), '{owner}', '... or with row_security off');
 SELECT is(allowed($$prewarm('ten')$$), '{reader, owner, granted_reader}',
     'prewarm shows no rows, and is still allowed');
+SELECT is(allowed($$residency('ten_pkey')$$), '{owner, monitor}',
+    'residency does not bypass row security');
 ALTER TABLE ten FORCE ROW LEVEL SECURITY;
 ALTER ROLE granted_reader BYPASSRLS;
 SELECT is(allowed($$read('ten', 0)$$), '{granted_reader}', 'FORCE and BYPASSRLS are honoured');

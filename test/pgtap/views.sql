@@ -29,10 +29,9 @@ SELECT results_eq(
 SELECT is(pages, 9::bigint, 'relations leaves out a page that is no longer all-visible')
 FROM buffers.relations;
 SELECT is(buffers.residency('ten', 10), '#########.', '... and so does residency');
-SET LOCAL buffers.show_unusable = on;
 SELECT results_eq(
     'SELECT database, tablespace, relfilenode, relation, pages, source FROM buffers.relations',
-    $$SELECT oid, dattablespace, pg_relation_filenode('ten'), 'ten'::regclass, 10::bigint,
+    $$SELECT oid, dattablespace, pg_relation_filenode('ten'), 'ten'::regclass, 9::bigint,
              'postgres'
       FROM pg_database WHERE datname = current_database()$$,
     'every column of relations');
@@ -53,28 +52,34 @@ SELECT is(usage_count, 5, 'the usage count stops at 5') FROM buffers.pages WHERE
 SELECT buffers.drop_relation('ten', 7) \gset
 SELECT is(dropped_pages, 3::bigint, 'dropped pages are counted') FROM buffers.stats;
 
-CREATE ROLE makes_a_change_to_pg_authid;
-SELECT buffers.read('pg_authid', 0) AS a, buffers.read('pg_class', 0) AS b \gset
+-- From here on the pages are a B-tree's, which are usable without VACUUM.
+CREATE ROLE makes_a_change_to_an_index_of_pg_authid;
+CREATE TABLE makes_a_change_to_an_index_of_pg_class ();
+SELECT buffers.drop_all(), buffers.prewarm('pg_authid_oid_index') AS a,
+       buffers.prewarm('pg_class_oid_index') AS b \gset
 SELECT is(database, 0::oid, 'a shared catalog resolves, and has no database')
-FROM buffers.relations WHERE relation = 'pg_authid'::regclass;
-SELECT isnt(cached('pg_class'), '{}', 'a mapped catalog resolves');
+FROM buffers.relations WHERE relation = 'pg_authid_oid_index'::regclass;
+SELECT isnt(cached('pg_class_oid_index'), '{}', 'a mapped catalog resolves');
 
 -- Enough relations for some to share one of the sums that the view's function keeps.
 DO $$
 BEGIN
     FOR n IN 1..300 LOOP
-        EXECUTE format('CREATE TABLE %I WITH (fillfactor = 10) AS
-                        SELECT ''''::char(900) AS filler, n FROM generate_series(0, %s) AS n',
-                       'many' || n, n % 5);
+        EXECUTE format('CREATE TABLE %1$I (n int);
+                        CREATE INDEX %2$I ON %1$I (n);
+                        INSERT INTO %1$I SELECT generate_series(1, %3$s)',
+                       'base' || n, 'many' || n, 1 + n % 5 * 400);
     END LOOP;
-    FOR block IN 0..4 LOOP
-        PERFORM buffers.read(('many' || n)::regclass, block)
-        FROM generate_series(1, 300) AS n WHERE n % 5 >= block;
+    FOR block IN 1..6 LOOP
+        PERFORM buffers.prewarm(index, block, block)
+        FROM generate_series(1, 300) AS n, CAST('many' || n AS regclass) AS index
+        WHERE block < pg_relation_size(index) / 8192;
     END LOOP;
 END $$;
-SELECT cmp_ok(count(*), '>', 303::bigint, 'the function gives some relations several rows')
+SELECT buffers.drop_relation('pg_class_oid_index') \gset
+SELECT cmp_ok(count(*), '>', 301::bigint, 'the function gives some relations several rows')
 FROM buffers.relations_rows();
-SELECT is(count(*), 303::bigint, '... and the view one') FROM buffers.relations;
+SELECT is(count(*), 301::bigint, '... and the view one') FROM buffers.relations;
 SELECT bag_eq('SELECT relation, pages FROM buffers.relations',
     'SELECT relation, count(*) FROM buffers.pages GROUP BY 1', 'relations agrees with pages');
 SELECT is(used, (SELECT count(*) FROM buffers.pages), 'summary agrees with pages')

@@ -6,13 +6,11 @@ use BuffersTest;
 use RaceTest;
 use Test::More;
 
-my $node = start_node(
-	'main',
-	'buffers.size' => '1MB',
-	shared_buffers => '4MB',
-	'buffers.show_unusable' => undef);
+my $node = start_node('main', 'buffers.size' => 0, shared_buffers => '4MB');
 my $main = session($node);
 
+is($main->must(q{SELECT current_setting('buffers.size'), frames FROM buffers.summary}),
+	'1MB|128', 'a size of 0 takes the least that works');
 $main->must('CREATE EXTENSION pageinspect; CREATE EXTENSION pg_buffercache');
 create_marked($main, 'item', 4);
 create_marked($main, 'hot', 40);
@@ -61,9 +59,6 @@ is($main->must($usage), $before, 'looking at a copy is no use of it');
 
 $main->must("UPDATE item SET mark = '<item 9>' WHERE mark = '<item 1>'");
 is(presented(), '{0,2,3}|3|#.##', 'an outdated copy is not presented');
-$main->must('SET buffers.show_unusable = on');
-is(presented(), '{0,1,2,3}|4|####', '... unless show_unusable is on');
-$main->must('RESET buffers.show_unusable');
 
 $main->must("SELECT count(get_raw_page('big', n)) FROM generate_series(0, 1499) AS n")
   while in_shared_buffers('item') > 0;
@@ -77,6 +72,11 @@ is(prewarm("'big', 1000, 1128"), 0, '... and no others, from one page too many o
 is($main->must("SELECT buffers.residency('hot', 1), evictions FROM buffers.stats"),
 	'#|0', '... so hot pages stay usable');
 is(prewarm("'big'"), 88, '... and it counts the pages that it finds');
+$main->must('CREATE ROLE reader; GRANT SELECT ON big TO reader; SET ROLE reader');
+is(prewarm("'big', 1000, 1029"), 0, 'a role that does not own the table evicts nothing');
+$main->must("RESET ROLE; SELECT buffers.drop_relation('big', 80); SET ROLE reader");
+is(prewarm("'big', 1100, 1129"), 8, '... and gets the free frames');
+$main->must('RESET ROLE');
 cmp_ok(prewarm("'big', 1000, 1029"), '==', 30, 'a range that fits gets its frames');
 is($main->must("SELECT buffers.residency('hot', 1), evictions FROM buffers.stats"),
 	'#|30', '... from the coldest pages');
