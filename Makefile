@@ -56,9 +56,10 @@ $(FLAVOUR):
 
 # The scripts are put together from schema/, so that they share their definitions.
 pieces = $(patsubst %,$(top)schema/%.sql,$(1))
-buffers--2.0.sql: $(call pieces,begin pool statistics statistics-new keep privileges end)
+buffers--2.0.sql: $(call pieces,begin pool statistics statistics-new keep keep-new \
+	privileges end)
 buffers--1.1--2.0.sql: $(call pieces,begin save-grants statistics-upgrade statistics-new \
-	privileges restore-grants end)
+	keep-upgrade keep-new keep-migrate privileges restore-grants end)
 $(DATA_built):
 	cat $^ >$@
 

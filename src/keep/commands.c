@@ -6,41 +6,52 @@
 
 #include "access/relation.h"
 #include "access/xact.h"
+#include "catalog/index.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "base/base.h"
 #include "keep/internal.h"
 #include "keep/keep.h"
 
-static bool visit_at_commit;
+/* Up to this many files, keep() measures all of the database's own again. */
+#define FEW_FILES 64
 
-static Oid
+static bool visit_at_end;
+
+static KeepList
 require_list(void)
 {
-	Oid list = list_table();
+	KeepList list;
 
-	if (!OidIsValid(list))
+	if (!list_find(&list))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("the extension has no table \"buffers.keep_list\""),
+				errmsg("the extension has no relation \"buffers.keep_list\""),
 				errhint("If it or its schema was renamed, restore the name."));
 	return list;
 }
 
 /*
- * Until the transaction ends, the relation cannot be dropped, and other sessions that
- * keep or release it wait.  Nothing of the server's takes the second lock.
+ * Opens a relation and gives its name.  Until the transaction ends, the relation cannot
+ * be dropped, neither it nor its schema can be renamed, and other sessions that keep or
+ * release it wait.  An index is locked after its table, as the server does.
  */
 static Relation
-open_for_listing(Oid relid)
+open_for_listing(Oid relid, KeptName *name)
 {
-	Relation relation = try_relation_open(relid, AccessShareLock);
+	Oid table = IndexGetRelation(relid, true);
+	Relation relation;
 
+	if (OidIsValid(table))
+		LockRelationOid(table, AccessShareLock);
+	relation = try_relation_open(relid, AccessShareLock);
 	if (relation == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("there is no relation with OID %u", relid));
-	LockDatabaseObject(RelationRelationId, relid, 0, ExclusiveLock);
+	list_lock_relation_name(relid);
+	*name = list_lock_name(RelationGetNamespace(relation), get_rel_name(relid));
 	return relation;
 }
 
@@ -52,7 +63,7 @@ size_text(uint64 pages)
 }
 
 static void
-require_room(const char *name, uint64 pages, Demand demand)
+refuse_for_room(const char *name, uint64 pages, Demand demand)
 {
 	if (demand.pages > shares_allowance())
 		ereport(
@@ -64,100 +75,110 @@ require_room(const char *name, uint64 pages, Demand demand)
 					  size_text(shares_allowance())),
 			errhint("Release another relation, or raise \"buffers.max_keep_percent\" or "
 					"\"shared_buffers\"."));
-	if (demand.files > KEEP_MAX_FILES)
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("cannot keep more than %d tables, indexes and partitions",
-					   KEEP_MAX_FILES),
-				errhint("Release another relation, or keep single partitions."));
+	ereport(
+		ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+		errmsg("cannot keep more than %d tables, indexes and partitions", KEEP_MAX_FILES),
+		errhint("Release another relation, or keep single partitions."));
 }
 
-/* Until now a loader has found no list, if this transaction has also created that. */
+/*
+ * However the transaction ends, a loader must bring the shares in line with the list.  If
+ * the transaction has created the extension, none has even found the list until now.
+ */
 static void
 on_transaction_end(XactEvent event, void *argument)
 {
-	if (event == XACT_EVENT_COMMIT && visit_at_commit)
+	if (visit_at_end && (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT ||
+						 event == XACT_EVENT_PREPARE))
+	{
+		visit_at_end = false;
 		mailbox_request_visit();
-	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT)
-		visit_at_commit = false;
+	}
 }
 
-static void
-announce_entry(int level)
+/* Tells the keepers, here and on standbys, when the transaction ends. */
+static bool
+announce_change(void)
 {
 	static bool watching;
 
-	mailbox_tell_standbys();
-	if (!mailbox_is_ready() || !IsUnderPostmaster)
-		return;
+	schedule_announce_list();
+
+	/* pg_upgrade replaces files under the server. */
+	if (!mailbox_is_ready() || !IsUnderPostmaster || IsBinaryUpgrade)
+		return false;
 	if (!watching)
 		RegisterXactCallback(on_transaction_end, NULL);
-	watching = visit_at_commit = true;
-	if (!mailbox_request_visit())
+	watching = visit_at_end = true;
+	return true;
+}
+
+/* The same, and has the new entry loaded at once.  "level" is that of a failure. */
+static void
+announce_entry(int level)
+{
+	if (announce_change() && !mailbox_request_visit())
 		ereport(level, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 				errmsg("could not start the background worker that keeps relations"),
 				errhint("Raise \"max_worker_processes\"."));
 }
 
 /*
- * The shares are assigned here, and not left to the loader, so that the next call counts
- * them whatever its database.  The lock makes such calls take turns.
+ * Takes room for the files, so that the next call counts them whatever its database.  The
+ * sizes of other kept files are those of the last visit.  Measuring them at every call
+ * would take quadratic time, so a long list is measured only before a refusal.
  */
 static void
-admit(Oid list, Relation relation, const char *schema, uint64 pages)
+take_room(const KeepList *list, const KeptName *name, KeptSet own)
 {
-	const char *name = RelationGetRelationName(relation);
-	KeptSet set;
+	uint32 version = shares_version();
+	Demand demand = shares_demand();
 
-	LockRelationOid(list, RowExclusiveLock);
-	LockSharedObject(RelationRelationId, InvalidOid, 0, ExclusiveLock);
-	set = files_of(
-		lappend_oid(list_relations(list, true, NULL), RelationGetRelid(relation)));
-	require_room(name, pages, shares_demand(set));
-	list_add(list, schema, name);
-	announce_entry(ERROR);
-	shares_assign(MyDatabaseId, set);
-	UnlockSharedObject(RelationRelationId, InvalidOid, 0, ExclusiveLock);
-	CommandCounterIncrement();
+	if (demand.files > FEW_FILES && shares_add(own, &demand))
+		return;
+	shares_replace(MyDatabaseId, files_of(list_resolve(list, true).relids, NULL),
+				   version);
+	if (!shares_add(own, &demand))
+		refuse_for_room(NameStr(name->relation), files_demand(own).pages, demand);
 }
 
 uint64
 keep_add(Oid relid)
 {
-	Oid list = require_list();
-	Relation relation = open_for_listing(relid);
-	const char *schema = get_namespace_name(RelationGetNamespace(relation));
+	KeepList list = require_list();
+	KeptName name;
+	Relation relation = open_for_listing(relid, &name);
 	const char *obstacle = files_obstacle(relation->rd_rel);
-	uint64 pages;
+	KeptSet own;
 
 	if (obstacle != NULL)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("cannot keep relation \"%s\"", RelationGetRelationName(relation)),
 				errdetail_internal("%s", obstacle));
-	pages = files_pages(files_of(list_make1_oid(relid)));
-	if (list_has(list, schema, RelationGetRelationName(relation)))
-		announce_entry(ERROR);
-	else
-		admit(list, relation, schema, pages);
+	own = files_of(list_make1_oid(relid), NULL);
+	if (!list_has(&list, &name, NULL))
+	{
+		announce_change();
+		take_room(&list, &name, own);
+		list_add(&list, &name);
+		CommandCounterIncrement();
+	}
+	announce_entry(ERROR);
 	relation_close(relation, NoLock);
-	return pages;
+	return files_demand(own).pages;
 }
 
 bool
 keep_remove(Oid relid)
 {
-	Oid list = require_list();
-	Relation relation = open_for_listing(relid);
-	bool removed = list_remove(list, get_namespace_name(RelationGetNamespace(relation)),
-							   RelationGetRelationName(relation));
+	KeptName name;
 
-	relation_close(relation, NoLock);
-	if (!removed)
+	relation_close(open_for_listing(relid, &name), NoLock);
+	if (!keep_list_delete(&name))
 		return false;
-	CommandCounterIncrement();
 
-	/* The room is free at once.  After a rollback, the next visit takes it back. */
-	if (mailbox_request_visit())
-		shares_assign(MyDatabaseId, files_of(list_relations(list, true, NULL)));
+	/* The room is free at once.  The next visit takes back what is still listed. */
+	shares_remove(files_of(list_make1_oid(relid), NULL));
 	return true;
 }
 
@@ -167,10 +188,12 @@ keep_remove(Oid relid)
 static KeptRelation *
 report_relation(Oid relid, KeptSet all, const Census *census)
 {
-	KeptSet own = files_of(list_make1_oid(relid));
+	KeptSet own = files_of(list_make1_oid(relid), NULL);
 	KeptRelation *report = palloc(sizeof(KeptRelation));
 
-	*report = (KeptRelation){.relid = relid, .pages = files_pages(own)};
+	*report = (KeptRelation){.relid = relid,
+							 .pages = files_demand(own).pages,
+							 .allowed_pages = buffers_enabled ? shares_of(own) : 0};
 	for (int i = 0; i < own.count; i++)
 	{
 		const KeptFile *file = files_find(all, own.files[i].storage);
@@ -185,8 +208,9 @@ report_relation(Oid relid, KeptSet all, const Census *census)
 List *
 keep_report(void)
 {
-	List *relids = list_relations(require_list(), false, NULL);
-	KeptSet all = files_of(relids);
+	KeepList list = require_list();
+	List *relids = list_resolve(&list, false).relids;
+	KeptSet all = files_of(relids, NULL);
 	const Census *census = sweep_census(all);
 	List *reports = NIL;
 	ListCell *cell;
@@ -194,6 +218,36 @@ keep_report(void)
 	foreach (cell, relids)
 		reports = lappend(reports, report_relation(lfirst_oid(cell), all, census));
 	return reports;
+}
+
+List *
+keep_list_read(void)
+{
+	KeepList list = require_list();
+
+	return list_names(&list);
+}
+
+void
+keep_list_insert(const KeptName *name)
+{
+	KeepList list = require_list();
+
+	list_add(&list, name);
+	CommandCounterIncrement();
+	keep_list_written();
+}
+
+bool
+keep_list_delete(const KeptName *name)
+{
+	KeepList list = require_list();
+
+	if (!list_remove(&list, name))
+		return false;
+	CommandCounterIncrement();
+	announce_change();
+	return true;
 }
 
 void

@@ -12,26 +12,26 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
+#include "catalog/objectaccess.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_namespace.h"
-#include "tcop/utility.h"
+#include "catalog/pg_proc.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "keep/internal.h"
-#include "watch/watch.h"
 
-static ProcessUtility_hook_type next_process_utility;
-static AccessWatch watch;
+static object_access_hook_type next_access_hook;
+static bool is_chained;
 
 /* The row of an index that is being dropped concurrently, unless its OID is invalid. */
 static FormData_pg_class doomed_index;
 
-/* A copy of an object's row as the current command has left it. */
+/* A copy of an object's row as the snapshot shows it, or NULL. */
 static HeapTuple
-altered_row(Oid class, Oid object)
+read_row(Oid class, Oid object, Snapshot snapshot)
 {
 	Relation catalog = table_open(class, AccessShareLock);
 	ScanKeyData key;
@@ -40,51 +40,101 @@ altered_row(Oid class, Oid object)
 
 	ScanKeyInit(&key, get_object_attnum_oid(class), BTEqualStrategyNumber, F_OIDEQ,
 				ObjectIdGetDatum(object));
-	scan = systable_beginscan(catalog, get_object_oid_index(class), true, SnapshotSelf, 1,
-							  &key);
+	scan =
+		systable_beginscan(catalog, get_object_oid_index(class), true, snapshot, 1, &key);
 	tuple = heap_copytuple(systable_getnext(scan));
-	if (tuple == NULL)
-		elog(ERROR, "could not find object %u in catalog %u", object, class);
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
+	return tuple;
+}
+
+/* A copy of an object's row as the current command has left it. */
+static HeapTuple
+altered_row(Oid class, Oid object)
+{
+	HeapTuple tuple = read_row(class, object, SnapshotSelf);
+
+	if (tuple == NULL)
+		elog(ERROR, "could not find object %u in catalog %u", object, class);
 	return tuple;
 }
 
 static void
 schema_altered(Oid schema)
 {
-	Oid list = list_table();
-	const char *from = OidIsValid(list) ? get_namespace_name(schema) : NULL;
+	KeepList list;
+	const char *from = list_find(&list) ? get_namespace_name(schema) : NULL;
 	Form_pg_namespace to;
 
 	if (from == NULL)
 		return;
 	to = (Form_pg_namespace) GETSTRUCT(altered_row(NamespaceRelationId, schema));
 	if (strcmp(from, NameStr(to->nspname)) != 0)
-		list_rename_schema(list, from, NameStr(to->nspname));
+		list_rename_schema(&list, schema, NameStr(to->nspname));
+}
+
+/*
+ * Takes no lock, so that a command on a relation that is not kept waits for nothing.  The
+ * schema may be renamed meanwhile, but one snapshot shows it and the list in agreement.
+ */
+static bool
+is_listed(const KeepList *list, Form_pg_class form)
+{
+	Snapshot snapshot = RegisterSnapshot(
+		GetCatalogSnapshot(list->is_table ? list->relid : ProcedureRelationId));
+	HeapTuple schema = read_row(NamespaceRelationId, form->relnamespace, snapshot);
+	bool listed = false;
+
+	if (schema != NULL)
+	{
+		KeptName name =
+			list_name(NameStr(((Form_pg_namespace) GETSTRUCT(schema))->nspname),
+					  NameStr(form->relname));
+
+		listed = list_has(list, &name, snapshot);
+		heap_freetuple(schema);
+	}
+	UnregisterSnapshot(snapshot);
+	return listed;
+}
+
+/* Returns whether the relation was listed. */
+static bool
+unlist(const KeepList *list, Form_pg_class form)
+{
+	KeptName name;
+
+	if (!is_listed(list, form))
+		return false;
+	name = list_lock_name(form->relnamespace, NameStr(form->relname));
+	return list_remove(list, &name);
 }
 
 static void
-relation_altered(Oid list, Form_pg_class from)
+relation_altered(const KeepList *list, Form_pg_class from)
 {
-	const char *schema = get_namespace_name(from->relnamespace);
 	Form_pg_class to =
 		(Form_pg_class) GETSTRUCT(altered_row(RelationRelationId, from->oid));
 
 	if (to->relnamespace == from->relnamespace &&
 		strcmp(NameStr(to->relname), NameStr(from->relname)) == 0)
 		return;
-	if (schema != NULL && list_remove(list, schema, NameStr(from->relname)))
-		list_add(list, get_namespace_name(to->relnamespace), NameStr(to->relname));
+
+	/* Only an index can change its name under a lock that lets keep() in. */
+	if (from->relkind == RELKIND_INDEX || from->relkind == RELKIND_PARTITIONED_INDEX)
+		list_lock_relation_name(from->oid);
+	if (unlist(list, from))
+	{
+		KeptName name = list_lock_name(to->relnamespace, NameStr(to->relname));
+
+		list_add(list, &name);
+	}
 }
 
 static void
-relation_dropped(Oid list, Form_pg_class form)
+relation_dropped(const KeepList *list, Form_pg_class form)
 {
-	const char *schema = get_namespace_name(form->relnamespace);
-
-	if (schema != NULL)
-		list_remove(list, schema, NameStr(form->relname));
+	unlist(list, form);
 }
 
 static void
@@ -93,11 +143,11 @@ on_transaction_end(XactEvent event, void *argument)
 	if (event == XACT_EVENT_PRE_COMMIT && OidIsValid(doomed_index.oid) &&
 		!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(doomed_index.oid)))
 	{
-		Oid list = list_table();
+		KeepList list;
 
 		doomed_index.oid = InvalidOid;
-		if (OidIsValid(list))
-			relation_dropped(list, &doomed_index);
+		if (list_find(&list))
+			relation_dropped(&list, &doomed_index);
 	}
 	if (event == XACT_EVENT_ABORT)
 		doomed_index.oid = InvalidOid;
@@ -108,7 +158,7 @@ on_transaction_end(XactEvent event, void *argument)
  * its last one drops the index.
  */
 static void
-index_doomed(Oid list, Form_pg_class form)
+index_doomed(const KeepList *list, Form_pg_class form)
 {
 	static bool watching;
 
@@ -119,21 +169,17 @@ index_doomed(Oid list, Form_pg_class form)
 }
 
 static void
-follow_relation(Oid relid, void (*follow)(Oid list, Form_pg_class form))
+follow_relation(Oid relid, void (*follow)(const KeepList *list, Form_pg_class form))
 {
 	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
 	Form_pg_class form;
+	KeepList list;
 
 	if (!HeapTupleIsValid(tuple))
 		return;
 	form = (Form_pg_class) GETSTRUCT(tuple);
-	if (files_obstacle(form) == NULL)
-	{
-		Oid list = list_table();
-
-		if (OidIsValid(list))
-			follow(list, form);
-	}
+	if (files_obstacle(form) == NULL && list_find(&list))
+		follow(&list, form);
 	heap_freetuple(tuple);
 }
 
@@ -152,8 +198,8 @@ static void
 on_object_access(ObjectAccessType access, Oid class, Oid object, int column,
 				 void *details)
 {
-	if (watch.next != NULL)
-		watch.next(access, class, object, column, details);
+	if (next_access_hook != NULL)
+		next_access_hook(access, class, object, column, details);
 
 	if (access == OAT_POST_ALTER && class == NamespaceRelationId)
 		schema_altered(object);
@@ -166,50 +212,33 @@ on_object_access(ObjectAccessType access, Oid class, Oid object, int column,
 }
 
 /* Statements inside a function or an extension's script come here by themselves. */
-static bool
-may_rename_or_drop(const Node *statement)
+bool
+ddl_needs_watching(const Node *statement)
 {
-	return IsA(statement, DropStmt) || IsA(statement, DropOwnedStmt) ||
-		   IsA(statement, RenameStmt) || IsA(statement, AlterObjectSchemaStmt) ||
-		   IsA(statement, AlterTableStmt);
+	return !is_chained &&
+		   (IsA(statement, DropStmt) || IsA(statement, DropOwnedStmt) ||
+			IsA(statement, RenameStmt) || IsA(statement, AlterObjectSchemaStmt) ||
+			IsA(statement, AlterTableStmt));
 }
 
-static pg_noinline void
-run_watched(PlannedStmt *plan, const char *query, bool read_only_tree,
-			ProcessUtilityContext context, ParamListInfo params,
-			QueryEnvironment *environment, DestReceiver *dest,
-			QueryCompletion *completion)
-{
-	watch_begin(&watch);
-	PG_TRY();
-	{
-		next_process_utility(plan, query, read_only_tree, context, params, environment,
-							 dest, completion);
-	}
-	PG_FINALLY();
-	{
-		watch_end(&watch);
-	}
-	PG_END_TRY();
-}
-
-static void
-on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
-				   ProcessUtilityContext context, ParamListInfo params,
-				   QueryEnvironment *environment, DestReceiver *dest,
-				   QueryCompletion *completion)
-{
-	bool matters = may_rename_or_drop(plan->utilityStmt) && !watch.is_chained;
-	ProcessUtility_hook_type run = matters ? run_watched : next_process_utility;
-
-	run(plan, query, read_only_tree, context, params, environment, dest, completion);
-}
-
+/*
+ * Puts the hook in place for one command.  An object access hook taxes every query, and
+ * from version 17 on it disables the search path cache.
+ */
 void
-ddl_init(void)
+ddl_begin(void)
 {
-	watch.hook = on_object_access;
-	next_process_utility =
-		ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
-	ProcessUtility_hook = on_process_utility;
+	next_access_hook = object_access_hook;
+	object_access_hook = on_object_access;
+	is_chained = true;
+}
+
+/* If the command has loaded a library that chained onto the hook, that stays for good. */
+void
+ddl_end(void)
+{
+	if (object_access_hook != on_object_access)
+		return;
+	object_access_hook = next_access_hook;
+	is_chained = false;
 }

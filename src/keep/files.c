@@ -23,6 +23,14 @@
 
 #include "keep/internal.h"
 
+/* What files_of() has found so far. */
+typedef struct Search
+{
+	KeptSet set;
+	int capacity;
+	RelationSet *relations;
+} Search;
+
 /* Why this relation cannot be listed, or NULL. */
 const char *
 files_obstacle(Form_pg_class form)
@@ -40,8 +48,8 @@ files_obstacle(Form_pg_class form)
 }
 
 /* Unlike smgrnblocks(), takes a missing file for an empty one. */
-static BlockNumber
-size_on_disk(Storage storage)
+BlockNumber
+files_size(Storage storage)
 {
 	char first[MAXPGPATH];
 	char path[MAXPGPATH + sizeof(".4294967295")];
@@ -73,12 +81,27 @@ read_class(Oid relid, FormData_pg_class *form)
 	return true;
 }
 
-/* Returns whether the relation has pages, and so was added. */
+/* Unlike get_index_isvalid(), accepts an index that has just been dropped. */
 static bool
-add_file(List **files, const FormData_pg_class *form)
+index_is_valid(Oid index)
+{
+	HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(index));
+	bool is_valid;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	is_valid = ((Form_pg_index) GETSTRUCT(tuple))->indisvalid;
+	ReleaseSysCache(tuple);
+	return is_valid;
+}
+
+/* Adds the relation's file, if it has one.  Returns whether that has pages. */
+static bool
+add_file(Search *search, const FormData_pg_class *form)
 {
 	KeptFile file = {.relid = form->oid};
 
+	relation_set_add(search->relations, form->oid);
 	if (!RELKIND_HAS_STORAGE(form->relkind) ||
 		(form->relpersistence != RELPERSISTENCE_PERMANENT && RecoveryInProgress()))
 		return false;
@@ -86,14 +109,20 @@ add_file(List **files, const FormData_pg_class *form)
 		OidIsValid(form->reltablespace) ? form->reltablespace : MyDatabaseTableSpace;
 	STORAGE_DATABASE(file.storage) = MyDatabaseId;
 	STORAGE_NUMBER(file.storage) = form->relfilenode;
-	file.pages = size_on_disk(file.storage);
-	if (file.pages > 0)
-		*files = lappend(*files, memcpy(palloc(sizeof(file)), &file, sizeof(file)));
+	file.pages = files_size(file.storage);
+	file.is_invalid = form->relkind == RELKIND_INDEX && !index_is_valid(form->oid);
+	if (search->set.count == search->capacity)
+	{
+		search->capacity *= 2;
+		search->set.files =
+			repalloc(search->set.files, search->capacity * sizeof(KeptFile));
+	}
+	search->set.files[search->set.count++] = file;
 	return file.pages > 0;
 }
 
 static void
-add_indexes(List **files, Oid table)
+add_indexes(Search *search, Oid table)
 {
 	Relation catalog = table_open(IndexRelationId, AccessShareLock);
 	FormData_pg_class form;
@@ -106,28 +135,31 @@ add_indexes(List **files, Oid table)
 	scan = systable_beginscan(catalog, IndexIndrelidIndexId, true, NULL, 1, &key);
 	while ((tuple = systable_getnext(scan)) != NULL)
 		if (read_class(((Form_pg_index) GETSTRUCT(tuple))->indexrelid, &form))
-			add_file(files, &form);
+			add_file(search, &form);
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
 }
 
 /* A relation's own file, and its TOAST data if it has any. */
 static void
-add_member(List **files, Oid relid)
+add_member(Search *search, Oid relid)
 {
 	FormData_pg_class form;
 	FormData_pg_class toast;
 
 	CHECK_FOR_INTERRUPTS();
-	if (read_class(relid, &form) && add_file(files, &form) &&
-		read_class(form.reltoastrelid, &toast) && add_file(files, &toast))
-		add_indexes(files, toast.oid);
+	if (read_class(relid, &form) && add_file(search, &form) &&
+		read_class(form.reltoastrelid, &toast) && add_file(search, &toast))
+		add_indexes(search, toast.oid);
 }
 
 static void
-add_relation(List **files, Oid relid)
+add_relation(Search *search, Oid relid)
 {
 	FormData_pg_class form;
+	int first = search->set.count;
+	KeptSet added;
+	BlockNumber size;
 	List *members;
 	ListCell *cell;
 
@@ -137,26 +169,52 @@ add_relation(List **files, Oid relid)
 				  ? find_all_inheritors(relid, NoLock, NULL)
 				  : list_make1_oid(relid);
 	foreach (cell, members)
-		add_member(files, lfirst_oid(cell));
+		add_member(search, lfirst_oid(cell));
+
+	added = (KeptSet){search->set.files + first, search->set.count - first};
+	size = (BlockNumber) Min(files_demand(added).pages, MaxBlockNumber);
+	for (int i = 0; i < added.count; i++)
+		added.files[i].relation_pages = size;
 }
 
-/* The files with pages of these relations of this database.  None has a share yet. */
-KeptSet
-files_of(List *relids)
+/* Of a file that is listed twice, as a partition can be, qunique() keeps the first. */
+static int
+compare_found(const void *a, const void *b)
 {
-	List *files = NIL;
-	KeptSet set = {0};
+	const KeptFile *left = a;
+	const KeptFile *right = b;
+	int order = files_compare(a, b);
+
+	return order != 0 ? order : files_compare_relations(left, right);
+}
+
+/*
+ * The files of these relations of this database.  None has a share yet.  Every relation
+ * whose change could change the result is added to "relations", unless that is NULL.
+ */
+KeptSet
+files_of(List *relids, RelationSet *relations)
+{
+	RelationSet unwanted = {0};
+	Search search = {.set.files = palloc(sizeof(KeptFile)),
+					 .capacity = 1,
+					 .relations = relations != NULL ? relations : &unwanted};
+	KeptSet *set = &search.set;
 	ListCell *cell;
 
 	foreach (cell, relids)
-		add_relation(&files, lfirst_oid(cell));
-	set.files = palloc(list_length(files) * sizeof(KeptFile));
-	foreach (cell, files)
-		set.files[set.count++] = *(const KeptFile *) lfirst(cell);
-	list_free_deep(files);
-	qsort(set.files, set.count, sizeof(KeptFile), files_compare);
-	set.count = (int) qunique(set.files, set.count, sizeof(KeptFile), files_compare);
-	return set;
+		add_relation(&search, lfirst_oid(cell));
+	qsort(set->files, set->count, sizeof(KeptFile), compare_found);
+	set->count = (int) qunique(set->files, set->count, sizeof(KeptFile), files_compare);
+	return *set;
+}
+
+/* Orders files by the size of the listed relations that they belong to. */
+int
+files_compare_relations(const KeptFile *a, const KeptFile *b)
+{
+	return (a->relation_pages > b->relation_pages) -
+		   (a->relation_pages < b->relation_pages);
 }
 
 /* Each argument is a KeptFile or a Storage. */
@@ -172,12 +230,15 @@ files_find(KeptSet set, Storage storage)
 	return bsearch(&storage, set.files, set.count, sizeof(KeptFile), files_compare);
 }
 
-uint64
-files_pages(KeptSet set)
+Demand
+files_demand(KeptSet set)
 {
-	uint64 pages = 0;
+	Demand demand = {0};
 
 	for (int i = 0; i < set.count; i++)
-		pages += set.files[i].pages;
-	return pages;
+	{
+		demand.pages += set.files[i].pages;
+		demand.files += set.files[i].pages > 0;
+	}
+	return demand;
 }

@@ -55,7 +55,7 @@ keep_init(void)
 		"Sets the share of shared_buffers that kept relations may fill.", NULL,
 		&keep_percent, keep_percent, 0, MAX_KEEP_PERCENT, PGC_SIGHUP, 0, NULL, NULL,
 		NULL);
-	ddl_init();
+	utility_init();
 	base_add_shared_memory(keep_reserve, keep_start_up);
 }
 
@@ -63,9 +63,11 @@ KeepStatus
 keep_status(void)
 {
 	KeepStatus status = {.allowance_pages = shares_allowance(),
-						 .wanted_pages = shares_wanted()};
+						 .wanted_pages = shares_demand().pages};
 
-	if (keep_percent == 0)
+	if (!buffers_enabled)
+		status.inactive_reason = "buffers.enabled is off";
+	else if (keep_percent == 0)
 		status.inactive_reason = "buffers.max_keep_percent is 0";
 	else if (status.wanted_pages == 0 || !mailbox_has_keeper())
 		status.inactive_reason = "no relation is kept";

@@ -7,11 +7,19 @@
 
 #include "nodes/pg_list.h"
 
+/* What the list holds of a relation. */
+typedef struct KeptName
+{
+	NameData schema;
+	NameData relation;
+} KeptName;
+
 typedef struct KeptRelation
 {
 	Oid relid;
 	uint64 pages;
 	uint64 resident_pages;
+	uint64 allowed_pages; /* as many of its pages as the allowance has room for */
 } KeptRelation;
 
 /* Keeping, across all databases. */
@@ -37,7 +45,12 @@ extern uint64 keep_add(Oid relid);  /* returns the relation's pages */
 extern bool keep_remove(Oid relid); /* returns whether it was listed */
 extern List *keep_report(void);     /* of KeptRelation, for this database */
 
-/* A statement has written to the list, as a restore does.  Needs no preloading. */
+/* The rows of the view buffers.keep_list.  None of these needs the library preloaded. */
+extern List *keep_list_read(void); /* of KeptName */
+extern void keep_list_insert(const KeptName *name);
+extern bool keep_list_delete(const KeptName *name); /* returns whether it was listed */
+
+/* A statement has written to the list by itself, as a restore does. */
 extern void keep_list_written(void);
 
 #pragma GCC visibility pop

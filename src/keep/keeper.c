@@ -1,34 +1,35 @@
 /*
  * keeper.c
- *		The background worker that holds kept pages in shared_buffers, and sends a
- *		loader to each database in turn.  It is connected to none.
+ *		The background worker that holds kept pages in shared_buffers, and starts the
+ *		loaders, one at a time.
+ *
+ * It is connected to no database.  Between naps it raises usage counts.  About once a
+ * second it also looks for files that have changed size and pages that have gone, and
+ * tells the schedule of them.
  */
 #include "postgres.h"
 
-#include "access/heapam.h"
-#include "access/htup_details.h"
-#include "access/tableam.h"
-#include "access/xact.h"
+#include <time.h>
+
 #include "access/xlog.h"
-#include "catalog/pg_database.h"
 #include "miscadmin.h"
 #include "postmaster/interrupt.h"
 #include "storage/ipc.h"
 #include "storage/latch.h"
-#include "storage/sinval.h"
+#include "storage/lock.h"
 #include "utils/guc.h"
-#include "utils/hsearch.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "base/base.h"
 #include "keep/internal.h"
 
 #define RESTART_SECONDS 2
-#define ROUND_MS 1000
-#define AFTER_FAILURE_MS 5000
 
-/* A visit reads every descriptor, so a round is longer by a millisecond for this many. */
-#define BUFFERS_PER_ROUND_MS 2048
+/* Inspections are this far apart, or further if they would use more of a core than this.
+ */
+#define INSPECTION_MS 1000
+#define INSPECTION_CPU_SHARE 0.004
 
 /*
  * A raised page survives five turns of the clock.  Between sweeps, a hand that passes a
@@ -36,21 +37,11 @@
  */
 #define BUFFERS_PER_NAP_MS 500
 #define MIN_NAP_MS 2
+#define MIN_IDLE_NAP_MS 20
 #define MAX_NAP_MS 200
 
-#define NEVER DT_NOEND
-#define AT_ONCE DT_NOBEGIN
-
-typedef struct Database
-{
-	Oid oid; /* the hash key */
-	TimestampTz due;
-	bool exists;
-} Database;
-
-static HTAB *databases;
 static BackgroundWorkerHandle *loader; /* NULL between visits */
-static Database *visited;
+static Oid visited;
 
 /*
  * Nobody has asked for this keeper, and it has yet to start a loader.  If it cannot, it
@@ -72,78 +63,17 @@ keeper_description(bool at_start)
 							  .bgw_main_arg = BoolGetDatum(at_start)};
 }
 
-static TimestampTz
-in_milliseconds(int delay)
-{
-	return TimestampTzPlusMilliseconds(GetCurrentTimestamp(), delay);
-}
-
-/* A new database is due, for its template may have had a list. */
 static void
-mark_existing(TimestampTz now)
-{
-	Relation catalog = table_open(DatabaseRelationId, AccessShareLock);
-	TableScanDesc scan = table_beginscan_catalog(catalog, 0, NULL);
-	HeapTuple tuple;
-
-	while ((tuple = heap_getnext(scan, ForwardScanDirection)) != NULL)
-	{
-		Form_pg_database form = (Form_pg_database) GETSTRUCT(tuple);
-		Database *database;
-		bool known;
-
-		if (database_is_invalid_form(form))
-			continue;
-		database = hash_search(databases, &form->oid, HASH_ENTER, &known);
-		database->exists = true;
-		if (!known)
-			database->due = now;
-	}
-	table_endscan(scan);
-	table_close(catalog, AccessShareLock);
-}
-
-/*
- * The database that is due first, or NULL if none ever is.  Caller is in a transaction.
- */
-static Database *
-first_due(TimestampTz now)
-{
-	Request request = mailbox_take_request();
-	Database *first = NULL;
-	Database *database;
-	HASH_SEQ_STATUS all;
-
-	mark_existing(now);
-	hash_seq_init(&all, databases);
-	while ((database = hash_seq_search(&all)) != NULL)
-	{
-		if (!database->exists)
-		{
-			shares_assign(database->oid, (KeptSet){0});
-			hash_search(databases, &database->oid, HASH_REMOVE, NULL);
-			continue;
-		}
-		database->exists = false;
-		if (request.all || request.database == database->oid)
-			database->due = Min(database->due, request.all ? now : now - 1);
-		if (database->due <= now && loader_would_obstruct(database->oid))
-			database->due = in_milliseconds(ROUND_MS);
-		if (database->due < (first != NULL ? first->due : NEVER))
-			first = database;
-	}
-	return first;
-}
-
-static void
-start_visit(Database *database)
+start_visit(Oid database)
 {
 	static bool complained;
-	BackgroundWorker description = loader_description(database->oid);
+	BackgroundWorker description = loader_description(database);
 
-	visited = database;
+	if (!schedule_begin_visit(database))
+		return;
 	if (RegisterDynamicBackgroundWorker(&description, &loader))
 	{
+		visited = database;
 		complained = on_trial = false;
 		return;
 	}
@@ -155,91 +85,150 @@ start_visit(Database *database)
 		proc_exit(0);
 	complained = true;
 	loader = NULL;
-	database->due = in_milliseconds(ROUND_MS);
+	schedule_postpone(database);
 }
 
 static void
-end_visit(void)
+end_visit_if_over(void)
 {
-	switch (mailbox_take_outcome(visited->oid))
-	{
-		case OUTCOME_FAILED:
-			visited->due = in_milliseconds(AFTER_FAILURE_MS);
-			break;
-		case OUTCOME_EMPTY:
-			visited->due = NEVER;
-			break;
-		case OUTCOME_DONE:
-			visited->due = in_milliseconds(ROUND_MS + NBuffers / BUFFERS_PER_ROUND_MS);
-			break;
-		case OUTCOME_UNFINISHED:
-			visited->due = GetCurrentTimestamp();
-			break;
-	}
+	Report report;
+	pid_t pid;
+
+	if (loader == NULL || GetBackgroundWorkerPid(loader, &pid) != BGWH_STOPPED)
+		return;
 	pfree(loader);
 	loader = NULL;
+	report = mailbox_take_report(visited);
+	schedule_end_visit(visited, &report);
+}
+
+/* Logs once that the kept relations do not fit, and again only after they have. */
+static void
+check_allowance(void)
+{
+	static bool complained;
+	uint64 wanted = shares_demand().pages;
+	bool fits = wanted <= shares_allowance() || keep_percent == 0;
+
+	if (!fits && !complained)
+		ereport(
+			LOG, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+			errmsg("kept relations do not fit in \"buffers.max_keep_percent\""),
+			errdetail("They have %llu pages, and there is room for %llu.",
+					  (unsigned long long) wanted,
+					  (unsigned long long) shares_allowance()),
+			errhint("Raise the setting, or release a relation.  The view buffers.kept "
+					"shows which are kept only in part."));
+	complained = !fits;
 }
 
 /*
- * Starts the next visit if it is time, and returns when to look again.  A standby's
+ * Starts the next visit if it is time, and returns when one is next due.  A standby's
  * keeper stays with nothing to do, for nobody there could start another.
  */
 static TimestampTz
-plan_visits(void)
+plan_visits(bool on_standby)
 {
-	bool on_standby = RecoveryInProgress(); /* first: the last replayed signal counts */
-	TimestampTz now = GetCurrentTimestamp();
-	TimestampTz next_round = in_milliseconds(ROUND_MS);
-	Database *database;
+	TimestampTz due;
+	Oid database = schedule_next(&due);
 
-	StartTransactionCommand();
-	database = first_due(now);
-	CommitTransactionCommand();
-	MemoryContextSwitchTo(TopMemoryContext);
-
-	if (database == NULL && !on_standby && mailbox_close())
+	if (schedule_is_empty() && !on_standby && mailbox_close())
 		proc_exit(0);
-	if (database == NULL)
-		return next_round;
-	if (database->due > now)
-		return Min(database->due, next_round);
+	if (due > GetCurrentTimestamp())
+		return due;
 	start_visit(database);
-	return next_round;
+	return loader != NULL ? DT_NOEND : due;
 }
 
-/* Returns whether it was woken. */
-static bool
-sleep_until(TimestampTz until, bool sweeping, uint32 wait_event)
+/* Looks for files that need a loader, and returns when to do so again. */
+static TimestampTz
+inspect(KeptSet set)
 {
-	long nap = Max(MIN_NAP_MS, Min(NBuffers / BUFFERS_PER_NAP_MS, MAX_NAP_MS));
-	long delay = loader != NULL
-					 ? ROUND_MS
-					 : TimestampDifferenceMilliseconds(GetCurrentTimestamp(), until);
-	int events = WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
-						   Min(delay, sweeping ? nap : ROUND_MS), wait_event);
+	MemoryContext scratch =
+		AllocSetContextCreate(TopMemoryContext, "buffers census", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext outer = MemoryContextSwitchTo(scratch);
+	clock_t start = clock();
+	const Census *census = sweep_census(set);
+	TimestampTz now = GetCurrentTimestamp();
+	double cpu_ms;
 
+	for (int i = 0; i < set.count; i++)
+	{
+		const KeptFile *file = &set.files[i];
+
+		if ((census[i].held < file->share && file_can_be_loaded(file, now)) ||
+			files_size(file->storage) != file->pages)
+			schedule_note_change(STORAGE_DATABASE(file->storage));
+	}
+	MemoryContextSwitchTo(outer);
+	MemoryContextDelete(scratch);
+	cpu_ms = (double) (clock() - start) * 1000 / CLOCKS_PER_SEC;
+	return TimestampTzPlusMilliseconds(
+		now, Max(INSPECTION_MS, (int64) (cpu_ms / INSPECTION_CPU_SHARE)));
+}
+
+static long
+nap_length(bool hand_has_moved)
+{
+	return Max(hand_has_moved ? MIN_NAP_MS : MIN_IDLE_NAP_MS,
+			   Min(NBuffers / BUFFERS_PER_NAP_MS, MAX_NAP_MS));
+}
+
+/* One turn of the main loop while buffers.enabled is on.  Returns how long to sleep. */
+static long
+work(bool on_standby)
+{
+	static KeptSet set;
+	static uint32 version;
+	static TimestampTz inspect_at;
+	static bool all_are_known;
+	TimestampTz wake_at = DT_NOEND;
+	long nap;
+
+	if (!all_are_known && schedule_all_visited())
+	{
+		all_are_known = true;
+		shares_divide(true);
+	}
+	if (all_are_known)
+		check_allowance();
+	shares_copy(&set, &version);
+	nap = set.count > 0 ? nap_length(sweep_behind_hand(set)) : INSPECTION_MS;
+	if (inspect_at <= GetCurrentTimestamp())
+		inspect_at = inspect(set);
+	if (loader == NULL)
+		wake_at = plan_visits(on_standby);
+	return Min(nap, TimestampDifferenceMilliseconds(GetCurrentTimestamp(),
+													Min(wake_at, inspect_at)));
+}
+
+static void
+sleep_for(long milliseconds, uint32 wait_event)
+{
+	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+					 milliseconds, wait_event);
 	ResetLatch(MyLatch);
 	CHECK_FOR_INTERRUPTS();
 	if (ShutdownRequestPending)
 		proc_exit(1); /* to be restarted, unless the server is stopping */
-	if (catchupInterruptPending)
-		ProcessCatchupInterrupt();
 	if (ConfigReloadPending)
 	{
 		ConfigReloadPending = false;
 		ProcessConfigFile(PGC_SIGHUP);
+		shares_divide(false);
 	}
-	return (events & WL_LATCH_SET) != 0;
+}
+
+/* The server does not release a session's locks when it exits between transactions. */
+static void
+unlock_at_exit(int code, Datum argument)
+{
+	LockReleaseSession(DEFAULT_LOCKMETHOD);
 }
 
 void
 buffers_keeper_main(Datum argument)
 {
-	HASHCTL sizes = {.keysize = sizeof(Oid), .entrysize = sizeof(Database)};
-	KeptSet set = {
-		.files = MemoryContextAlloc(TopMemoryContext, KEEP_MAX_FILES * sizeof(KeptFile))};
-	uint64 version = 0;
-	TimestampTz plan_at = AT_ONCE;
 	uint32 wait_event;
 
 	pqsignal(SIGHUP, SignalHandlerForConfigReload);
@@ -249,26 +238,18 @@ buffers_keeper_main(Datum argument)
 	if (!mailbox_open())
 		return;
 	wait_event = compat_wait_event("BuffersKeeperMain");
-	databases = hash_create("buffers databases", 16, &sizes, HASH_ELEM | HASH_BLOBS);
-	shares_copy(&set, &version);
-	on_trial = DatumGetBool(argument) && set.count == 0 && !RecoveryInProgress();
+	before_shmem_exit(unlock_at_exit, 0);
+	schedule_init();
+	on_trial =
+		DatumGetBool(argument) && shares_demand().files == 0 && !RecoveryInProgress();
 
 	for (;;)
 	{
-		pid_t pid;
+		/* This comes first, so that the news includes all that was replayed. */
+		bool on_standby = RecoveryInProgress();
 
-		if (loader != NULL && GetBackgroundWorkerPid(loader, &pid) == BGWH_STOPPED)
-		{
-			end_visit();
-			plan_at = AT_ONCE;
-		}
-
-		/* Requests wait during a visit, whose outcome may be older than they are. */
-		if (loader == NULL && plan_at <= GetCurrentTimestamp())
-			plan_at = plan_visits();
-		shares_copy(&set, &version);
-		sweep_behind_hand(set);
-		if (sleep_until(plan_at, set.count > 0, wait_event))
-			plan_at = AT_ONCE;
+		end_visit_if_over();
+		schedule_take_news();
+		sleep_for(buffers_enabled ? work(on_standby) : INSPECTION_MS, wait_event);
 	}
 }

@@ -1,198 +1,217 @@
 /*
  * list.c
- *		Reads and writes the table buffers.keep_list.
+ *		A database's list of kept relations, in either version of its format.
  *
  * It holds names, not OIDs: REINDEX CONCURRENTLY gives an index a new OID, and a restore
- * fills the table before it creates any index.  It is accessed as a catalog is, so that
- * neither the user's privileges nor the isolation level matter.
+ * fills the list before it creates any index.
+ *
+ * The list as a whole is never locked.  Two locks, which the server does not use, keep
+ * a name from changing while its entry does: one on the relation, and then one on its
+ * schema.  Two transactions can still insert the same name, so readers skip duplicates.
  */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/htup_details.h"
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
-#include "catalog/indexing.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_proc.h"
 #include "commands/extension.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "keep/internal.h"
 
-#define LIST_COLUMNS 2
+/* The sub-ID of our locks on objects.  The server's have 0. */
+#define NAME_LOCK 1
 
-typedef struct Entry
+/* False where the extension is absent or at 1.0.  Anyone may own a namesake. */
+bool
+list_find(KeepList *list)
 {
-	NameData schema;
-	NameData name;
-	ItemPointerData row;
-} Entry;
-
-/* InvalidOid where the extension is absent or at 1.0.  Anyone may own a namesake. */
-Oid
-list_table(void)
-{
-	Oid schema = get_namespace_oid("buffers", true);
-	Oid list = OidIsValid(schema) ? get_relname_relid("keep_list", schema) : InvalidOid;
-	Oid extension;
-
-	if (!OidIsValid(list))
-		return InvalidOid;
-	extension = getExtensionOfObject(RelationRelationId, list);
-	if (!OidIsValid(extension) || extension != get_extension_oid("buffers", true))
-		return InvalidOid;
-	return list;
+	list->schema = get_namespace_oid("buffers", true);
+	list->relid = get_relname_relid("keep_list", list->schema);
+	if (!OidIsValid(list->relid))
+		return false;
+	list->is_table = get_rel_relkind(list->relid) == RELKIND_RELATION;
+	list->extension = getExtensionOfObject(RelationRelationId, list->relid);
+	return OidIsValid(list->extension) &&
+		   list->extension == get_extension_oid("buffers", true);
 }
 
-static bool
-is_name_column(TupleDesc columns, int number)
+/* Padded with zeroes, so that memcmp() compares two. */
+KeptName
+list_name(const char *schema, const char *relation)
 {
-	Form_pg_attribute column = TupleDescAttr(columns, number);
+	KeptName name;
 
-	return column->atttypid == NAMEOID && column->attnotnull;
+	namestrcpy(&name.schema, schema);
+	namestrcpy(&name.relation, relation);
+	return name;
 }
 
-/* A superuser can alter the table, which must not crash the server. */
-static bool
-is_intact(Relation table)
-{
-	TupleDesc columns = RelationGetDescr(table);
-
-	return columns->natts == LIST_COLUMNS && is_name_column(columns, 0) &&
-		   is_name_column(columns, 1);
-}
-
-/*
- * The entries with this schema and name, where NULL matches any.  With "uncommitted",
- * also those that other transactions are still adding.  Leaves no lock.
- */
+/* A NULL name reads every entry, and a NULL snapshot is the catalogs'. */
 static List *
-read_entries(Oid list, const char *schema, const char *name, bool uncommitted)
+read_entries(const KeepList *list, const KeptName *name, Snapshot snapshot)
 {
-	Relation table = try_table_open(list, AccessShareLock);
-	List *entries = NIL;
-	SnapshotData dirty;
-	SysScanDesc scan;
-	HeapTuple tuple;
-
-	if (table == NULL)
-		return NIL;
-	InitDirtySnapshot(dirty);
-	scan = systable_beginscan(table, InvalidOid, false, uncommitted ? &dirty : NULL, 0,
-							  NULL);
-	while (is_intact(table) && (tuple = systable_getnext(scan)) != NULL)
-	{
-		Datum values[LIST_COLUMNS];
-		bool nulls[LIST_COLUMNS];
-		Entry *entry;
-
-		heap_deform_tuple(tuple, RelationGetDescr(table), values, nulls);
-		if (nulls[0] || nulls[1] ||
-			(schema != NULL && namestrcmp(DatumGetName(values[0]), schema) != 0) ||
-			(name != NULL && namestrcmp(DatumGetName(values[1]), name) != 0))
-			continue;
-		entry = palloc(sizeof(Entry));
-		*entry =
-			(Entry){*DatumGetName(values[0]), *DatumGetName(values[1]), tuple->t_self};
-		entries = lappend(entries, entry);
-	}
-	systable_endscan(scan);
-	table_close(table, AccessShareLock);
-	return entries;
+	return list->is_table ? old_list_read(list, name, snapshot)
+						  : entries_read(list, name, snapshot);
 }
 
-/* The OIDs of the listed relations.  A name may have none, as during a restore. */
-List *
-list_relations(Oid list, bool uncommitted, bool *any_rows)
+static int
+compare_entries(const ListCell *a, const ListCell *b)
 {
-	List *entries = read_entries(list, NULL, NULL, uncommitted);
-	List *relids = NIL;
+	const Entry *left = lfirst(a);
+	const Entry *right = lfirst(b);
+
+	return memcmp(&left->name, &right->name, sizeof(KeptName));
+}
+
+/* The entries' distinct names, in order. */
+static List *
+names_of(List *entries)
+{
+	List *names = NIL;
 	ListCell *cell;
 
+	list_sort(entries, compare_entries);
+	foreach (cell, entries)
+	{
+		Entry *entry = lfirst(cell);
+
+		if (names == NIL || memcmp(llast(names), &entry->name, sizeof(KeptName)) != 0)
+			names = lappend(names, &entry->name);
+	}
+	return names;
+}
+
+/* Returns a list of KeptName. */
+List *
+list_names(const KeepList *list)
+{
+	return names_of(read_entries(list, NULL, NULL));
+}
+
+/* With "uncommitted", includes the names that other transactions are still adding. */
+Listing
+list_resolve(const KeepList *list, bool uncommitted)
+{
+	Listing listing = {0};
+	SnapshotData dirty;
+	List *entries;
+	List *names;
+	ListCell *cell;
+
+	InitDirtySnapshot(dirty);
+	entries = read_entries(list, NULL, uncommitted ? &dirty : NULL);
 	foreach (cell, entries)
 	{
 		const Entry *entry = lfirst(cell);
-		Oid schema = get_namespace_oid(NameStr(entry->schema), true);
-		Oid relid = get_relname_relid(NameStr(entry->name), schema);
+
+		listing.is_unsettled |= entry->is_unsettled;
+	}
+	names = names_of(entries);
+	listing.names = list_length(names);
+	foreach (cell, names)
+	{
+		const KeptName *name = lfirst(cell);
+		Oid schema = get_namespace_oid(NameStr(name->schema), true);
+		Oid relid = get_relname_relid(NameStr(name->relation), schema);
 
 		if (OidIsValid(relid))
-			relids = lappend_oid(relids, relid);
+			listing.relids = lappend_oid(listing.relids, relid);
 	}
-	if (any_rows != NULL)
-		*any_rows = entries != NIL;
-	return relids;
+	return listing;
 }
 
 bool
-list_has(Oid list, const char *schema, const char *name)
+list_has(const KeepList *list, const KeptName *name, Snapshot snapshot)
 {
-	return read_entries(list, schema, name, false) != NIL;
+	return read_entries(list, name, snapshot) != NIL;
 }
 
 /* Does nothing if the name is listed already. */
 void
-list_add(Oid list, const char *schema, const char *name)
+list_add(const KeepList *list, const KeptName *name)
 {
-	Relation table = table_open(list, RowExclusiveLock);
-	Entry entry;
-	Datum values[LIST_COLUMNS] = {NameGetDatum(&entry.schema), NameGetDatum(&entry.name)};
-	bool nulls[LIST_COLUMNS] = {false, false};
-
-	if (!is_intact(table))
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the columns of table \"buffers.keep_list\" have been altered"),
-				errhint("Drop the extension and create it again."));
-	namestrcpy(&entry.schema, schema);
-	namestrcpy(&entry.name, name);
-	if (!list_has(list, schema, name))
-		CatalogTupleInsert(table,
-						   heap_form_tuple(RelationGetDescr(table), values, nulls));
-	table_close(table, NoLock);
+	if (list_has(list, name, NULL))
+		return;
+	if (list->is_table)
+		old_list_insert(list, name);
+	else
+		entries_insert(list, name);
 }
 
 /* Returns false if the name is not listed, or another transaction removed it first. */
 bool
-list_remove(Oid list, const char *schema, const char *name)
+list_remove(const KeepList *list, const KeptName *name)
 {
-	Relation table;
-	List *entries;
+	/* The rows are read under this lock, for VACUUM FULL moves them. */
+	Relation table =
+		table_open(list->is_table ? list->relid : ProcedureRelationId, RowExclusiveLock);
+	List *entries = read_entries(list, name, NULL);
 	ListCell *cell;
 	bool removed = false;
 
-	if (!list_has(list, schema, name))
-		return false;
-
-	/* Rows are read again under the lock, for VACUUM FULL moves them. */
-	table = table_open(list, RowExclusiveLock);
-	entries = read_entries(list, schema, name, false);
 	foreach (cell, entries)
 	{
 		Entry *entry = lfirst(cell);
 		TM_FailureData failure;
 
 		if (table_tuple_delete(table, &entry->row, GetCurrentCommandId(true), SnapshotAny,
-							   InvalidSnapshot, true, &failure, false) == TM_Ok)
-			removed = true;
+							   InvalidSnapshot, true, &failure, false) != TM_Ok)
+			continue;
+		removed = true;
+		if (!list->is_table)
+			entries_forget_dependencies(entry);
 	}
-	table_close(table, NoLock);
+	table_close(table, list->is_table ? NoLock : RowExclusiveLock);
 	return removed;
 }
 
+/* Waits for other transactions that keep, release or rename the relation. */
 void
-list_rename_schema(Oid list, const char *from, const char *to)
+list_lock_relation_name(Oid relid)
 {
-	List *entries = read_entries(list, from, NULL, false);
+	LockDatabaseObject(RelationRelationId, relid, NAME_LOCK, ExclusiveLock);
+}
+
+/* The name of a relation in this schema, which keeps its own until the transaction ends.
+ */
+KeptName
+list_lock_name(Oid schema, const char *relation)
+{
+	const char *schema_name;
+
+	LockDatabaseObject(NamespaceRelationId, schema, NAME_LOCK, ShareLock);
+	schema_name = get_namespace_name(schema);
+	if (schema_name == NULL)
+		elog(ERROR, "cache lookup failed for namespace %u", schema);
+	return list_name(schema_name, relation);
+}
+
+/* Call while the caches still give the schema's old name. */
+void
+list_rename_schema(const KeepList *list, Oid schema, const char *to)
+{
+	char *from = get_namespace_name(schema);
+	List *names;
 	ListCell *cell;
 
-	foreach (cell, entries)
+	LockDatabaseObject(NamespaceRelationId, schema, NAME_LOCK, ExclusiveLock);
+	names = list_names(list);
+	foreach (cell, names)
 	{
-		const Entry *entry = lfirst(cell);
+		const KeptName *name = lfirst(cell);
+		KeptName renamed = list_name(to, NameStr(name->relation));
 
-		if (list_remove(list, from, NameStr(entry->name)))
-			list_add(list, to, NameStr(entry->name));
+		CHECK_FOR_INTERRUPTS();
+		if (strcmp(NameStr(name->schema), from) == 0 && list_remove(list, name))
+			list_add(list, &renamed);
 	}
 }

@@ -4,7 +4,10 @@
  *		shares, loads missing pages and exits.
  *
  * A process that stayed connected would make DROP DATABASE and its like fail.  They lock
- * the database and then wait five seconds for others to leave, as a loader does.
+ * the database and then wait five seconds for others to leave, as a loader does.  But
+ * WITH (FORCE) fails at once on a process that the user may not signal.  So the keeper
+ * holds a "visit lock" on the database for as long as its loader lives, and DROP DATABASE
+ * first takes that.
  */
 #include "postgres.h"
 
@@ -46,19 +49,68 @@ loader_description(Oid database)
 							  .bgw_notify_pid = MyProcPid};
 }
 
-/*
- * Is the database being dropped, copied, renamed or moved?  Caller is in a transaction.
- */
-bool
-loader_would_obstruct(Oid database)
+/* The server's lock on a database has the sub-ID 0, and it uses no other. */
+#define SERVER_LOCK 0
+#define VISIT_LOCK 1
+
+static LOCKTAG
+database_lock(Oid database, uint16 which)
 {
 	LOCKTAG tag;
 
-	SET_LOCKTAG_OBJECT(tag, InvalidOid, DatabaseRelationId, database, 0);
-	if (LockAcquire(&tag, RowExclusiveLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
+	SET_LOCKTAG_OBJECT(tag, InvalidOid, DatabaseRelationId, database, which);
+	return tag;
+}
+
+/* Fails if a command holds the lock or waits for it.  Needs no transaction. */
+static bool
+try_lock(LOCKTAG tag)
+{
+	return LockAcquire(&tag, RowExclusiveLock, true, true) != LOCKACQUIRE_NOT_AVAIL;
+}
+
+static void
+unlock(LOCKTAG tag)
+{
+	LockRelease(&tag, RowExclusiveLock, true);
+}
+
+static bool
+is_wanted(LOCKTAG tag)
+{
+	if (!try_lock(tag))
 		return true;
-	LockRelease(&tag, RowExclusiveLock, false);
+	unlock(tag);
 	return false;
+}
+
+/* For the keeper.  Fails while the database is being dropped, copied, renamed or moved.
+ */
+bool
+loader_lock_visit(Oid database)
+{
+	return !is_wanted(database_lock(database, SERVER_LOCK)) &&
+		   try_lock(database_lock(database, VISIT_LOCK));
+}
+
+void
+loader_unlock_visit(Oid database)
+{
+	unlock(database_lock(database, VISIT_LOCK));
+}
+
+/* Waits for the database's loader to exit.  None starts until the transaction ends. */
+void
+loader_shut_out(Oid database)
+{
+	LockSharedObject(DatabaseRelationId, database, VISIT_LOCK, AccessExclusiveLock);
+}
+
+static bool
+is_in_the_way(void)
+{
+	return is_wanted(database_lock(MyDatabaseId, SERVER_LOCK)) ||
+		   is_wanted(database_lock(MyDatabaseId, VISIT_LOCK));
 }
 
 /*
@@ -127,7 +179,7 @@ load_missing(const KeptFile *file, const Census *census, TimestampTz deadline)
 	BlockNumber block = next_missing(file, census, 0);
 	bool must_leave = false;
 
-	if (block == file->share || GetCurrentTimestamp() < file->retry_at)
+	if (block == file->share || !file_can_be_loaded(file, GetCurrentTimestamp()))
 		return true;
 
 	/* An error ends this process, and leaves the mark. */
@@ -136,8 +188,7 @@ load_missing(const KeptFile *file, const Census *census, TimestampTz deadline)
 	{
 		StartTransactionCommand();
 		block = load_batch(file, census, block);
-		must_leave =
-			loader_would_obstruct(MyDatabaseId) || GetCurrentTimestamp() > deadline;
+		must_leave = is_in_the_way() || GetCurrentTimestamp() > deadline;
 		CommitTransactionCommand();
 		CHECK_FOR_INTERRUPTS();
 	}
@@ -145,7 +196,8 @@ load_missing(const KeptFile *file, const Census *census, TimestampTz deadline)
 	return !must_leave;
 }
 
-static Outcome
+/* Returns false if the visit had to end first. */
+static bool
 load_files(KeptSet set)
 {
 	const Census *census = sweep_census(set);
@@ -153,40 +205,61 @@ load_files(KeptSet set)
 
 	for (int i = 0; i < set.count; i++)
 		if (!load_missing(&set.files[i], &census[i], deadline))
-			return OUTCOME_UNFINISHED;
-	return OUTCOME_DONE;
+			return false;
+	return true;
 }
 
 /*
- * Uncommitted entries count, since nothing tells the keeper of COMMIT PREPARED.  If they
- * are rolled back, the next visit forgets them.
+ * Uncommitted entries count, so that the keeper stays for them.  Nothing tells it of
+ * ROLLBACK PREPARED, so it comes back until they are settled.  Caller is in a
+ * transaction.
  */
-static Outcome
+static KeptSet
+find_files(Report *report)
+{
+	KeepList list;
+	Listing listing;
+
+	report->outcome = OUTCOME_EMPTY;
+	if (!list_find(&list))
+		return (KeptSet){0};
+	listing = list_resolve(&list, true);
+	if (listing.names > 0)
+		report->outcome = listing.is_unsettled ? OUTCOME_UNSETTLED
+						  : list.is_table      ? OUTCOME_UNWATCHED
+											   : OUTCOME_DONE;
+
+	/* Any relation may come to have a name that has none now. */
+	if (listing.names > list_length(listing.relids))
+		relation_set_fill(&report->relations);
+	relation_set_add(&report->relations, list.relid);
+	return files_of(listing.relids, &report->relations);
+}
+
+static Report
 visit(void)
 {
-	KeptSet set = {0};
-	bool any_rows = false;
-	Oid list;
+	uint32 version = shares_version();
+	Report report = {0};
+	KeptSet set;
 
 	StartTransactionCommand();
 	MemoryContextSwitchTo(TopMemoryContext);
-	list = list_table();
-	if (OidIsValid(list) && !ConditionalLockRelationOid(list, AccessShareLock))
-	{
-		CommitTransactionCommand();
-		return OUTCOME_DONE;
-	}
-	if (OidIsValid(list))
-		set = files_of(list_relations(list, true, &any_rows));
+	set = find_files(&report);
 	CommitTransactionCommand();
 
-	shares_assign(MyDatabaseId, set);
-	return any_rows ? load_files(set) : OUTCOME_EMPTY;
+	if (!shares_replace(MyDatabaseId, set, version) && report.outcome == OUTCOME_DONE)
+		report.outcome = OUTCOME_UNWATCHED;
+	if (!load_files(set))
+		report.outcome = OUTCOME_UNFINISHED;
+	return report;
 }
 
 void
 buffers_loader_main(Datum argument)
 {
+	Report report;
+
 	pqsignal(SIGTERM, die);
 	BackgroundWorkerUnblockSignals();
 	BackgroundWorkerInitializeConnectionByOid(DatumGetObjectId(argument), InvalidOid,
@@ -195,5 +268,9 @@ buffers_loader_main(Datum argument)
 	/* Giving up on a page is for a person to decide. */
 	SetConfigOption("zero_damaged_pages", "off", PGC_SUSET, PGC_S_OVERRIDE);
 	SetConfigOption("ignore_checksum_failure", "off", PGC_SUSET, PGC_S_OVERRIDE);
-	mailbox_put_outcome(visit());
+
+	/* A locked catalog must hold up neither other databases nor DROP DATABASE. */
+	SetConfigOption("lock_timeout", "1s", PGC_SUSET, PGC_S_OVERRIDE);
+	report = visit();
+	mailbox_put_report(&report);
 }

@@ -1,6 +1,6 @@
 /*
  * mailbox.c
- *		Messages to the keeper, from backends, from loaders and from the primary.
+ *		Messages to the keeper, from backends and from loaders.
  *
  * A primary's keeper exits when nothing is listed, and the next request starts another.
  * While one is registered the postmaster restarts it, also after a crash.  A crash clears
@@ -8,36 +8,25 @@
  */
 #include "postgres.h"
 
-#include "access/xlog.h"
-#include "catalog/pg_shdescription.h"
 #include "miscadmin.h"
 #include "storage/ipc.h"
 #include "storage/latch.h"
 #include "storage/lwlock.h"
 #include "storage/shmem.h"
-#include "utils/inval.h"
 
 #include "keep/internal.h"
-
-/*
- * No code of ours runs when a standby replays a change to a list.  But an invalidation of
- * a shared catalog travels in the commit record, and reaches a process that is connected
- * to no database.  This catalog is seldom invalidated otherwise, and cheap to reopen.
- */
-#define SIGNAL_CATALOG SharedDescriptionRelationId
 
 typedef struct Mailbox
 {
 	LWLock lock;   /* protects the rest; BackgroundWorkerLock is acquired under it */
 	bool summoned; /* a keeper is running or about to */
 	Latch *keeper; /* NULL unless one is running */
-	Request request;
-	Oid visited; /* the database that "outcome" is about */
-	Outcome outcome;
+	Requests requests;
+	Oid visited; /* the database that "report" is about */
+	Report report;
 } Mailbox;
 
 static Mailbox *mailbox;
-static bool primary_signalled;
 
 Size
 mailbox_bytes(void)
@@ -67,40 +56,35 @@ mailbox_is_ready(void)
 	return mailbox != NULL;
 }
 
+/* Returns false if the request is there already.  Caller holds the lock. */
+static bool
+add_request(Requests *requests)
+{
+	for (int i = 0; i < requests->count; i++)
+		if (requests->databases[i] == MyDatabaseId)
+			return false;
+	if (requests->count < (int) lengthof(requests->databases))
+		requests->databases[requests->count++] = MyDatabaseId;
+	else
+		requests->overflowed = true;
+	return true;
+}
+
 /* Asks for a visit to this database.  Returns false if no keeper can be started. */
 bool
 mailbox_request_visit(void)
 {
 	BackgroundWorker keeper = keeper_description(false);
-	Request *request = &mailbox->request;
 	bool summoned;
 
 	LWLockAcquire(&mailbox->lock, LW_EXCLUSIVE);
-	if (OidIsValid(request->database) && request->database != MyDatabaseId)
-		request->all = true;
-	request->database = MyDatabaseId;
-	if (mailbox->keeper != NULL)
+	if (add_request(&mailbox->requests) && mailbox->keeper != NULL)
 		SetLatch(mailbox->keeper);
 	if (!mailbox->summoned)
 		mailbox->summoned = RegisterDynamicBackgroundWorker(&keeper, NULL);
 	summoned = mailbox->summoned;
 	LWLockRelease(&mailbox->lock);
 	return summoned;
-}
-
-/* Makes each standby's keeper look at the lists, once this transaction is replayed. */
-void
-mailbox_tell_standbys(void)
-{
-	CacheInvalidateRelcacheByRelid(SIGNAL_CATALOG);
-}
-
-/* InvalidOid means that invalidations were lost. */
-static void
-on_invalidation(Datum argument, Oid relid)
-{
-	if (relid == SIGNAL_CATALOG || !OidIsValid(relid))
-		primary_signalled = true;
 }
 
 static void
@@ -119,9 +103,6 @@ mailbox_open(void)
 	bool is_first;
 
 	on_shmem_exit(on_keeper_exit, 0);
-	if (RecoveryInProgress())
-		CacheRegisterRelcacheCallback(on_invalidation, 0);
-
 	LWLockAcquire(&mailbox->lock, LW_EXCLUSIVE);
 	is_first = mailbox->keeper == NULL;
 	if (is_first)
@@ -133,19 +114,16 @@ mailbox_open(void)
 	return is_first;
 }
 
-/* The primary's signals are among them once the keeper has started a transaction. */
-Request
-mailbox_take_request(void)
+Requests
+mailbox_take_requests(void)
 {
-	Request request;
+	Requests requests;
 
 	LWLockAcquire(&mailbox->lock, LW_EXCLUSIVE);
-	request = mailbox->request;
-	mailbox->request = (Request){0};
+	requests = mailbox->requests;
+	mailbox->requests = (Requests){0};
 	LWLockRelease(&mailbox->lock);
-	request.all |= primary_signalled;
-	primary_signalled = false;
-	return request;
+	return requests;
 }
 
 /* Returns whether the keeper may exit for good, which it then must. */
@@ -155,7 +133,7 @@ mailbox_close(void)
 	bool is_empty;
 
 	LWLockAcquire(&mailbox->lock, LW_EXCLUSIVE);
-	is_empty = !OidIsValid(mailbox->request.database) && !primary_signalled;
+	is_empty = mailbox->requests.count == 0;
 	if (is_empty)
 	{
 		mailbox->keeper = NULL;
@@ -166,27 +144,29 @@ mailbox_close(void)
 }
 
 void
-mailbox_put_outcome(Outcome outcome)
+mailbox_put_report(const Report *report)
 {
 	LWLockAcquire(&mailbox->lock, LW_EXCLUSIVE);
 	mailbox->visited = MyDatabaseId;
-	mailbox->outcome = outcome;
+	mailbox->report = *report;
 	LWLockRelease(&mailbox->lock);
 }
 
 /* Call when the database's loader has exited. */
-Outcome
-mailbox_take_outcome(Oid database)
+Report
+mailbox_take_report(Oid database)
 {
-	Outcome outcome;
+	Report report = {.outcome = OUTCOME_FAILED};
 
 	LWLockAcquire(&mailbox->lock, LW_EXCLUSIVE);
-	outcome = mailbox->visited == database ? mailbox->outcome : OUTCOME_FAILED;
+	if (mailbox->visited == database)
+		report = mailbox->report;
 	mailbox->visited = InvalidOid;
 	LWLockRelease(&mailbox->lock);
-	return outcome;
+	return report;
 }
 
+/* Takes no lock, so the answer may be just out of date. */
 bool
 mailbox_has_keeper(void)
 {

@@ -2,22 +2,29 @@
  * shares.c
  *		The kept files of all databases, in shared memory, and each one's share of
  *		buffers.max_keep_percent.
+ *
+ * While all files fit, each one's share is its size.  Otherwise each first gets the size
+ * that it had when it last fitted, so that one that grows takes nothing from the others.
+ * What is left goes to the smallest listed relations first.  After a restart nothing is
+ * known of earlier sizes, and so that rule alone keeps an overgrown table in its place.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
 #include "storage/lwlock.h"
 #include "storage/shmem.h"
+#include "utils/memutils.h"
 
 #include "keep/internal.h"
-#include "testing/hooks.h"
 
 typedef struct Shares
 {
 	LWLock lock; /* protects the rest; nothing is acquired under it */
-	uint64 version;
+	uint32 version;
+	bool all_are_known; /* every database has been visited since the start */
+	Demand demand;
 	int count;
-	KeptFile files[KEEP_MAX_FILES]; /* sorted */
+	KeptFile files[KEEP_MAX_WATCHED]; /* sorted */
 } Shares;
 
 int keep_percent = 25;
@@ -39,9 +46,8 @@ shares_attach(void)
 	shares = ShmemInitStruct("buffers kept files", sizeof(Shares), &found);
 	if (!found)
 	{
+		memset(shares, 0, offsetof(Shares, files));
 		LWLockInitialize(&shares->lock, LWLockNewTrancheId());
-		shares->version = 0;
-		shares->count = 0;
 	}
 	LWLockRegisterTranche(shares->lock.tranche, "BuffersKeep");
 }
@@ -60,21 +66,97 @@ shares_allowance(void)
 	return (uint64) NBuffers * (uint64) keep_percent / 100;
 }
 
-/* What there would be to keep if these were this database's files. */
-Demand
-shares_demand(KeptSet own)
+/* Pass this to shares_replace(), from before the list is read. */
+uint32
+shares_version(void)
 {
-	Demand demand = {.pages = files_pages(own), .files = own.count};
+	uint32 version;
 
 	LWLockAcquire(&shares->lock, LW_SHARED);
-	for (int i = 0; i < shares->count; i++)
-		if (STORAGE_DATABASE(shares->files[i].storage) != MyDatabaseId)
-		{
-			demand.pages += shares->files[i].pages;
-			demand.files++;
-		}
+	version = shares->version;
+	LWLockRelease(&shares->lock);
+	return version;
+}
+
+/* What all databases would keep. */
+Demand
+shares_demand(void)
+{
+	Demand demand;
+
+	LWLockAcquire(&shares->lock, LW_SHARED);
+	demand = shares->demand;
 	LWLockRelease(&shares->lock);
 	return demand;
+}
+
+/* Caller holds the lock exclusively. */
+static void
+remove_file(Storage storage)
+{
+	KeptFile *file = find_shared(storage);
+
+	if (file == NULL)
+		return;
+	shares->demand.pages -= file->pages;
+	shares->demand.files -= file->pages > 0;
+	shares->count--;
+	memmove(file, file + 1, (shares->files + shares->count - file) * sizeof(KeptFile));
+}
+
+/* Gives a new file its whole size.  Caller holds the lock exclusively. */
+static void
+insert_file(KeptFile file)
+{
+	KeptFile *place = shares->files + shares->count;
+
+	for (; place > shares->files && files_compare(place - 1, &file) > 0; place--)
+		*place = place[-1];
+	file.share = file.assured = file.pages;
+	file.added_in = shares->version;
+	*place = file;
+	shares->count++;
+	shares->demand.pages += file.pages;
+	shares->demand.files++;
+}
+
+/* Adds the files if all fit.  In any case sets what the demand would be with them. */
+bool
+shares_add(KeptSet set, Demand *demand)
+{
+	KeptFile *end = set.files + set.count;
+	bool fits;
+
+	LWLockAcquire(&shares->lock, LW_EXCLUSIVE);
+	*demand = shares->demand;
+	for (const KeptFile *file = set.files; file < end; file++)
+	{
+		const KeptFile *known = find_shared(file->storage);
+		BlockNumber counted = known != NULL ? known->pages : 0;
+
+		demand->pages = demand->pages - counted + file->pages;
+		demand->files += (file->pages > 0) - (counted > 0);
+	}
+	fits = demand->pages <= shares_allowance() && demand->files <= KEEP_MAX_FILES;
+	shares->version++;
+	for (const KeptFile *file = set.files; fits && file < end; file++)
+	{
+		remove_file(file->storage);
+		if (file->pages > 0 && shares->count < KEEP_MAX_WATCHED)
+			insert_file(*file);
+	}
+	LWLockRelease(&shares->lock);
+	return fits;
+}
+
+void
+shares_remove(KeptSet set)
+{
+	LWLockAcquire(&shares->lock, LW_EXCLUSIVE);
+	for (int i = 0; i < set.count; i++)
+		remove_file(set.files[i].storage);
+	shares->version++;
+	LWLockRelease(&shares->lock);
 }
 
 /* Raises a file's share towards "wanted", as far as there is room. */
@@ -91,70 +173,126 @@ grant(KeptFile *file, BlockNumber wanted, Demand *room)
 	room->pages -= more;
 }
 
-/* What other databases leave.  Caller holds the lock. */
-static Demand
-room_for(Oid database)
+/* Empty files come last, to be left out if there are too many. */
+static int
+compare_claims(const void *a, const void *b)
 {
-	Demand room = {.pages = shares_allowance(), .files = KEEP_MAX_FILES};
+	const KeptFile *left = a;
+	const KeptFile *right = b;
+	int order = (left->pages == 0) - (right->pages == 0);
 
-	for (int i = 0; i < shares->count; i++)
-		if (STORAGE_DATABASE(shares->files[i].storage) != database)
-		{
-			room.pages -= Min(room.pages, shares->files[i].share);
-			room.files--;
-		}
-	return room;
+	if (order == 0)
+		order = files_compare_relations(left, right);
+	return order != 0 ? order : files_compare(a, b);
 }
 
 /*
- * Files first get what they had, so that one that grows takes nothing from the others.
- * New files come next, since a rewritten relation's has just given up its share.
- * Caller holds the lock.
+ * Makes these files, in any order, the shared ones, and sets their shares.  Returns
+ * false if some had to be left out.  Caller holds the lock exclusively.
  */
-static void
-divide(KeptSet own, Demand room)
+static bool
+divide(KeptSet all)
 {
-	for (KeptFile *file = own.files; file < own.files + own.count; file++)
-	{
-		const KeptFile *before = find_shared(file->storage);
+	Demand room = {.pages = shares_allowance(), .files = KEEP_MAX_FILES};
+	KeptFile *end = shares->files + Min(all.count, KEEP_MAX_WATCHED);
 
-		if (before == NULL)
-			continue;
-		file->retry_at = before->retry_at;
-		grant(file, Min(before->share, file->pages), &room);
+	qsort(all.files, all.count, sizeof(KeptFile), compare_claims);
+	shares->count = (int) (end - shares->files);
+	memmove(shares->files, all.files, shares->count * sizeof(KeptFile));
+	for (KeptFile *file = shares->files; file < end; file++)
+	{
+		file->share = 0;
+		grant(file, Min(file->assured, file->pages), &room);
 	}
-	for (KeptFile *file = own.files; file < own.files + own.count; file++)
-		if (find_shared(file->storage) == NULL)
-			grant(file, file->pages, &room);
-	for (KeptFile *file = own.files; file < own.files + own.count; file++)
+	for (KeptFile *file = shares->files; file < end; file++)
+	{
 		grant(file, file->pages, &room);
+		if (shares->all_are_known && file->share == file->pages)
+			file->assured = file->pages;
+	}
+	qsort(shares->files, shares->count, sizeof(KeptFile), files_compare);
+	shares->demand = files_demand((KeptSet){shares->files, shares->count});
+	shares->version++;
+	return shares->count == all.count;
 }
 
-/* Replaces a database's files with these, which have no shares yet, and sets those. */
+/* Divides the allowance again, after its setting has changed or all files are known. */
 void
-shares_assign(Oid database, KeptSet own)
+shares_divide(bool all_are_known)
 {
-	int count = 0;
-
 	LWLockAcquire(&shares->lock, LW_EXCLUSIVE);
-	divide(own, room_for(database));
-	for (int i = 0; i < shares->count; i++)
-		if (STORAGE_DATABASE(shares->files[i].storage) != database)
-			shares->files[count++] = shares->files[i];
-	for (int i = 0; i < own.count; i++)
-		if (own.files[i].share > 0)
-			shares->files[count++] = own.files[i];
-	BUFFERS_ASSERT(count <= KEEP_MAX_FILES);
-	qsort(shares->files, count, sizeof(KeptFile), files_compare);
-	shares->count = count;
-	shares->version++;
+	shares->all_are_known |= all_are_known;
+	divide((KeptSet){shares->files, shares->count});
 	LWLockRelease(&shares->lock);
 }
 
-/* Brings a copy of all files, with room for KEEP_MAX_FILES, up to date. */
-void
-shares_copy(KeptSet *copy, uint64 *version)
+/*
+ * Replaces a database's files with these, and sets their shares.  Files that keep() has
+ * added since "version" stay, since the caller may have missed their entries.  Returns
+ * false if there are too many files to watch.
+ */
+bool
+shares_replace(Oid database, KeptSet own, uint32 version)
 {
+	KeptSet all = {palloc((KEEP_MAX_WATCHED + own.count) * sizeof(KeptFile)), own.count};
+	bool all_are_watched;
+
+	memcpy(all.files, own.files, own.count * sizeof(KeptFile));
+	LWLockAcquire(&shares->lock, LW_EXCLUSIVE);
+	for (KeptFile *old = shares->files; old < shares->files + shares->count; old++)
+	{
+		KeptFile *new = files_find((KeptSet){all.files, own.count}, old->storage);
+
+		if (new != NULL)
+		{
+			new->assured = old->assured;
+			new->retry_at = old->retry_at;
+		}
+		else if (STORAGE_DATABASE(old->storage) != database ||
+				 (old->added_in > version && old->added_in <= shares->version))
+			all.files[all.count++] = *old;
+	}
+	all_are_watched = divide(all);
+	for (int i = 0; i < own.count; i++)
+	{
+		const KeptFile *shared = find_shared(own.files[i].storage);
+
+		if (shared != NULL)
+			own.files[i] = *shared;
+	}
+	LWLockRelease(&shares->lock);
+	pfree(all.files);
+	return all_are_watched;
+}
+
+/* The sum of these files' shares. */
+uint64
+shares_of(KeptSet set)
+{
+	uint64 pages = 0;
+	uint64 room;
+
+	LWLockAcquire(&shares->lock, LW_SHARED);
+	room = shares_allowance() - Min(shares_allowance(), shares->demand.pages);
+	for (const KeptFile *file = set.files; file < set.files + set.count; file++)
+	{
+		const KeptFile *shared = find_shared(file->storage);
+
+		if (shared != NULL)
+			pages += Min(shared->share, file->pages);
+	}
+	LWLockRelease(&shares->lock);
+
+	/* What has been added since the last visit will get the room that is left. */
+	return Min(pages + room, files_demand(set).pages);
+}
+
+/* Brings the keeper's copy of all files, which starts out zeroed, up to date. */
+void
+shares_copy(KeptSet *copy, uint32 *version)
+{
+	if (copy->files == NULL)
+		copy->files = MemoryContextAlloc(TopMemoryContext, sizeof(shares->files));
 	LWLockAcquire(&shares->lock, LW_SHARED);
 	if (*version != shares->version)
 	{
@@ -174,16 +312,6 @@ shares_set_retry(Storage storage, TimestampTz retry_at)
 	file = find_shared(storage);
 	if (file != NULL)
 		file->retry_at = retry_at;
+	shares->version++;
 	LWLockRelease(&shares->lock);
-}
-
-uint64
-shares_wanted(void)
-{
-	uint64 pages;
-
-	LWLockAcquire(&shares->lock, LW_SHARED);
-	pages = files_pages((KeptSet){shares->files, shares->count});
-	LWLockRelease(&shares->lock);
-	return pages;
 }

@@ -74,16 +74,20 @@ sweep_census(KeptSet set)
 		census = &all[file - set.files];
 		census->resident = Min(census->resident + 1, file->pages);
 		if (block < file->share)
+		{
 			census->present[block / BITS_PER_BYTE] |= 1 << block % BITS_PER_BYTE;
+			census->held++;
+		}
 	}
 	return all;
 }
 
 /*
  * Goes over the buffers that the server's clock hand has passed since the last call.
- * Only the hand lowers a count, so this costs nothing while no page is evicted.
+ * Only the hand lowers a count, so this costs nothing while no page is evicted.  Returns
+ * whether the hand has moved.
  */
-void
+bool
 sweep_behind_hand(KeptSet set)
 {
 	static uint64 swept;
@@ -92,6 +96,7 @@ sweep_behind_hand(KeptSet set)
 	uint64 hand = (uint64) passes * (uint64) NBuffers + position;
 	uint32 distance = (uint32) Min(hand - swept, (uint64) NBuffers);
 	uint32 index = (position + (uint32) NBuffers - distance) % (uint32) NBuffers;
+	bool has_moved = distance > 0;
 	BlockNumber block;
 
 	swept = hand;
@@ -101,4 +106,5 @@ sweep_behind_hand(KeptSet set)
 		if (++index == (uint32) NBuffers)
 			index = 0;
 	}
+	return has_moved;
 }

@@ -9,7 +9,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 use Time::HiRes qw(sleep time);
 
-our @EXPORT = qw(pages_sql eventually becomes_resident workers_become error_of);
+our @EXPORT = qw(pages_sql eventually becomes_resident workers_become error_of listed);
 
 # pages_sql($table, $pages): SQL that creates a table of that many pages, with ids from 1.
 sub pages_sql
@@ -59,7 +59,18 @@ sub workers_become
 	return eventually(
 		$node, q{
 		SELECT string_agg(substr(backend_type, 9), ' ') FROM pg_stat_activity
-		WHERE backend_type LIKE 'buffers %'}, @rest);
+		WHERE backend_type IN ('buffers keeper', 'buffers loader')}, @rest);
+}
+
+# listed($node[, $database]): the stored names, as "schema.name schema.name".
+sub listed
+{
+	my ($node, $database) = @_;
+
+	return $node->safe_psql(
+		$database // 'postgres', q{
+		SELECT string_agg(schema_name || '.' || relation_name, ' ' ORDER BY schema_name, relation_name)
+		FROM buffers.keep_list});
 }
 
 # error_of($node, $sql[, $database]): its messages, with SQLSTATEs.

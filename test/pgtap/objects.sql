@@ -3,10 +3,11 @@
 SELECT plan(16);
 
 SELECT views_are('buffers',
-    '{pages, relations, summary, usage_counts, stats, index_stats, miss_causes, kept}'::name[]);
-SELECT tables_are('buffers', '{keep_list}'::name[]);
+    '{pages, relations, summary, usage_counts, stats, index_stats, miss_causes, kept,
+      keep_list, status, gains, scans}'::name[]);
+SELECT tables_are('buffers', '{}'::name[]);
 SELECT columns_are('buffers', 'keep_list', '{schema_name, relation_name}'::name[]);
-SELECT columns_are('buffers', 'kept', '{relation, pages, resident_pages}'::name[]);
+SELECT columns_are('buffers', 'kept', '{relation, pages, resident_pages, allowed_pages}'::name[]);
 SELECT columns_are('buffers', 'pages', '{frame, database, tablespace, relfilenode, relation,
     block, usage_count, pins, dirty, source}'::name[]);
 SELECT columns_are('buffers', 'relations',
@@ -15,10 +16,10 @@ SELECT columns_are('buffers', 'summary',
     '{frames, used, pinned, dirty, metadata_bytes}'::name[]);
 SELECT columns_are('buffers', 'usage_counts', '{usage_count, pages, pinned, dirty}'::name[]);
 SELECT columns_are('buffers', 'stats', '{hits, misses, hit_ratio, refreshes, evictions,
-    dropped_pages, pin_retries, lock_waits, lookups, lookup_fallbacks, fast_drops,
-    full_scan_drops, writes, stats_reset}'::name[]);
+    dropped_pages, pin_retries, lock_waits, lookups, reads, fast_drops,
+    full_scan_drops, writes, stats_reset, copy_hits, located_hits}'::name[]);
 SELECT columns_are('buffers', 'index_stats', '{database, relation, reason, scans, copy_hits,
-    located_hits, misses, index_oid}'::name[]);
+    located_hits, misses, index_oid, reads}'::name[]);
 SELECT columns_are('buffers', 'miss_causes', '{cause, misses}'::name[]);
 
 CREATE VIEW functions AS SELECT * FROM pg_proc WHERE pronamespace = 'buffers'::regnamespace;
@@ -34,12 +35,12 @@ SELECT is_empty($$
 SELECT is_empty($$SELECT proname FROM functions WHERE provolatile <> 'v'$$,
     'every function is volatile');
 SELECT set_eq($$SELECT proname FROM functions WHERE proparallel <> 's'$$,
-    '{pin, unpin, index_stats_rows, keep, release, keep_list_written}'::name[],
+    '{pin, unpin, index_stats_rows, scans_rows, keep, release, keep_list_written}'::name[],
     'what writes, or is the session''s own, stays out of parallel workers');
 SELECT set_eq(
     $$SELECT proname FROM functions WHERE has_function_privilege('public', oid, 'EXECUTE')$$,
-    '{prewarm, drop_relation, residency}'::name[],
-    'only functions that check table privileges are public');
+    '{prewarm, drop_relation, residency, keep_list_rows}'::name[],
+    'only functions that check table privileges, or show mere names, are public');
 SELECT is_empty($$SELECT proname FROM functions WHERE prosecdef$$,
     'no function runs as its owner');
 

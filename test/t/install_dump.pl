@@ -17,12 +17,20 @@ $source->safe_psql(
 	CREATE VIEW served AS SELECT lookups FROM buffers.stats;
 	GRANT EXECUTE ON FUNCTION buffers.verify() TO pg_monitor;
 	CREATE ROLE dumper LOGIN;
-	GRANT SELECT ON item TO dumper;
+	ALTER TABLE item OWNER TO dumper;
 	SELECT buffers.keep('item'), buffers.keep('item_pkey')});
 join_is_served($source, 'before the dump');
 $source->command_ok([ 'pg_dump', '--format=custom', "--file=$dump", 'postgres' ], 'dump');
 $source->command_like([ 'pg_dump', '--username=dumper', '--exclude-table=served', 'postgres' ],
-	qr/^public\titem_pkey$/m, 'a dump by a plain role, with the kept names');
+	qr/'public', 'item_pkey'/, 'a dump by a plain role, with the kept names');
+
+my @as_dumper = ('--username=dumper', '--dbname=postgres');
+$source->command_ok([ 'pg_dump', @as_dumper, '--data-only', '--format=custom', "--file=$dump.data" ],
+	"the owner's dump of the data");
+$source->safe_psql('postgres', 'TRUNCATE item');
+$source->command_ok([ 'pg_restore', @as_dumper, '--single-transaction', "$dump.data" ],
+	'restores in one transaction');
+is(join_total($source), $ITEMS_TOTAL, 'with every row');
 $source->stop;
 
 my $target = init_node('target', shared_preload_libraries => '');

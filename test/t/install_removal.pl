@@ -19,6 +19,7 @@ sub objects_in_schema
 
 load_items($node);
 join_is_served($node, 'at first');
+$node->safe_psql('postgres', q{SELECT buffers.keep('item')});
 cmp_ok(objects_in_schema(), '>', 0, 'the extension has objects');
 
 $node->safe_psql('postgres', 'DROP EXTENSION buffers');

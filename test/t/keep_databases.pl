@@ -9,7 +9,7 @@ use RaceTest;
 use Test::More;
 
 # 2,048 buffers, of which 512 may be kept.
-my $node = start_node('main', allow_in_place_tablespaces => 'on');
+my $node = start_node('main', allow_in_place_tablespaces => 'on', log_min_messages => 'debug1');
 
 sub sql { return $node->safe_psql('postgres', @_); }
 
@@ -26,6 +26,45 @@ is($node->safe_psql('one', q{SELECT buffers.keep('big'), buffers.release('big'),
 sql(q{SELECT buffers.keep('t')});
 becomes_resident($node, 't', 'each database has its own list');
 
+sub loaders_started
+{
+	return scalar(() = slurp_file($node->logfile) =~ /starting background worker process "buffers loader"/g);
+}
+
+# A visit may still be due, so it takes a few tries to find the server at rest.
+my $at_rest;
+for (1 .. 5)
+{
+	my $before = loaders_started();
+
+	sql('CREATE TEMP TABLE unrelated (); SELECT pg_sleep(2.5)');
+	last if $at_rest = $before > 0 && loaders_started() == $before;
+}
+ok($at_rest, 'no loader starts while nothing that is kept changes');
+
+# The loader waits for the catalog, and so is there when the owner drops the database.
+sql('CREATE ROLE owner LOGIN SUPERUSER');
+sql('CREATE DATABASE doomed OWNER owner');
+$node->safe_psql('doomed', 'CREATE EXTENSION buffers');
+my $blocker = do { local $ENV{PGUSER} = 'owner'; session($node, 'doomed') };
+$blocker->must(q{BEGIN; LOCK pg_depend; INSERT INTO buffers.keep_list VALUES ('public', 't')});
+sql('ALTER ROLE owner NOSUPERUSER');
+my $await_loader = q{
+	SET statement_timeout = '60s';
+	DO $$ BEGIN
+		WHILE NOT EXISTS (SELECT FROM pg_locks WHERE relation = 'pg_depend'::regclass AND NOT granted)
+		LOOP PERFORM pg_sleep(0.01); END LOOP;
+	END $$;};
+
+# A keeper that is terminated during a visit must leave no lock behind.
+sql($await_loader . q{
+	SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity
+	WHERE backend_type IN ('buffers keeper', 'buffers loader') ORDER BY backend_type});
+my $log_offset = -s $node->logfile;
+is(error_of($node, "$await_loader SET ROLE owner; DROP DATABASE doomed WITH (FORCE)"),
+	'', "the owner's DROP DATABASE WITH (FORCE) does not fail on a loader");
+$blocker->abandon;
+
 sql('CREATE DATABASE two TEMPLATE one STRATEGY file_copy');
 becomes_resident($node, 'small', 'a copy of a database keeps the same relations', 'two');
 sql(q{CREATE TABLESPACE elsewhere LOCATION ''});
@@ -35,6 +74,7 @@ sql('DROP DATABASE one; DROP DATABASE three;' . pages_sql('u', 212));
 ok($node->poll_query_until('postgres', q{SELECT buffers.keep('u') = 212}),
 	'dropped databases give back their shares');
 sql('DROP TABLE u');
+unlike(slurp_file($node->logfile, $log_offset), qr/FATAL: .*(database|loader)/, 'no loader has failed on them');
 
 # Loaders come and go while the table is locked, and none waits for it.
 my ($first, $second) = map { session($node) } 1 .. 2;
@@ -76,7 +116,7 @@ is(sql(q{SELECT resident_pages < pages FROM buffers.kept WHERE relation = 'build
 $first->run('COMMIT');
 $second->finish;
 becomes_resident($node, 'building cold probe t', 'which is loaded once it is valid');
-$_->{psql}->quit for $first, $second;
+$_->quit for $first, $second;
 
 # A damaged page costs only the rest of its own relation.
 my $path = $node->data_dir . '/' . sql(q{SELECT pg_relation_filepath('t')});
@@ -88,6 +128,8 @@ close $file;
 configure($node, zero_damaged_pages => 'on');
 $node->start;
 becomes_resident($node, 'building cold probe t(40/100)', 'a damaged page is not zeroed, nor in the way');
+is(sql(q{SELECT xact_commit FROM pg_stat_database WHERE datname = 'template0'}),
+	0, 'no loader has been to template0');
 like(slurp_file($node->logfile), qr/ERROR:  invalid page in block 40/, 'and is reported');
 
 done_testing();

@@ -51,7 +51,7 @@ list_is(
 list_is("$as_owner $_", 'b.i b.u')
   for 'ALTER TABLE b.u ALTER id TYPE bigint', 'REINDEX INDEX CONCURRENTLY b.i', 'TRUNCATE b.u',
   'ALTER TABLE b.u ADD extra int, DROP filler', 'CREATE TEMP TABLE u (); DROP TABLE u';
-list_is('VACUUM FULL buffers.keep_list; REINDEX TABLE buffers.keep_list', 'b.i b.u');
+list_is('VACUUM FULL pg_proc', 'b.i b.u');
 list_is("$as_owner ALTER TABLE b.u DROP id", 'b.u', 'an index that goes with its column');
 list_is("$as_owner BEGIN; DROP TABLE b.u; CREATE TABLE b.u (id int); COMMIT",
 	'', 'a namesake of a dropped table is not kept');
@@ -86,6 +86,7 @@ my ($purge) = slurp_file('docs/keep.md') =~ /^(DELETE FROM .*)$/m;
 list_is("INSERT INTO buffers.keep_list VALUES ('no such', 't'), ('public', 'gone'); $purge",
 	'public.late', 'the documented statement deletes just the names without a relation');
 
+sql('CREATE TABLE bystander ()');
 my ($first, $second) = map { session($node) } 1 .. 2;
 $first->run(q{BEGIN; SELECT buffers.keep('m')});
 is($second->run('CREATE TABLE other (); ALTER TABLE other RENAME TO another; DROP TABLE another'),
@@ -94,10 +95,55 @@ $second->start(q{SELECT buffers.keep('m')})->sleeps('Lock');
 $first->run('COMMIT');
 is($second->finish, 1, 'two sessions can keep one relation');
 $first->run(q{BEGIN; ALTER SCHEMA public RENAME TO renamed});
+is($second->run('DROP TABLE public.bystander'), '', 'nor does the rename of their schema');
 $second->start('DROP MATERIALIZED VIEW public.m')->sleeps('Lock');
 $first->run('ROLLBACK');
 is($second->finish, '', 'two commands can meet on one entry');
 list_is('', 'public.late', 'and leave the list right');
+
+# Whichever comes first, the entry ends up with the new name.
+sql('CREATE SCHEMA r; CREATE TABLE r.t (id int); CREATE INDEX i ON r.t (id)');
+my $index = sql(q{SELECT 'r.i'::regclass::oid});
+for my $rename (
+	[ 'ALTER INDEX r.i RENAME TO j', 'r.j', 'ALTER INDEX r.j RENAME TO i' ],
+	[ 'ALTER SCHEMA r RENAME TO s', 's.i', 'ALTER SCHEMA s RENAME TO r' ],
+	[ 'ALTER TABLE r.t SET SCHEMA a', 'a.i', 'ALTER TABLE a.t SET SCHEMA r' ])
+{
+	my ($change, $name, $undo) = @$rename;
+	my $keep = "SELECT buffers.keep($index)";
+
+	for my $order ([ $keep, $change ], [ $change, $keep ])
+	{
+		$first->must("BEGIN; $order->[0]");
+		$second->start($order->[1])->sleeps('Lock');
+		$first->must('COMMIT');
+		$second->finish;
+		is(listed($node) =~ s/ ?public.late ?//r, $name, "$order->[1] during $order->[0]");
+		sql("$undo; SELECT buffers.release($index)");
+	}
+}
+
+sql(q{CREATE TABLE r.u (); SELECT buffers.keep('r.t'), buffers.keep('r.u')});
+$_->must('BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT 1') for $first, $second;
+is($first->run('DROP TABLE r.t') . $second->run('DROP TABLE r.u')
+	  . $first->run('COMMIT') . $second->run('COMMIT'),
+	'', 'serializable transactions drop different kept tables');
+$first->must('BEGIN; LOCK buffers.keep_list');
+is($second->run('CREATE TABLE r.t (); ALTER TABLE r.t RENAME TO u; DROP TABLE r.u'),
+	'', 'a lock on the list holds up no DDL');
+$first->must('COMMIT');
+
+list_is(
+	q{CREATE TABLE "é'\$$" (); CREATE TABLE "ü'\$$" ();
+	INSERT INTO buffers.keep_list VALUES ('public', 'é''\$$'), ('public', 'x'), ('public', 'late');
+	UPDATE buffers.keep_list SET relation_name = 'ü''\$$' WHERE relation_name = 'x';
+	DROP TABLE "é'\$$"},
+	q{public.late public.ü'\$$}, 'INSERT and UPDATE, of names that share a hash');
+sql(q{DROP TABLE "ü'\$$"});
+like(error_of($node, q{INSERT INTO buffers.keep_list VALUES ('public', NULL)}), qr/23502/,
+	'a null name is refused');
+like(error_of($node, "$as_owner $_"), qr/42501/, "a plain role may not $_")
+  for q{INSERT INTO buffers.keep_list VALUES ('a', 'b')}, 'DELETE FROM buffers.keep_list';
 
 my %refused = (
 	q{'pg_class'} => '42809: cannot keep relation "pg_class".*system catalog',
@@ -114,15 +160,6 @@ like(error_of($node, "BEGIN READ ONLY; SELECT buffers.$_('late')"), qr/25006.*bu
 	"$_ is refused in a read-only transaction")
   for qw(keep release);
 
-like(
-	error_of($node, q{
-		BEGIN;
-		ALTER TABLE buffers.keep_list ALTER relation_name TYPE text;
-		DROP TABLE late;
-		SELECT buffers.keep('wide')}),
-	qr/55000: the columns .* have been altered/,
-	'a list with other columns is not misread');
-
 sql(q{
 	DROP EXTENSION buffers;
 	CREATE TABLE buffers.keep_list (schema_name name NOT NULL, relation_name name NOT NULL);
@@ -138,7 +175,7 @@ workers_become($node, '', 'the keeper has found no list');
 $first->must('COMMIT');
 becomes_resident($node, 'cold', 'keep in the transaction that creates the extension');
 
-$_->{psql}->quit for $first, $second;
+$_->quit for $first, $second;
 sql(pages_sql('alone', 10));
 $node->stop;
 IPC::Run::run([ 'postgres', '--single', '-D', $node->data_dir, 'postgres' ],

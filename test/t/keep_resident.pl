@@ -4,6 +4,7 @@ use warnings;
 
 use BuffersTest;
 use KeepTest;
+use PostgreSQL::Test::Utils;
 use RaceTest;
 use Test::More;
 
@@ -28,12 +29,11 @@ sql(pages_sql('hot', 300) . pages_sql('plain', 300) . pages_sql('churn', 6000) .
 is(sql(q{SELECT cached('hot')}), 0, 'the flood evicts a table that is not kept');
 is(sql(q{SELECT buffers.keep('hot'), buffers.keep('hot')}), '300|300', 'keep returns the pages');
 eventually($node, q{SELECT cached('hot')}, 300, 'the table is loaded');
-is(sql('SELECT * FROM buffers.kept'), 'hot|300|300', 'and listed once');
+is(sql('SELECT * FROM buffers.kept'), 'hot|300|300|300', 'and listed once');
 
-# With the list locked no loader does anything, so only the keeper's sweep can save a page.
+# With the table locked no loader reads it, so only the keeper's sweep can save a page.
 my $locker = session($node);
-$locker->run('BEGIN; LOCK buffers.keep_list');
-workers_become($node, 'keeper', 'loaders do not wait for the list');
+$locker->run('BEGIN; LOCK hot');
 sql(q{SELECT pg_prewarm('plain')});
 for my $first (map { $_ % 3 * 2000 } 0 .. 8)
 {
@@ -96,7 +96,7 @@ is(sql(q{SELECT buffers.keep('parted'), buffers.keep('parted_id'), buffers.keep(
 sql('ALTER TABLE parted ATTACH PARTITION part_2 FOR VALUES FROM (1000) TO (2000); CALL flood()');
 eventually($node, q{SELECT cached('part_1', 5), cached('part_2', 5), cached('part_2_id_idx', 5)},
 	'50|70|2', 'also for those attached later');
-is(sql('SELECT * FROM buffers.kept ORDER BY pages'),
+is(sql('SELECT relation, pages, resident_pages FROM buffers.kept ORDER BY pages'),
 	"parted_id|4|4\npart_1|50|50\nparted|120|120", 'and shows their sum');
 sql('ALTER TABLE parted DETACH PARTITION part_2');
 eventually($node, q{CALL flood(); SELECT cached('part_2')}, 0, 'a detached partition is let go');
@@ -122,11 +122,31 @@ is(sql('SELECT count(*) FROM buffers.keep_list'), 0, 'and not listed');
 sql(q{SELECT buffers.keep('plain'), buffers.keep('part_2');
 	INSERT INTO plain SELECT generate_series(301, 1500)});
 my $shares = 'CALL flood(); SELECT * FROM buffers.kept ORDER BY pages';
-eventually($node, $shares, "part_2|70|70\nplain|1500|954",
+my $overgrown = "part_2|70|70|70\nplain|1500|954|954";
+my $complaints = sub { return scalar(() = slurp_file($node->logfile) =~ /do not fit/g) };
+eventually($node, $shares, $overgrown,
 	'a relation that outgrows the allowance is partly resident, at no cost to another');
-sql('ALTER SYSTEM SET buffers.max_keep_percent = 50; SELECT pg_reload_conf()');
-eventually($node, $shares, "part_2|70|70\nplain|1500|1500", 'a larger allowance takes in the rest');
-sql('ALTER SYSTEM SET buffers.max_keep_percent = 0; SELECT pg_reload_conf()');
-eventually($node, $shares, "part_2|70|0\nplain|1500|0", 'and none keeps nothing');
+is($complaints->(), 1, 'which is logged once');
+eventually($node, q{SELECT amount FROM buffers.status WHERE item LIKE 'keep allowance %' ORDER BY item},
+	"546\n1024", 'and shows in the status');
+$locker->quit;
+$node->restart;
+eventually($node, $shares, $overgrown, 'nor does it take from the other after a restart');
+
+sub set { return sql("ALTER SYSTEM SET buffers.$_[0]; SELECT pg_reload_conf()"); }
+
+set('max_keep_percent = 50');
+my $whole = "part_2|70|70|70\nplain|1500|1500|1500";
+eventually($node, $shares, $whole, 'a larger allowance takes in the rest');
+set('enabled = off');
+my $none = "part_2|70|0|0\nplain|1500|0|0";
+eventually($node, $shares, $none, 'buffers.enabled stops the keeping');
+is(sql(q{SELECT buffers.keep('part_2'); SELECT pg_sleep(1.5); SELECT cached('part_2'), detail
+         FROM buffers.status WHERE item = 'keep'}),
+	"70\n\n0|buffers.enabled is off", 'and the loading');
+set('enabled = on');
+eventually($node, $shares, $whole, 'until it is on again');
+set('max_keep_percent = 0');
+eventually($node, $shares, $none, 'an allowance of 0 keeps nothing');
 
 done_testing();

@@ -25,6 +25,8 @@ sql(q{SELECT buffers.keep('t'), buffers.keep('i'), buffers.keep('fleeting')});
 becomes_resident($standby, 'fleeting(0/0) i t', "the standby follows its primary's list");
 like(error_of($standby, "SELECT buffers.$_('t')"), qr/25006.*during recovery/, "$_ is refused there")
   for qw(keep release);
+$standby->command_like([ 'pg_dump', 'postgres' ], qr/SELECT 'public', 'fleeting'/,
+	'a dump from the standby has the list');
 sql(q{DROP TABLE fleeting; SELECT buffers.release('i'); VACUUM FULL t});
 becomes_resident($standby, 't', 'and its drops, releases and rewrites');
 
@@ -49,7 +51,8 @@ $standby->safe_psql('postgres', 'SELECT buffers.release(relation) FROM buffers.k
 workers_become($standby, '', 'and its keeper leaves when the list is empty');
 $standby->stop;
 
-configure($node, max_worker_processes => 1, max_logical_replication_workers => 0);
+# The drop cleaner takes one slot.
+configure($node, max_worker_processes => 2, max_logical_replication_workers => 0);
 $offset = -s $node->logfile;
 $node->restart;
 ok($node->wait_for_log(qr/no background worker slot.*\n.*HINT.*max_worker_processes/, $offset),

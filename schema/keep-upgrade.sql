@@ -1,0 +1,21 @@
+
+-- Makes way for keep-new.sql.  keep-migrate.sql finishes the move from the table of 1.1.
+
+LOCK buffers.keep_list;
+
+-- The user's views on the table, defined while it still has its name.  Only those of superusers
+-- are made anew, since parsing a definition can run functions that its author chose.
+CREATE TEMPORARY TABLE buffers_readers AS
+SELECT oid::regclass AS view, pg_get_viewdef(oid) AS query, reloptions
+FROM pg_class
+WHERE relkind = 'v' AND relowner IN (SELECT oid FROM pg_roles WHERE rolsuper) AND oid IN (
+    SELECT ev_class FROM pg_depend JOIN pg_rewrite r ON (classid, objid) = (r.tableoid, r.oid)
+    WHERE refclassid = 'pg_class'::regclass AND refobjid = 'buffers.keep_list'::regclass);
+
+-- This also takes the table out of the extension's list of tables to dump.
+ALTER EXTENSION buffers DROP TABLE buffers.keep_list;
+ALTER TABLE buffers.keep_list RENAME TO old_keep_list;
+
+CREATE OR REPLACE VIEW buffers.kept AS
+SELECT NULL::regclass AS relation, NULL::bigint AS pages, NULL::bigint AS resident_pages;
+DROP FUNCTION buffers.kept_rows;
