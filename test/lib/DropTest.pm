@@ -22,6 +22,7 @@ sub start_drop_node
 		$name,
 		shared_buffers => '64MB',
 		max_prepared_transactions => 2,
+		wal_keep_size => '256MB',    # checkpoints must not take WAL from a standby that lags
 		allow_in_place_tablespaces => 'on',
 		client_min_messages => 'warning',
 		%settings);
