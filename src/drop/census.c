@@ -9,6 +9,10 @@
  * census.  Such a file is "covered".  Its ctime tells, since the kernel sets that at
  * every write and truncation, whoever makes it.
  *
+ * Before version 18, a session with zero_damaged_pages on can make a buffer for a block
+ * that the file lacks.  So each of its transactions spoils every census, before it lets
+ * go of its locks.
+ *
  * Only the main fork is put to that test, because VACUUM itself extends the two maps.  A
  * map's new buffers are bounded by the size of the table that they describe.
  *
@@ -23,7 +27,9 @@
 #include <time.h>
 
 #include "storage/bufmgr.h"
+#include "storage/shmem.h"
 
+#include "base/base.h"
 #include "drop/internal.h"
 
 #define SLOT_BITS 16
@@ -52,6 +58,40 @@ static int64 clock_offset; /* of CLOCK_REALTIME from CLOCK_MONOTONIC, as it bega
 
 /* The file that the census was taken for, as it was just before, or zeroes. */
 static struct stat subject;
+
+/* Counts the calls of census_spoil_all().  It is NULL if no process takes a census. */
+static pg_atomic_uint64 *spoilings;
+static uint64 spoilings_before; /* as the census began */
+
+static void
+reserve_spoilings(void)
+{
+	RequestAddinShmemSpace(sizeof(*spoilings));
+}
+
+static void
+start_up_spoilings(void)
+{
+	bool found;
+
+	spoilings = ShmemInitStruct("buffers drop census", sizeof(*spoilings), &found);
+	if (!found)
+		pg_atomic_init_u64(spoilings, 0);
+}
+
+void
+census_init(void)
+{
+	base_add_shared_memory(reserve_spoilings, start_up_spoilings);
+}
+
+/* Makes every census that has begun, in any process, cover nothing.  Raises no error. */
+void
+census_spoil_all(void)
+{
+	if (spoilings != NULL)
+		pg_atomic_fetch_add_u64(spoilings, 1);
+}
 
 static int64
 nanoseconds(struct timespec time)
@@ -140,6 +180,7 @@ census_take(void)
 	memset(ends, 0, sizeof(ends));
 	clock_offset = read_clock_offset();
 	began = read_clock(FILE_CLOCK);
+	spoilings_before = pg_atomic_read_u64(spoilings);
 	pg_memory_barrier();
 
 	for (int i = 0; i < NBuffers; i++)
@@ -205,6 +246,8 @@ census_covers(Storage storage, BlockNumber blocks)
 	struct stat last;
 	struct stat next;
 
+	if (pg_atomic_read_u64(spoilings) != spoilings_before)
+		return false;
 	if (!drop_stat_segment(storage, MAIN_FORKNUM, segment, &last) ||
 		last.st_size / BLCKSZ != blocks % RELSEG_SIZE || !is_unchanged(&last))
 		return false;

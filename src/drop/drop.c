@@ -71,6 +71,7 @@ drop_init(void)
 	if (!on_at_start)
 		return;
 
+	census_init();
 	cleaner_init();
 	drop_hook_replay();
 	obstacle = install_truncation();

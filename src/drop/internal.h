@@ -73,6 +73,8 @@ extern DropOutcome cleaner_enqueue(const Storage *doomed, int count);
 extern void cleaner_hurry(void);
 
 /* census.c */
+extern void census_init(void);
+extern void census_spoil_all(void);
 extern DropOutcome census_obstacle(Storage storage);
 extern void census_take(void);
 extern void census_take_for(Storage storage, BlockNumber blocks);

@@ -13,6 +13,7 @@
 #include "access/xlogutils.h"
 #include "catalog/storage.h"
 #include "miscadmin.h"
+#include "storage/bufmgr.h"
 #include "utils/resowner.h"
 
 #include "drop/internal.h"
@@ -120,6 +121,9 @@ discard_before_prepare(bool for_commit)
 static void
 on_transaction_event(XactEvent event, void *arg)
 {
+	if (unlikely(zero_damaged_pages))
+		census_spoil_all();
+
 	switch (event)
 	{
 		case XACT_EVENT_COMMIT:
@@ -144,6 +148,9 @@ static void
 on_subtransaction_event(SubXactEvent event, SubTransactionId subxact,
 						SubTransactionId parent, void *arg)
 {
+	if (unlikely(zero_damaged_pages))
+		census_spoil_all();
+
 	if (event == SUBXACT_EVENT_ABORT_SUB)
 	{
 		stop_posing_as_recovery();

@@ -69,6 +69,25 @@ is($session->run('TRUNCATE fresh; COMMIT; CHECKPOINT; SELECT count(*) FROM fresh
 	0, 'TRUNCATE in place: no row returns');
 $session->quit;
 
+# After VACUUM's pass, another session follows the index to block 25, which the file has lost.
+# Before version 18 that makes a buffer of zeroes.
+$node->safe_psql('postgres', "CALL sparse('z', 30, 30)");
+$node->restart;
+await_cleaner($node);
+my ($zeroed_path, $zeroed) = file_of($node, 'z');
+truncate_file($zeroed_path, 20);
+$node->safe_psql('postgres', 'DELETE FROM z');
+my $counts = drop_counts($node);
+$session = session($node);
+$session->stop('VACUUM (PROCESS_TOAST false) z', 'truncate-census');
+run('SET zero_damaged_pages = on; SET enable_seqscan = off; SELECT filler FROM z WHERE id = 26');
+$session->finish;
+$session->quit;
+is( run("SELECT count(*) FROM pg_buffercache WHERE relfilenode = $zeroed AND relforknumber = 0") . ', '
+	  . counts_since($node, $counts),
+	'0, 0 fast, 1 scanned',
+	"another session's zero_damaged_pages leaves no buffer");
+
 # A VACUUM that fails half way leaves the free space map's last block dirty, and its first without
 # a buffer.  Then the map's file is deleted.
 sub lose_free_space_map
