@@ -45,7 +45,8 @@ report_agreement() {
 	round_trip=$(median_of 'mix 2 off')
 	outside=$(calculate %g "($(median_of "$2 stock") - $round_trip) / ($(median_of "$2 off") - $round_trip)")
 	report "$1: speedup in buffers.gains after $steady_seconds s" "$speedup" times
-	detail=true report "$1: half the width of its interval" "$(calculate %g "50 * ($high - $low) / $speedup")" %
+	detail=true report "$1: lower end of its interval" "$low" times
+	detail=true report "$1: upper end of its interval" "$high" times
 	report "$1: speedup as its client timed it" "$outside" times
 	detail=true report "$1: difference of the two" "$(calculate %g "100 * sqrt(($speedup / $outside - 1) ^ 2)")" % '<= 10'
 }

@@ -97,8 +97,9 @@ student_quantile(double z, double freedom)
 }
 
 /*
- * Computes the figures.  Returns false if there are too few samples, or a mean is so
- * uncertain that the interval reaches 0 or infinity.
+ * Computes the figures, and returns whether the samples support them.  If a mean is very
+ * uncertain, the interval reaches 0 or infinity.  Such an interval will do only if it
+ * excludes 1.  That is how a large gain can look for long, since it is seldom sampled.
  *
  * The interval's ends are the ratios r at which stock - r * served is t standard errors
  * from zero, which makes a quadratic equation.
@@ -111,7 +112,7 @@ estimate(const Period *period, GainsFigures *figures)
 	double t;
 	double a;
 	double c;
-	double root;
+	double b_plus_root;
 
 	if (samples_per_side(period) < MIN_SAMPLES)
 		return false;
@@ -120,16 +121,16 @@ estimate(const Period *period, GainsFigures *figures)
 	t = student_quantile(Z_INTERVAL, samples_per_side(period) - 1);
 	a = served * served - t * t * variance_of_mean(&period->served);
 	c = stock * stock - t * t * variance_of_mean(&period->stock);
-	if (a <= 0 || c <= 0)
+	if (a <= 0 && c <= 0)
 		return false;
 
-	root = sqrt(Max(served * served * stock * stock - a * c, 0));
+	b_plus_root = served * stock + sqrt(Max(served * served * stock * stock - a * c, 0));
 	*figures = (GainsFigures){.served_ms = served,
 							  .stock_ms = stock,
 							  .speedup = stock / served,
-							  .speedup_low = (served * stock - root) / a,
-							  .speedup_high = (served * stock + root) / a};
-	return true;
+							  .speedup_low = c > 0 ? c / b_plus_root : 0,
+							  .speedup_high = a > 0 ? b_plus_root / a : INFINITY};
+	return (a > 0 && c > 0) || figures->speedup_low > 1 || figures->speedup_high < 1;
 }
 
 static double

@@ -115,4 +115,9 @@ sub after_lock_wait
 is_within(after_lock_wait('speedup', 2, 1), 1.9, 2.3, 'one wait for a lock does not spoil the figures for long');
 is(after_lock_wait('slower', 1, 2), 't', '... nor the verdict');
 
+go_on('true', 1, 500, 50, 1);
+$session->sql('SELECT add_sample(served => true, ms => 100)');
+is(go_on('speedup_low > 1, speedup_high', 'NULL', 1, 50, 1),
+	't|Infinity', 'a gain that is certain shows, though one slow sample leaves its size open');
+
 done_testing;

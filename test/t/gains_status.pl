@@ -53,6 +53,15 @@ $session->sql("SELECT buffers.keep('item')");
 $session->await('the relation is kept', sub { status_of('keep', 'active') eq 't' });
 is(status_of('keep allowance', 'amount') . ' ' . status_of('keep allowance used', 'amount'),
 	'512 1', 'the allowance, and its use');
+is(status_of('keep allowance exceeded', 'amount'), '', '... which is not exceeded');
+$session->sql(
+	q{CREATE TABLE hundred WITH (fillfactor = 10) AS SELECT ''::char(900) FROM generate_series(1, 100);
+	  SELECT buffers.keep('hundred')});
+reload_with('buffers.max_keep_percent', 1);
+$session->await('it is exceeded', sub { status_of('keep allowance exceeded', 'amount') ne '' });
+is(status_of('keep allowance used', 'amount') . ' ' . status_of('keep allowance exceeded', 'amount'),
+	'20 ' . $session->sql("SELECT (pg_relation_size('item') + pg_relation_size('hundred')) / 8192 - 20"),
+	'... until it is lowered');
 
 $session->sql(
 	q{SELECT buffers.reset_stats();
@@ -70,7 +79,7 @@ is(status_of('drops left to the server', 'amount'), '', '... until a reset');
 
 reload_with('compute_query_id', 'on');
 reload_with('buffers.enabled', 'off');
-is( $session->sql(q{SELECT DISTINCT active, detail FROM buffers.status WHERE active IS NOT NULL AND item <> 'keep'}),
+is( $session->sql('SELECT DISTINCT active, detail FROM buffers.status WHERE active IS NOT NULL'),
 	'f|buffers.enabled is off', 'buffers.enabled stops every part');
 like($session->run('SET buffers.enabled = on'), qr/cannot be changed now/, '... no session can set it');
 $session->sql("SELECT buffers.reset_stats(); SET ROLE anyone; SET buffers.lookups = on; $lookups; RESET ROLE");
