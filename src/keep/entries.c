@@ -47,15 +47,13 @@ hash_ascii(pg_crc32c *hash, const char *text)
 			COMP_CRC32C(*hash, text, 1);
 }
 
-/* How the procedure of this name begins, or for NULL, how all do. */
+/* How the procedure of this name begins. */
 static NameData
 procedure_prefix(const KeptName *name)
 {
-	NameData prefix = {PREFIX};
+	NameData prefix = {0};
 	pg_crc32c hash;
 
-	if (name == NULL)
-		return prefix;
 	INIT_CRC32C(hash);
 	hash_ascii(&hash, NameStr(name->schema));
 	hash_ascii(&hash, ".");
@@ -118,7 +116,7 @@ List *
 entries_read(const KeepList *list, const KeptName *name, Snapshot snapshot)
 {
 	Relation catalog = table_open(ProcedureRelationId, AccessShareLock);
-	NameData first = procedure_prefix(name);
+	NameData first = name != NULL ? procedure_prefix(name) : (NameData){PREFIX};
 	NameData end = first;
 	List *entries = NIL;
 	ScanKeyData keys[2];

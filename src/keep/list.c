@@ -174,6 +174,20 @@ list_remove(const KeepList *list, const KeptName *name)
 	return removed;
 }
 
+void
+list_clear(const KeepList *list)
+{
+	List *names = list_names(list);
+	ListCell *cell;
+
+	foreach (cell, names)
+	{
+		CHECK_FOR_INTERRUPTS();
+		list_remove(list, lfirst(cell));
+	}
+	CommandCounterIncrement();
+}
+
 /* Waits for other transactions that keep, release or rename the relation. */
 void
 list_lock_relation_name(Oid relid)

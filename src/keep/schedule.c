@@ -108,9 +108,14 @@ call_for_all(bool even_without_list)
 			call_for_visit(database, AFTER_CHANGE_MS);
 }
 
+/*
+ * A file or its pages have changed.  A standby removes those of a dropped database before
+ * it hears of the drop, but has marked the database invalid by then.
+ */
 void
 schedule_note_change(Oid database)
 {
+	must_read_databases |= RecoveryInProgress();
 	call_for_visit(find(database), AFTER_CHANGE_MS);
 }
 

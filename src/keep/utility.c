@@ -2,12 +2,14 @@
  * utility.c
  *		The utility statements that bear on kept relations.
  *
- * Renames and drops run under the hook of ddl.c, and DROP DATABASE first waits for the
- * database's loader.  The rest is about restores: a new dump adds its entries by DDL,
- * and a dump of release 1.1 treats the view buffers.keep_list as the table that it was.
+ * Renames and drops run under the hook of ddl.c.  DROP DATABASE first waits for the
+ * database's loader, and DROP EXTENSION first empties the list.  The rest is about
+ * restores: a new dump adds its entries by DDL, and a dump of release 1.1 treats the view
+ * buffers.keep_list as the table that it was.
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "access/xlog.h"
 #include "catalog/pg_database.h"
 #include "commands/dbcommands.h"
@@ -68,12 +70,27 @@ restores_entry(Node *statement)
 }
 
 static void
-make_way_for_drop(const DropdbStmt *drop)
+make_way_for_database_drop(const DropdbStmt *drop)
 {
 	Oid database = get_database_oid(drop->dbname, true);
 
 	if (OidIsValid(database) && !RecoveryInProgress())
 		loader_shut_out(database);
+}
+
+/*
+ * The server would lock each entry, and run out of locks on a long list.  If the drop
+ * fails, the entries come back with the rollback.
+ */
+static void
+make_way_for_extension_drop(const DropStmt *drop)
+{
+	KeepList list;
+
+	if (drop->removeType == OBJECT_EXTENSION && !XactReadOnly && !IsInParallelMode() &&
+		superuser() && list_member(drop->objects, makeString("buffers")) &&
+		list_find(&list) && !list.is_table)
+		list_clear(&list);
 }
 
 static pg_noinline void
@@ -110,7 +127,9 @@ on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
 	if (switches_triggers_of_view(statement))
 		return;
 	if (IsA(statement, DropdbStmt))
-		make_way_for_drop(castNode(DropdbStmt, statement));
+		make_way_for_database_drop(castNode(DropdbStmt, statement));
+	if (IsA(statement, DropStmt))
+		make_way_for_extension_drop(castNode(DropStmt, statement));
 	if (copies_to_view_as_replica(statement))
 	{
 		settings = NewGUCNestLevel();

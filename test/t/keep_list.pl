@@ -160,6 +160,11 @@ like(error_of($node, "BEGIN READ ONLY; SELECT buffers.$_('late')"), qr/25006.*bu
 	"$_ is refused in a read-only transaction")
   for qw(keep release);
 
+sql(q{INSERT INTO buffers.keep_list SELECT 'many', 't' || generate_series(1, 15000)});
+is(error_of($node, 'BEGIN; DROP EXTENSION buffers; ROLLBACK'),
+	'', 'the extension can be dropped with more names than the server has locks');
+is(sql('SELECT count(*) FROM buffers.keep_list'), 15001, 'which a rollback brings back');
+
 sql(q{
 	DROP EXTENSION buffers;
 	CREATE TABLE buffers.keep_list (schema_name name NOT NULL, relation_name name NOT NULL);
