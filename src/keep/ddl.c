@@ -137,35 +137,34 @@ relation_dropped(const KeepList *list, Form_pg_class form)
 	unlist(list, form);
 }
 
-static void
-on_transaction_end(XactEvent event, void *argument)
-{
-	if (event == XACT_EVENT_PRE_COMMIT && OidIsValid(doomed_index.oid) &&
-		!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(doomed_index.oid)))
-	{
-		KeepList list;
-
-		doomed_index.oid = InvalidOid;
-		if (list_find(&list))
-			relation_dropped(&list, &doomed_index);
-	}
-	if (event == XACT_EVENT_ABORT)
-		doomed_index.oid = InvalidOid;
-}
-
 /*
  * DROP INDEX CONCURRENTLY fails if its first transaction has written anything, and only
- * its last one drops the index.
+ * its last one drops the index.  So the entry stays until ddl_after_concurrent_drop().
  */
 static void
 index_doomed(const KeepList *list, Form_pg_class form)
 {
-	static bool watching;
-
-	if (!watching)
-		RegisterXactCallback(on_transaction_end, NULL);
-	watching = true;
 	memcpy(&doomed_index, form, CLASS_TUPLE_SIZE);
+}
+
+/* Forgets the index of an earlier command that failed. */
+void
+ddl_before_concurrent_drop(void)
+{
+	doomed_index.oid = InvalidOid;
+}
+
+/* The command has succeeded, and its last transaction is still open. */
+void
+ddl_after_concurrent_drop(void)
+{
+	KeepList list;
+
+	if (!OidIsValid(doomed_index.oid) || !list_find(&list))
+		return;
+	PushActiveSnapshot(GetTransactionSnapshot());
+	unlist(&list, &doomed_index);
+	PopActiveSnapshot();
 }
 
 static void

@@ -178,6 +178,8 @@ extern void list_rename_schema(const KeepList *list, Oid schema, const char *to)
 /* ddl.c */
 extern void ddl_begin(void);
 extern void ddl_end(void);
+extern void ddl_before_concurrent_drop(void);
+extern void ddl_after_concurrent_drop(void);
 extern bool ddl_needs_watching(const Node *statement);
 
 /* utility.c */

@@ -122,6 +122,8 @@ on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
 	ProcessUtility_hook_type run =
 		ddl_needs_watching(statement) ? run_watched : next_process_utility;
 	bool adds_entry = restores_entry(statement);
+	bool drops_concurrently =
+		IsA(statement, DropStmt) && castNode(DropStmt, statement)->concurrent;
 	int settings = 0;
 
 	if (switches_triggers_of_view(statement))
@@ -130,6 +132,8 @@ on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
 		make_way_for_database_drop(castNode(DropdbStmt, statement));
 	if (IsA(statement, DropStmt))
 		make_way_for_extension_drop(castNode(DropStmt, statement));
+	if (drops_concurrently)
+		ddl_before_concurrent_drop();
 	if (copies_to_view_as_replica(statement))
 	{
 		settings = NewGUCNestLevel();
@@ -139,6 +143,8 @@ on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
 	run(plan, query, read_only_tree, context, params, environment, dest, completion);
 	if (settings != 0)
 		AtEOXact_GUC(true, settings);
+	if (drops_concurrently)
+		ddl_after_concurrent_drop();
 	if (adds_entry)
 		keep_list_written();
 }
