@@ -22,8 +22,9 @@ join_is_served($old, 'before the upgrade');
 
 # Debian's 15.20 gives every column an option, pg_attver, that 18 refuses to restore.  It does
 # so without buffers too.  Neither this test nor the extension sets any column option.
-$old->safe_psql('postgres',
-	q{UPDATE pg_attribute SET attoptions = NULL WHERE attoptions::text ~ '^.pg_attver=\d+.$'});
+$old->safe_psql($_,
+	q{UPDATE pg_attribute SET attoptions = NULL WHERE attoptions::text ~ '^.pg_attver=\d+.$'})
+  for qw(postgres behind);
 $old->stop;
 
 # pg_upgrade writes to its working directory.
