@@ -2,8 +2,6 @@
 #
 #   TESTING=1       compile in assertions and stop points, and install the script of 1.0 as "old"
 #   BENCH=1         compile in the setting buffers.parts
-#   EXTRA_SOURCES   more C files to link into the library
-#   OMIT_SOURCES    C files to leave out of it
 
 TOOLS = test test-release test-all test-install test-server lint arm64 dist deb
 COMMANDS = $(TOOLS) demo bench soak
@@ -31,7 +29,7 @@ ifdef BENCH
 SOURCES += bench/c/parts.c
 PG_CPPFLAGS += -DBUFFERS_BENCH
 endif
-OBJS = $(patsubst %.c,%.o,$(filter-out $(OMIT_SOURCES),$(SOURCES)) $(EXTRA_SOURCES))
+OBJS = $(patsubst %.c,%.o,$(SOURCES))
 PG_CPPFLAGS += -I$(top)src
 
 # The server's headers need these even when the user's CFLAGS replace the server's.
