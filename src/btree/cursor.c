@@ -20,6 +20,7 @@
 #include "btree/batch.h"
 #include "btree/btree.h"
 #include "btree/tree.h"
+#include "compat/scan.h"
 
 /* How the scan gets to its next leaf. */
 typedef enum NextLeaf
@@ -222,7 +223,12 @@ btree_next_leaf(BtreeCursor *cursor, const ItemPointerData **tids)
 
 	leave_batch(cursor);
 	if (cursor->next == NEXT_BEGIN)
+	{
 		cursor->next = range_first(&cursor->range) ? NEXT_DESCEND : NEXT_NONE;
+		if (COMPAT_COUNTS_NULL_SEARCHES && unlikely(cursor->next == NEXT_NONE) &&
+			cursor->range.array_column < 0)
+			pgstat_count_index_scan(cursor->range.index);
+	}
 	while (cursor->next != NEXT_NONE)
 	{
 		int offset =

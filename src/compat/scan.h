@@ -14,6 +14,9 @@
 
 #include "compat/platform.h"
 
+/* Does idx_scan count a B-tree scan with a null key, which reads no page? */
+#define COMPAT_COUNTS_NULL_SEARCHES (PG_VERSION_NUM < 170000)
+
 /* Can reading a page raise "snapshot too old"? */
 static inline bool
 compat_snapshots_expire(void)
