@@ -104,14 +104,15 @@ bytes_pass(const Filter *filter, const Condition *condition, Datum value)
 {
 	bool is_text = condition->type == INLINE_TEXT;
 
+	/* If the node is to test the row again, the value would be detoasted twice. */
 	if (is_text && unlikely(!varlena_is_plain(DatumGetPointer(value))))
-		return operator_passes(filter, condition, value);
+		return !filter->is_whole || operator_passes(filter, condition, value);
 	for (int i = 0; i < condition->nvalues; i++)
 	{
 		Datum other = condition->values[i];
 
 		if (is_text && unlikely(!varlena_is_plain(DatumGetPointer(other))))
-			return operator_passes(filter, condition, value);
+			return !filter->is_whole || operator_passes(filter, condition, value);
 		if ((condition->accepts >>
 			 (compare_as_bytes(condition->type, value, other) + 1)) &
 			1)
