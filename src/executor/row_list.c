@@ -12,6 +12,7 @@
 #include "access/htup_details.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
+#include "utils/memutils.h"
 
 #include "executor/row_list.h"
 #include "testing/hooks.h"
@@ -85,6 +86,10 @@ append(RowList *list, const ItemPointerData *tids, int count)
 			return false;
 		list->capacity = Min((int) pg_nextpower2_32((uint32) total), limit);
 		bytes = sizeof(uint64) * (Size) list->capacity;
+
+		/* Only a piece beyond this size is given back when it is freed. */
+		if (bytes > ALLOCSET_SEPARATE_THRESHOLD / 8)
+			bytes = Max(bytes, ALLOCSET_SEPARATE_THRESHOLD + 1);
 		list->keys = list->keys == NULL ? palloc(bytes) : repalloc(list->keys, bytes);
 	}
 	for (int i = 0; i < count; i++)

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "utils/memutils.h"
+
 #include "stream/queue.h"
 
 /* Moves the queue to the start of its array, which grows if "more" rows would not fit. */
@@ -24,6 +26,10 @@ make_room(Stream *stream, int more)
 	{
 		int capacity = Max(5 * count / 2, STREAM_MAX_DEPTH) + more;
 
+		/* A piece of its own, or the query's memory would grow by several times this. */
+		if (stream->options.kind == SCAN_BITMAP)
+			capacity =
+				Max(capacity, (int) (ALLOCSET_SEPARATE_THRESHOLD / sizeof(RowId)) + 1);
 		stream->rows = repalloc(stream->rows, sizeof(RowId) * (Size) capacity);
 		stream->capacity = capacity;
 	}
