@@ -20,6 +20,7 @@ INSERT INTO batches SELECT n, 0 FROM generate_series(0, 49) AS n;
 CREATE TABLE items (batch int, n int, PRIMARY KEY (batch, n));
 CREATE INDEX ON items (batch);
 CREATE INDEX ON squares USING brin (square) WITH (pages_per_range = 4);
+CREATE INDEX ON squares USING hash (digits);
 
 VACUUM ANALYZE;
 DO $$ BEGIN PERFORM buffers.keep('squares_pkey'); END $$;
@@ -131,6 +132,28 @@ BEGIN
 	CLOSE batch_items;
 END $$;
 
+-- A sequential scan, or a scan of any kind that workers share.
+CREATE FUNCTION check_all_families(low int) RETURNS void STABLE LANGUAGE plpgsql
+SET enable_seqscan = on SET parallel_setup_cost = 0 SET cpu_tuple_cost = 1
+SET min_parallel_table_scan_size = 0 SET min_parallel_index_scan_size = 0
+SET max_parallel_workers_per_gather = 0 AS $$
+DECLARE
+	answer text;
+BEGIN
+	PERFORM set_config('max_parallel_workers_per_gather', pick(3)::text, true),
+			set_config('enable_seqscan', (pick(2) = 0)::text, true);
+	EXECUTE $q$SELECT count(*) || ' ' || sum(balance) FROM accounts
+			   WHERE family >= $1 AND name <> '' AND balance IS NOT NULL$q$ INTO answer USING low;
+	PERFORM expect('the families from ' || low, answer, (2000 - low) * 10 || ' 0');
+END $$;
+
+-- The index's own code finds these rows.
+CREATE FUNCTION check_hashed(k bigint) RETURNS void STABLE LANGUAGE plpgsql AS $$
+BEGIN
+	PERFORM expect('the roots with the digits of ' || k, array_agg(n), ARRAY[k])
+	FROM squares WHERE digits = k::text::bpchar;
+END $$;
+
 CREATE FUNCTION check_some_range() RETURNS void LANGUAGE plpgsql
 SET enable_indexscan = on SET enable_indexonlyscan = on SET enable_bitmapscan = off AS $$
 DECLARE
@@ -139,12 +162,14 @@ BEGIN
 	PERFORM set_config('enable_indexonlyscan', (scan = 0)::text, true),
 			set_config('enable_indexscan', (scan < 2)::text, true),
 			set_config('enable_bitmapscan', (scan = 2)::text, true);
-	CASE pick(7)
+	IF pick(40) = 0 THEN PERFORM check_all_families(pick(2000)); END IF;
+	CASE pick(8)
 		WHEN 0, 1 THEN PERFORM check_families(pick_skewed(1997));
 		WHEN 2, 3 THEN PERFORM check_batches(pick(49));
 		WHEN 4 THEN PERFORM check_lossy(pick_skewed(49900));
 		WHEN 5 THEN PERFORM check_merge(pick_skewed(1997));
 		WHEN 6 THEN PERFORM check_cursor(pick(50));
+		WHEN 7 THEN PERFORM check_hashed(pick_skewed(50000));
 	END CASE;
 END $$;
 
@@ -221,6 +246,23 @@ BEGIN
 	END LOOP;
 END $$;
 
+-- A queue in an unlogged table, which its clients share.  Each replaces its own ten jobs at once,
+-- so it has ten, or none since a crash.
+CREATE UNLOGGED TABLE jobs (client int, due bigint);
+CREATE INDEX ON jobs (client, due);
+
+CREATE FUNCTION requeue(me int) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+	removed bigint;
+BEGIN
+	PERFORM pg_advisory_xact_lock(me);
+	DELETE FROM jobs WHERE client = me;
+	GET DIAGNOSTICS removed = ROW_COUNT;
+	PERFORM expect('whether a client had all its jobs or none', removed IN (0, 10), true);
+	INSERT INTO jobs SELECT me, pick(1000) FROM generate_series(1, 10);
+	PERFORM expect('the number of jobs', count(due), 10) FROM jobs WHERE client = me AND due >= 0;
+END $$;
+
 CREATE FUNCTION page_image(file int, block int, version int) RETURNS bytea
 RETURN convert_to(rpad('', 8000, concat_ws(' ', file, block, version, '')), 'UTF8');
 
@@ -264,6 +306,7 @@ DECLARE
 	k int := pick_skewed(50000);
 BEGIN
 	CASE
+		WHEN choice < 100 THEN PERFORM requeue(client);
 		WHEN choice < 750 THEN PERFORM transfer(pick_skewed(2000));
 		WHEN choice < 800 THEN PERFORM transfer(pick_skewed(2000)); ROLLBACK;
 		WHEN choice < 830 THEN UPDATE squares SET square = square WHERE n = k;
