@@ -72,3 +72,9 @@ fetch_server() {
 		-Wdeclaration-after-statement -Wvla -Wimplicit-fallthrough=3 -Wcast-function-type \
 		-Wshadow=compatible-local -Wformat-security \$(COPT)")
 }
+
+# add_conda_package NAME: installs it into a server that came from conda-forge.
+add_conda_package() {
+	quietly micromamba install --yes --prefix "$server_root/conda" --freeze-installed \
+		--override-channels --channel conda-forge "$1"
+}

@@ -5,6 +5,7 @@ use strict;
 use warnings;
 
 use Exporter 'import';
+use RandomFilter;
 
 our @EXPORT = qw(key_kinds);
 
@@ -25,11 +26,17 @@ my @infinities = qw(infinity -infinity);
 my @floats = (@infinities, qw(NaN 0 -0));
 my @strings = ('', ' ', 'a', 'a ', 'A', "\xc3\xa9", "e\xcc\x81", "\xf4\x8f\xbf\xbf");
 my $word = q{CASE WHEN n % 3 = 0 THEN 'Key' ELSE 'key' END || n / 2};
+my $accented = qq{(ARRAY['resume', 'r\xc3\xa9sum\xc3\xa9', 'RESUME'])[1 + abs(n) % 3] || n / 6};
+my $hyphenated = q{CASE WHEN n % 13 = 0 THEN 'a-' ELSE 'a' END || n};
 
 # Short, past the one-byte length word, and long enough to be compressed.
 my $mixed = q{CASE WHEN n % 97 = 0 THEN repeat('ab', 1500) WHEN n % 5 = 0 THEN repeat('x', 130)
 	ELSE '' END || n};
 my $instant = q{timestamp '2000-01-01' + n * interval '6 hours'};
+
+# Around the hour that New York skipped, and the one that it had twice.
+my $clock_change = q{CASE WHEN n % 4 = 0 THEN timestamp '2024-11-03 00:00' ELSE '2024-03-10 01:15' END
+	+ abs(n) * 7 % 180 * interval '1 minute'};
 
 # Search keys at the ends of each type of an operator family, as [literal, type].
 my @integer_extremes = map { ([ $limit{$_}, $_ ], [ -$limit{$_} - 1, $_ ]) } sort keys %limit;
@@ -43,6 +50,9 @@ my @time_extremes = (
 # kind($type, $value, $edges, %more): $value makes a key from an integer n within 30,000 of 0,
 # and $edges are literals to mix in.  More: the column's collation, the index's opclass, and
 # probe => [type, expression], which makes a search key of another type from a key v.
+#
+# A kind is "unsound" if an index scan need not find the rows that its conditions are true of.
+# One that "drifts" to another collation is searched under that, and so is out of order.
 sub kind
 {
 	my ($type, $value, $edges, %more) = @_;
@@ -61,6 +71,9 @@ sub kind
 		: [],
 		like => scalar($type =~ /^(text|varchar|char|name)/) && ($more{collation} // '') ne 'caseless',
 		opclass => $more{opclass} // '',
+		unsound => $more{unsound} || $more{drifts},
+		collation => $more{collation},
+		drifts => $more{drifts},
 		probe_type => $probe->[0],
 		probe => $probe->[1]
 	};
@@ -100,20 +113,28 @@ sub icu_kinds
 	return unless $session->sql(q{SELECT count(*) FROM pg_collation WHERE collname = 'und-x-icu'});
 	$session->sql(
 		q{CREATE COLLATION caseless
-			(provider = icu, locale = 'und-u-ks-level2', deterministic = false)}
+			(provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+		CREATE COLLATION letters
+			(provider = icu, locale = 'und-u-ks-level1', deterministic = false);
+		CREATE COLLATION shifted (provider = icu, locale = 'und-u-ka-shifted');
+		CREATE EXTENSION citext}
 	);
 	return kind('text', $word, \@strings, collation => 'und-x-icu'),
 	  kind('text', $word, \@strings, collation => 'caseless', probe => [ 'text', 'upper(v)' ]),
-	  kind('char(12)', $word, \@strings, collation => 'caseless');
+	  kind('char(12)', $word, \@strings, collation => 'caseless'),
+	  kind('citext', $word, \@strings),
+	  kind('citext', $accented, \@strings, collation => 'letters', unsound => 1),
+	  kind('text', $hyphenated, \@strings, label => 'misordered', collation => 'shifted', drifts => 'und-x-icu');
 }
 
 # key_kinds($session): creates the types that the kinds need, and returns them all.
 sub key_kinds
 {
 	my ($session) = @_;
+	my $is_strict = $session->asserts_index_order;
 
-	$session->sql($types);
-	return integer_kinds(), icu_kinds($session),
+	$session->sql("$types; $RandomFilter::operators");
+	return grep { !($is_strict && $_->{unsound}) } integer_kinds(), icu_kinds($session),
 	  kind('date', q{date '2000-01-01' + n}, \@infinities),
 	  kind('date', q{date '2000-01-01' + n},
 		\@infinities, probe => [ 'timestamp', q{v + id % 4 / 3 * interval '1 hour'} ]),
@@ -122,6 +143,9 @@ sub key_kinds
 	  kind('timestamp', $instant, \@infinities, probe => [ 'date', 'v' ]),
 	  kind('timestamptz', $instant, \@infinities),
 	  kind('timestamptz', $instant, \@infinities, probe => [ 'timestamp', 'v' ]),
+	  kind('timestamp', $clock_change, [], label => 'at clock changes', probe => [ 'timestamptz', 'v' ], unsound => 1),
+	  kind('timestamptz', $clock_change, [], label => 'at clock changes', unsound => 1,
+		probe => [ 'timestamp', q{v::timestamp - id % 3 / 2 * interval '1 hour'} ]),
 	  kind('interval', q{n * interval '12 hours'}, [ '1 day', '24 hours', '1 mon', '30 days' ]),
 	  kind('oid', 'n', [ 0, 2147483647, 2147483648, 4294967295 ]),
 	  kind('uuid', 'md5(n::text)', [ '0' x 32, 'f' x 32, '0' x 31 . '1', '0' x 16 . 'f' x 16 ]),

@@ -36,7 +36,13 @@ my $views = q{
 		ORDER BY 1;
 	GRANT SELECT ON seen_locks, seen_counts TO PUBLIC};
 
-my @counters = qw(lookups hits misses refreshes evictions);
+# The columns of buffers.stats that the tests read, and two more: the visits to pages that are not
+# copies, and the scans that were left to the stock code.
+my %counters = (
+	(map { ($_ => $_) } qw(lookups copy_hits located_hits misses refreshes evictions)),
+	originals => 'located_hits + misses',
+	refused => '(SELECT coalesce(sum(scans), 0) FROM buffers.scans WHERE reason IS NOT NULL)');
+my @counters = sort keys %counters;
 my $separator = '-- next part --';
 
 # start_lookup_node($name, %settings): start_node, prepared for the sessions below.
@@ -87,11 +93,11 @@ sub new
 	return $self;
 }
 
-# counted($code): how far each counter of buffers.stats moves while the code runs.
+# counted($code): how far each of those counters moves while the code runs.
 sub counted
 {
 	my ($self, $code) = @_;
-	my $read = 'SELECT ' . join(', ', @counters) . ' FROM buffers.stats';
+	my $read = 'SELECT ' . join(', ', @counters{@counters}) . ' FROM buffers.stats';
 	my @before = split /\|/, $self->sql($read);
 
 	$code->();
@@ -109,13 +115,21 @@ sub measure
 	return { %$moved, rows => $rows };
 }
 
-# warm($sql): repeats a query until its pages have earned copies.  Dies if none has.
+# warm($sql): repeats a query until its pages have earned copies, which is a matter of chance: until
+# it reads nothing else, or 200 runs have brought it no further.  Dies if it then reads no copy.
 sub warm
 {
 	my ($self, $sql) = @_;
+	my ($fewest, $moved);
 
-	$self->sql("$sql;" x 10);
-	die "$sql\nreads no copy" unless $self->measure($sql)->{hits};
+	for (my $vain = 0; $vain < 5; $vain++)
+	{
+		$self->sql("$sql;" x 40);
+		$moved = $self->measure($sql);
+		last unless $moved->{originals};
+		($fewest, $vain) = ($moved->{originals}, -1) if !$fewest || $moved->{originals} < $fewest;
+	}
+	die "$sql\nreads no copy" unless $moved->{copy_hits};
 	return;
 }
 
@@ -145,6 +159,15 @@ sub visits
 	my @after = split /\|/, $self->sql($read);
 
 	return { rows => $rows, map { $columns[$_] => $after[$_] - $before[$_] } 0 .. $#columns };
+}
+
+# asserts_index_order(): whether the server's own B-tree code would fail an assertion on an index
+# whose order and operators disagree.
+sub asserts_index_order
+{
+	my ($self) = @_;
+
+	return $self->{node}->pg_version >= 17 && $self->sql('SHOW debug_assertions') eq 'on';
 }
 
 # pinned(): how many frames are pinned, by anyone.
@@ -186,6 +209,13 @@ sub observe
 	@seen{ map { $_->[0] } @parts } = split /\n?\Q$separator\E\n?/, $output, -1;
 	$seen{plan} =~ s/(Heap Fetches:|Heap Blocks:|Bitmap(And|Or| Index Scan)).*|.*Index Recheck.*\n//g
 	  if $options{writes} && $seen{plan};
+
+	# A documented difference: a served scan counts the descents that it makes for a list.
+	if (($seen{plan} // $sql) =~ /Index Cond: .*= ANY/ || ($options{script} && $sql =~ /\b(ANY|IN) \(| OR /))
+	{
+		$seen{counts} =~ s/^(\w+)\|\d+/$1|some/mg;
+		$seen{plan} =~ s/Index Searches: \d+//g if $seen{plan};
+	}
 	return \%seen;
 }
 
@@ -257,32 +287,37 @@ sub check
 	return $result;
 }
 
-# served($name, $sql, %options): the same answers from a served scan, with the pool as it is.
+# served($name, $sql, %options): the same answers with every scan served, and the pool as it is.
 # If that run reads no copy, a second test makes some.  More options:
 #   lookups    how many scans one run of the statement makes
-#   no_copies  the scan never reads any
+#   no_copies  the scans are of a kind that reads none
 sub served
 {
 	my ($self, $name, $sql, %options) = @_;
 	my $runs = 1 + !$options{script} + !$options{writes};
 	my $judge = sub {
-		my ($result, $visits) = @_;
+		my ($result, $needs_copies) = @_;
 		my $lookups = $result->{lookups};
 
-		return if $visits > 0 && ($options{lookups} ? $lookups == $runs * $options{lookups} : $lookups > 0);
-		return "$lookups lookups in $runs runs, $result->{hits} hits, $result->{misses} misses\n"
+		return
+		  if ($options{lookups} ? $lookups == $runs * $options{lookups} : $lookups > 0)
+		  && !$result->{refused}
+		  && ($result->{copy_hits} || !$needs_copies);
+		return "$lookups served and $result->{refused} not in $runs runs, $result->{copy_hits} copies read\n"
 		  . ($result->{plan} // '');
 	};
-	my $result = $self->check("served: $name", $sql,
-		sub { $judge->($_[0], $_[0]{hits} + $_[0]{misses}) }, %options);
+	my $result = $self->check("served: $name", $sql, sub { $judge->($_[0], 0) }, %options);
 
-	return $result if $result->{hits} || $options{no_copies};
-	$self->prewarm($result->{counts} =~ /^(\w+)\|/mg);
-	return $self->check("served from copies: $name", $sql, sub { $judge->($_[0], $_[0]{hits}) },
-		%options);
+	return $result if $result->{copy_hits} || $options{no_copies};
+
+	my $read = join ',', $result->{counts} =~ /^(\w+)\|/mg;
+
+	$self->prewarm($read,
+		split /\n/, $self->sql("SELECT indrelid FROM pg_index WHERE indexrelid = ANY ('{$read}'::regclass[])"));
+	return $self->check("served from copies: $name", $sql, sub { $judge->($_[0], 1) }, %options);
 }
 
-# not_served($name, $sql, %options): the same answers, from an index but not from the pool.
+# not_served($name, $sql, %options): the same answers, from the stock code.
 sub not_served
 {
 	my ($self, $name, $sql, %options) = @_;
@@ -293,14 +328,15 @@ sub not_served
 		sub {
 			my ($result) = @_;
 
-			return if $result->{lookups} + $result->{hits} + $result->{misses} == 0;
-			return "$result->{lookups} lookups, $result->{hits} hits";
+			return if $result->{lookups} + $result->{copy_hits} + $result->{originals} == 0;
+			return "$result->{lookups} served, $result->{copy_hits} copies read";
 		},
-		$options{script} ? () : (plan => qr/Index/),
+		$options{script} ? () : (plan => qr/Scan/),
 		%options
 	);
 }
 
+# answers_with($copies, $name, $sql, $rows): answers() if $copies is 1, and its opposite if 0.
 sub answers_with
 {
 	my ($self, $copies, $name, $sql, $rows) = @_;
@@ -308,7 +344,7 @@ sub answers_with
 	local $Test::Builder::Level = $Test::Builder::Level + 2;
 
 	is_deeply(
-		{ rows => $result->{rows}, served => $result->{lookups} > 0, copies => 0 + !!$result->{hits} },
+		{ rows => $result->{rows}, served => $result->{lookups} > 0, copies => 0 + !!$result->{copy_hits} },
 		{ rows => $rows, served => 1, copies => $copies }, $name);
 	return $result;
 }

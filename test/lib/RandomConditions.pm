@@ -192,7 +192,8 @@ sub on_whole_index
 	return $self->{table}{partial} ? "$self->{alias}.amount % 10 <> 4" : 'true';
 }
 
-# on_key(): mostly equalities, then any condition, then some more on later columns.
+# on_key(): mostly equalities, then any condition, then some more on later columns.  Half of the
+# time they are just a range of the index, which is what our own cursor takes.
 sub on_key
 {
 	my ($self) = @_;
@@ -200,6 +201,13 @@ sub on_key
 	my $equal = pick(0, int rand(@columns + 1));
 	my @conditions;
 
+	if (one_in(2))
+	{
+		@conditions = map { $self->on_column($_, ('equality') x 3, 'IN', '= ANY') } @columns[ 0 .. $equal - 1 ];
+		push @conditions, $self->on_column($columns[$equal], 'one bound', 'two bounds', @equalities, 'IS NOT NULL')
+		  if $equal < @columns && ($equal == 0 || !one_in(3));
+		return join ' AND ', shuffle(@conditions), $self->on_whole_index;
+	}
 	for my $column (@columns)
 	{
 		my $place = $column->{number} <=> $equal;
@@ -221,23 +229,40 @@ sub equalities
 	} ($self->{table}->columns)[ 0 .. $columns - 1 ];
 }
 
-# on_other(): a condition for one of the table's other indexes, if it has any.
+# on_other([$method]): a condition for one of the table's other indexes, if it has any.
 sub on_other
 {
-	my ($self) = @_;
-	my $method = pick(@{ $self->{table}{others} }) // return $self->on_key;
+	my ($self, $method) = @_;
+
+	$method //= pick(@{ $self->{table}{others} }) // return $self->on_key;
+
 	my $number = sub {
 		$self->{keys} eq 'outer' ? "p.id * 31 % $_[0]" : $self->pass(int rand $_[0], 'int');
 	};
 	my %conditions = (
 		btree => sub { 'amount ' . pick(qw(= = < >=)) . ' ' . $number->(12) },
-		hash => sub { 'bucket IN (' . join(', ', map { $number->(8) } 0 .. pick(0, 1)) . ')' },
+		hash => sub { 'bucket IN (' . join(', ', map { $number->(8) } 0 .. pick(0, 0, 1)) . ')' },
 		gin => sub { 'tags ' . pick('&&', '@>') . ' ARRAY[' . $number->(5) . ', 13]' },
-		gist => sub { 'span @> ' . $number->(1500) },
-		brin => sub { 'id ' . pick(qw(= < >)) . ' ' . $number->(1500) }
+		gist => sub { one_in(2) ? 'span @> ' . $number->(1500) : 'span << int4range(' . $number->(900) . ', NULL)' },
+		brin => sub { 'id ' . pick(qw(= < >)) . ' ' . $number->(1500) },
+		map {
+			$_ => sub { one_in(6) ? 'spot IS NULL' : 'spot <@ box(point(9, 9), point(' . $number->(60) . ', 30))' }
+		} qw(gist_spot spgist)
 	);
 
+	return "circle($self->{alias}.spot, $self->{alias}.amount) && circle(point(" . $number->(60) . ', 9), 5)'
+	  if $method eq 'gist_circle';
 	return "$self->{alias}." . $conditions{$method}->();
+}
+
+# distance($method): what that index can order by, if anything.  Many rows have the same distance.
+sub distance
+{
+	my ($self, $method) = @_;
+	my $from = 'point(' . ($self->{keys} eq 'outer' ? 'p.id' : $self->pass(int rand 70, 'int')) . ', 20)';
+
+	return "circle(t.spot, t.amount) <-> $from" if $method eq 'gist_circle';
+	return $method =~ /gist_spot|spgist/ ? "t.spot <-> $from" : undef;
 }
 
 # combined(): conditions on several indexes, for BitmapAnd and BitmapOr.

@@ -19,12 +19,52 @@ my @spreads = (
 	'g * g / 500'
 );
 
-# Further indexes, for bitmap scans.
+# The values of the column "story" that are not short.  It also has NULLs.
+our %stories = (
+	'with a long header' => q{repeat('x', 200)},
+	'compressed' => q{repeat('long', 600)},
+	'out of line' => q{noise()});
+
+# The columns that come before the keys, as [name, type, value in row g].  Those of a variable
+# width, and those with NULLs, move the columns after them.
+my @plain_columns = (
+	[ id => int => 'g' ],
+	[ flag => bool => 'nullif(g % 5, 0) > 2' ],
+	[ doomed => int8 => 'g' ],
+	[ amount => int => 'g % 10' ],
+	[ sparse => int => 'CASE WHEN g % 3 > 0 THEN g % 8 END' ],
+	[ note => text => q{'note ' || g} ],
+	[ bucket => int => 'g % 7' ],
+	[
+		story => text => 'CASE g % 47 WHEN 0 THEN NULL '
+		  . join('', map { "WHEN $_ THEN " . $stories{ (sort keys %stories)[ $_ - 1 ] } . ' ' } 1 .. 3)
+		  . q{ELSE 'story ' || g % 9 END}
+	],
+	[ wide => int8 => 'g % 9 + (g % 4 / 3)::int8 * 4294967296' ],
+	[ ratio => float8 => q{('{NaN, 0, -0, 0.5, 2, infinity, NULL}'::float8[])[1 + g % 7]} ],
+	[ tags => 'int[]' => 'ARRAY[g % 5, 10 + g % 11]' ],
+	[ span => int4range => 'int4range(g, g + g % 30)' ],
+	[ spot => point => 'CASE WHEN g % 50 > 0 THEN point(g % 61, g % 37) END' ]);
+
+# Columns to add later, as [type, default, the value that some rows are then given].
+my @late_columns = (
+	[ text => q{'added later'}, q{'story 3'} ],
+	[ int => 7, 'NULL' ],
+	[ int8 => 'NULL', 3 ],
+	[ bool => 'true', 'false' ],
+	[ float8 => q{'NaN'}, 2 ]);
+
+my @policies = ('amount <> 3', 'flag', q{note LIKE '%1%' AND sparse IS NOT NULL}, 'id % 10 > 0');
+
+# Further indexes.
 my %others = (
 	btree => 'btree (amount)',
 	hash => 'hash (bucket)',
 	gin => 'gin (tags)',
 	gist => 'gist (span)',
+	gist_spot => 'gist (spot)',
+	gist_circle => 'gist (circle(spot, amount))',
+	spgist => 'spgist (spot)',
 	brin => 'brin (id) WITH (pages_per_range = 2)'
 );
 
@@ -56,7 +96,7 @@ sub random_column
 		spread => pick(@spreads),
 		nulls => pick(0, 0, 1, 1, 2),
 		edges => !one_in(3),
-		expression => one_in(8),
+		expression => one_in(8) && !$kind->{drifts},
 		descending => one_in(3),
 		nulls_first => one_in(3)
 	};
@@ -73,14 +113,32 @@ sub indexed
 
 sub columns { return @{ $_[0]{columns} }; }
 
+# plain_columns(): the {name} and {type} of each column that RandomFilter has values for.
+sub plain_columns
+{
+	my ($self) = @_;
+
+	return @{
+		$self->{plain_columns} //= JSON::PP->new->decode(
+			$self->{session}->sql(
+				q{SELECT jsonb_agg(_) FROM (SELECT attname AS name, replace(typname, 'int4', 'int') AS type
+					FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+					WHERE attrelid = 't'::regclass AND attname !~ '^(k[0-9]|padding)'
+						AND typname IN ('int4', 'int8', 'float8', 'bool', 'text') ORDER BY attnum) _}))
+	};
+}
+
 sub insert_rows
 {
 	my ($self, $count) = @_;
-	my $keys = join ', ', map { key_of($_) } $self->columns;
+	my @values = (
+		(map { [ $_->[0], $_->[2] ] } grep { $_->[0] ne 'doomed' || !$self->{filled} } @plain_columns),
+		[ padding => "repeat('-', $self->{padding})" ],
+		map { [ $_->{name}, key_of($_) ] } $self->columns);
 	my $g = 1 + int rand 200;
 
-	return "INSERT INTO t SELECT g, g % 10, 'note ' || g, g % 7, ARRAY[g % 5, 10 + g % 11],
-		int4range(g, g + g % 30), repeat('-', $self->{padding}), $keys
+	return "INSERT INTO t (@{[ join ', ', map { $_->[0] } @values ]})
+		SELECT @{[ join ', ', map { $_->[1] } @values ]}
 		FROM generate_series($g, $g + $count - 1) g ORDER BY "
 	  . pick('g', 'g', 'hashint4(g)') . ' ON CONFLICT DO NOTHING';
 }
@@ -144,11 +202,15 @@ sub read_probes
 	return;
 }
 
-# new($session, $kind, $kinds[, $rows]): the first column is of $kind, and the others of any.
+# new($session, $kind, $kinds, %options): the first column is of $kind, and the others of any
+# that is sound.  Options: the number of {rows}, and the {persistence}, which is UNLOGGED, TEMP,
+# or "new" to create the table in a transaction that is left open.
 sub new
 {
-	my ($class, $session, $kind, $kinds, $rows) = @_;
+	my ($class, $session, $kind, $kinds, %options) = @_;
 	my @integers = grep { $_->{type} =~ /^int\d$/ } @$kinds;
+	my @sound = grep { !$_->{unsound} } @$kinds;
+	my ($rows, $persistence) = ($options{rows}, $options{persistence} // '');
 
 	# Padded rows take a page each, and their index has three levels or more.
 	my $padded = !$rows && one_in(8);
@@ -157,33 +219,37 @@ sub new
 		history => [],
 		columns => [
 			random_column(0, $kind),
-			map { random_column($_, pick(one_in(2) ? @integers : @$kinds)) } 1 .. pick(0, 0, 1, 1, 2, 3)
+			map { random_column($_, pick(one_in(2) ? @integers : @sound)) } 1 .. pick(0, 0, 1, 1, 2, 3)
 		],
 		padding => $padded ? 400 : 0,
 		rows => $rows // ($padded ? 1300 : one_in(15) ? pick(0, 3) : pick(150, 1500, 3000)),
+		persistence => $persistence,
+		has_icu => scalar(grep { ($_->{collation} // '') eq 'caseless' } @$kinds),
 		partial => one_in(6),
 		others => [ grep { one_in(3) } sort keys %others ]
 	}, $class;
 
 	# PostgreSQL 18 fails an assertion of its own on a row that starts with NULL for a DESC column.
-	$self->{server_is_strict} = 't' eq $session->sql(
-		q{SELECT current_setting('debug_assertions')::bool
-			AND current_setting('server_version_num')::int >= 180000}
-	);
+	$self->{server_is_strict} = $session->asserts_index_order;
 
 	my $keys = join ', ', map { "$_->{name} $_->{kind}{column}" } $self->columns;
 	my @fill = ($self->create_index, $self->insert_rows($self->{rows}));
 
 	$self->run(
 		'DROP TABLE IF EXISTS t, p',
-		"CREATE TABLE t (id int, amount int, note text, bucket int, tags int[], span int4range,
-			padding text, $keys) WITH (fillfactor = @{[ $padded ? 10 : pick(50, 100) ]})",
+		$persistence eq 'new' ? 'BEGIN' : (),
+		"CREATE @{[ $persistence =~ s/new//r ]} TABLE t (@{[ join ', ', map { join ' ', @$_[ 0, 1 ] } @plain_columns ]},
+			padding text, $keys)
+			WITH (parallel_workers = 2, fillfactor = @{[ $padded ? 10 : pick(50, 100, 100) ]})",
 		$fill[0] =~ /UNIQUE/ ? (@fill, 'REINDEX INDEX t_key') : $padded || one_in(2) ? reverse @fill : @fill,
 		(map { "CREATE INDEX t_$_ ON t USING $others{$_}" } @{ $self->{others} }),
 		$self->create_probes,
-		'ANALYZE p',
-		pick('VACUUM t', 'VACUUM ANALYZE t', 'VACUUM ANALYZE t', 'ANALYZE t')
+		'ANALYZE p; GRANT SELECT ON t, p TO clerk; ALTER TABLE t ENABLE ROW LEVEL SECURITY',
+		'CREATE POLICY visible ON t USING (' . pick(@policies) . ')',
+		one_in(2) ? 'ALTER TABLE t DROP doomed' : (),
+		$persistence eq 'new' ? 'ANALYZE t' : pick('VACUUM t', 'VACUUM ANALYZE t', 'VACUUM ANALYZE t', 'ANALYZE t')
 	);
+	$self->{filled} = 1;
 	$self->read_probes;
 	return $self;
 }
@@ -194,6 +260,7 @@ sub run
 	my ($self, @statements) = @_;
 
 	push @{ $self->{history} }, @statements;
+	delete $self->{plain_columns};
 	return $self->{session}->sql(join ";\n", @statements);
 }
 
@@ -203,7 +270,34 @@ sub history
 	return join '', map { s/\s*\n\s*/ /gr . ";\n" } @{ $_[0]{history} };
 }
 
-# change(): a statement that leaves dead rows, HOT chains, split pages or empty ones.
+# drift($away): if the first column is of a kind that drifts, gives it and its index the other
+# collation, or its own again.  Nothing may be written in between.
+sub drift
+{
+	my ($self, $away) = @_;
+	my $kind = ($self->columns)[0]{kind};
+	my $collation = qq{'"@{[ $kind->{ $away ? 'drifts' : 'collation' } // '' ]}"'::regcollation};
+
+	return unless $kind->{drifts};
+	return $self->run(
+		"UPDATE pg_index SET indcollation = array_to_string(${collation}::oid || (indcollation::oid[])[1:], ' ')::oidvector
+			WHERE indexrelid = 't_key'::regclass",
+		"UPDATE pg_attribute SET attcollation = $collation
+			WHERE attrelid IN ('t'::regclass, 't_key'::regclass) AND attname = 'k0'");
+}
+
+# The rows that are there get the first default, and later ones the second.
+sub add_column
+{
+	my ($self) = @_;
+	my $name = 'added' . ++$self->{added};
+	my ($type, $default, $other) = @{ pick(@late_columns) };
+
+	return "ALTER TABLE t ADD $name $type DEFAULT $default; ALTER TABLE t ALTER $name SET DEFAULT $other;
+		UPDATE t SET $name = DEFAULT WHERE id % 29 = 0";
+}
+
+# change(): a statement that leaves dead rows, HOT chains, split pages, empty ones or short rows.
 sub change
 {
 	my ($self) = @_;
@@ -217,7 +311,7 @@ sub change
 		join(';', (q{UPDATE t SET note = note || '+' WHERE id % 8 = 0}) x 3),
 		"UPDATE t SET $moved = NULL WHERE id % 23 = 0",
 		'UPDATE t SET amount = amount + 10, bucket = 6 - bucket WHERE id % 9 = 0',
-		'ALTER TABLE t ADD added' . ++$self->{added} . q{ text DEFAULT 'added later'}
+		map { $self->add_column } 1 .. 2
 	);
 }
 
@@ -226,6 +320,8 @@ sub age
 {
 	my ($self) = @_;
 
+	return $self->run('SAVEPOINT s', $self->change, one_in(3) ? 'ROLLBACK TO s' : 'RELEASE s')
+	  if $self->{persistence} eq 'new';
 	return $self->run(
 		'BEGIN',
 		$self->change,
@@ -242,6 +338,7 @@ sub age
 # heat(): a statement that gives copies to all of the pages, to some, or to none.
 sub heat
 {
+	return 'SELECT' if $_[0]{persistence};
 	return 'SELECT '
 	  . pick(
 		q{buffers.prewarm('t'), buffers.prewarm('t_key')},

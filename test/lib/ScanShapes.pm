@@ -17,12 +17,13 @@ sub only_plan
 	$wanted{nestloop} = 1 unless $wanted{mergejoin};
 	return join '; ',
 	  map { "SET enable_$_ = " . ($wanted{$_} ? 'on' : 'off') }
-	  qw(indexscan indexonlyscan bitmapscan nestloop mergejoin sort);
+	  qw(seqscan indexscan indexonlyscan bitmapscan nestloop mergejoin sort);
 }
 
 # scan_shapes($low, $high): each shape returns k for the rows with keys from $low to $high, which
 # are integers.  It has a {name}, the {setup} that gets its {plan}, and its {sql}.  Its {order}
-# is 1 or -1 by key, or 0 for the table's.
+# is 1 or -1 by key, or 0 for the table's.  {own_scan} says that the index's own scan gives its
+# entries, and not our cursor, so that it reads no copy of the index.
 sub scan_shapes
 {
 	my ($low, $high) = @_;
@@ -42,7 +43,8 @@ sub scan_shapes
 					setup => only_plan(lc $scan =~ s/ //gr),
 					sql => "SELECT k FROM t WHERE $conditions{$keys} ORDER BY k" . ($_ && ' DESC'),
 					plan => qr/$scan$_ using t_k/,
-					order => $_ ? -1 : 1
+					order => $_ ? -1 : 1,
+					own_scan => !!$_ && $keys eq 'list'
 				}
 			} '', ' Backward';
 		}
@@ -62,7 +64,8 @@ sub scan_shapes
 		sql => "SELECT k FROM (SELECT generate_series($low, $high) AS g ORDER BY 1) _
 			LEFT JOIN t ON k = g WHERE k IS NOT DISTINCT FROM g ORDER BY g",
 		plan => qr/Merge Left Join(?s:.*)\n  ->  Index Scan using t_k/,
-		order => 1
+		order => 1,
+		own_scan => 1
 	  },
 	  {
 		name => 'the inner side of a nested loop',

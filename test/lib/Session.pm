@@ -9,6 +9,7 @@ use strict;
 use warnings;
 
 use Carp;
+use File::Glob qw(bsd_glob);
 use PostgreSQL::Test::Utils;
 use Time::HiRes qw(sleep time);
 
@@ -104,6 +105,18 @@ sub stop
 	return $self->start($sql)->advance;
 }
 
+# $session->stop_worker($sql, $point): the same, for the statement's one parallel worker.
+sub stop_worker
+{
+	my ($self, @arguments) = @_;
+	my $leader = $self->{pid};
+	local $self->{pid} = '*';
+
+	$self->stop(@arguments);
+	croak 'the statement has no worker' if $self->{stopped} =~ /stopped\.$leader\./;
+	return $self;
+}
+
 # $session->advance: lets it go on, as far as its next point if it has one.
 sub advance
 {
@@ -112,8 +125,10 @@ sub advance
 
 	unlink delete $self->{stopped} if $self->{stopped};
 	return $self unless $point;
-	$self->{stopped} = $self->{node}->data_dir . "/stopped.$self->{pid}.$point";
-	return $self->await("reaching $point", sub { -e $self->{stopped} });
+
+	my $file = $self->{node}->data_dir . "/stopped.$self->{pid}.$point";
+
+	return $self->await("reaching $point", sub { ($self->{stopped}) = grep { -e } bsd_glob($file); $self->{stopped} });
 }
 
 # $session->sleeps([$type]): returns once it waits under that type of event; by default, for

@@ -41,7 +41,7 @@ sub interrupted
 	cache();
 	my $rest = $session->measure('FETCH ALL c; COMMIT');
 	is_deeply(
-		[ $first->{hits} + $rest->{hits} > 0, split /\n/, "$first->{rows}\n$rest->{rows}" ],
+		[ $first->{copy_hits} + $rest->{copy_hits} > 0, split /\n/, "$first->{rows}\n$rest->{rows}" ],
 		[ 1, @expected ], $name);
 	return;
 }
@@ -60,7 +60,7 @@ $session->sql('INSERT INTO t VALUES (1, 1)');
 $session->answers('its first root', 'EXECUTE totals', '1|1');
 $other->sql('INSERT INTO t SELECT g, 1 FROM ' . series(2, 5000));
 my $grown = $session->answers('a root that has split', 'EXECUTE totals', '5000|5000');
-cmp_ok($grown->{hits} + $grown->{misses}, '<=', 4 * 5000, 'is not walked from left to right');
+cmp_ok($grown->{copy_hits} + $grown->{originals}, '<=', 4 * 5000, 'is not walked from left to right');
 
 # Deleting all leaves but the last makes that one the fast root.  Then it goes too.
 $other->sql('DELETE FROM t WHERE k < 4990; VACUUM t');
@@ -116,11 +116,11 @@ cmp_ok(
 
 create_table('SELECT 1, g FROM ' . series(1, 300));
 $other->sql('DELETE FROM t WHERE v > 5');
-interrupted(
-	'an index-only scan skips rows that VACUUM removes behind its back',
-	'SELECT k FROM t WHERE k = 1',
-	'VACUUM t', (1) x 5
-);
+$session->sql('BEGIN; DECLARE c NO SCROLL CURSOR FOR SELECT k FROM t WHERE k = 1; FETCH c');
+$other->start('VACUUM t')->sleeps('BufferPin');
+$session->answers_without_copies('VACUUM waits for the leaf of an index-only scan, which skips the dead rows',
+	'FETCH ALL c; COMMIT', join "\n", (1) x 4);
+$other->finish;
 
 create_table('SELECT 1, g FROM ' . series(1, 100));
 $other->sql('DELETE FROM t WHERE v > 5');
@@ -157,7 +157,7 @@ is(
 $session->warm(total(1, 20));
 $session->served('redirects',
 	'SELECT t.ctid, t.xmin, v FROM ' . series(1, 20) . ' JOIN t ON k = g');
-is($session->measure(total(1, 20))->{misses}, 0, 'which are followed on the copy');
+is($session->measure(total(1, 20))->{originals}, 0, 'which are followed on the copy');
 
 create_table('VALUES (1, 10)');
 $session->sql(
@@ -167,21 +167,22 @@ is($session->sql(q{SELECT t_ctid FROM heap_page_items(get_raw_page('t', 0))}),
 $session->warm(total(1, 2));
 $session->served('a row with a stale link', 'SELECT ctid, v FROM t WHERE k = 1',
 	rows => '(0,1)|10');
-is($session->measure(total(1, 2))->{misses}, 0, 'which is read from the copy');
+is($session->measure(total(1, 2))->{originals}, 0, 'which is read from the copy');
 
 # Dead entries
 
 for my $columns ('v', 'k')
 {
 	my $lookup = "SELECT count($columns) FROM t WHERE k = 1";
+	my $copies = $columns eq 'v' ? 1 : 0;    # an index-only scan pins its leaf
 
 	create_table('SELECT g % 2, g FROM ' . series(1, 100));
 	$other->sql('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
 	$session->sql('DELETE FROM t WHERE k + 0 = 1 AND v > 20');
-	$session->answers("a scan for $columns passes deleted rows", $lookup, '10');
+	$session->answers_with($copies, "a scan for $columns passes deleted rows", $lookup, '10');
 	is(dead_entries(), 0, 'and kills none that a snapshot can see');
 	$other->sql('COMMIT; SELECT txid_current()');
-	$session->answers('it passes them again', $lookup, '10');
+	$session->answers_with($copies, 'it passes them again', $lookup, '10');
 	is(dead_entries(), 40, 'and now kills them');
 	like($session->observe('on', $lookup, script => 1)->{counts},
 		qr/^t_k\|1\|10\|/m, 'so the next scan does not read them');
@@ -202,7 +203,6 @@ $session->sql('REINDEX INDEX t_k; DELETE FROM t WHERE k + 0 = 0 OR v <> 51');
 cache();
 $session->answers('posting lists with dead rows', total(0, 1), '1|51');
 is(dead_entries(), 1, 'are killed only if all their rows are dead');
-$session->warm(total(0, 1));
 $session->served('after that', total(0, 1), rows => '1|51');
 
 create_table('SELECT 5, g FROM ' . series(1, 40));
@@ -244,7 +244,7 @@ SKIP:
 		CREATE TABLE word AS SELECT unnest('{a,B,b,c}'::text[]) COLLATE caseless AS k;
 		CREATE INDEX ON word (k)});
 	$session->served("the index's collation says what is equal",
-		q{SELECT k FROM word WHERE k = 'b'}, rows => "B\nb");
+		q{SELECT k FROM word WHERE k = 'b'}, rows => "B\nb", no_copies => 1);
 }
 
 is($session->pinned, 0, 'no frame stays pinned');

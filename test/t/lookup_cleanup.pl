@@ -57,7 +57,7 @@ sub after_scan
 		rows => $moved->{rows},
 		killed => $session->sql('SELECT killed()'),
 		pruned => $session->sql('SELECT pruned()'),
-		from_copies => $moved->{hits} > 0
+		served => $moved->{lookups} > 0 && ($shape->{own_scan} || $moved->{copy_hits} > 0)
 	};
 }
 
@@ -71,7 +71,7 @@ for my $shape (scan_shapes(100, 900))
 
 		die "the stock scan prunes nothing: $shape->{name}" if $stock->{pruned} =~ /^0 /;
 		die "the stock scan kills nothing: $shape->{name}" if $stock->{killed} =~ /^0 / && $shape->{order};
-		is_deeply($served, { %$stock, from_copies => 1 }, "$shape->{name}$limit, deduplication $deduplicate");
+		is_deeply($served, { %$stock, served => 1 }, "$shape->{name}$limit, deduplication $deduplicate");
 	}
 	is($session->sql(q{SELECT bt_index_check('t_k', true)}), '', 'amcheck agrees');
 }
@@ -79,7 +79,7 @@ for my $shape (scan_shapes(100, 900))
 $other->sql('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
 create_table('off');
 is_deeply(
-	[ @{ after_scan('on', $_, $_->{sql}) }{qw(killed pruned from_copies)} ],
+	[ @{ after_scan('on', $_, $_->{sql}) }{qw(killed pruned served)} ],
 	[ '0 0', '0 0', 1 ],
 	"$_->{name} removes nothing that a snapshot could see"
 ) for scan_shapes(100, 900);

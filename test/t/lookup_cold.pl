@@ -58,19 +58,20 @@ for my $order (sort keys %keys)
 	for my $how (sort keys %queries)
 	{
 		$session->sql('SELECT buffers.drop_all()');
-		$session->warm(join_into('hot'));
-		cached('hot') == 1 or die 'the hot table did not get in';
+		$session->prewarm('hot', 'hot_pkey');
+		$session->sql(join_into('hot'));
 		$session->answers("$order cold keys, $how", $queries{$how}, $cold_rows);
 		cmp_ok(cached('hot'), '>=', 0.9, 'leave the hot pages in the pool');
 	}
 }
 
+$session->prewarm('cold_pkey');
 is($session->sql('SELECT frames - used FROM buffers.summary'), 0, 'the pool is full');
 
 # Pages that share an admission counter are parted by chance, so the time this takes varies.
-for (1 .. 25)
+for (1 .. 100)
 {
-	$session->warm(join_into('next_hot'));
+	$session->sql(join ';', (join_into('next_hot')) x 20);
 	last if cached('next_hot') >= 0.9;
 }
 cmp_ok(cached('next_hot'), '>=', 0.9, 'pages that turn hot get in');

@@ -27,6 +27,7 @@ $primary->safe_psql(
 	CREATE EXTENSION amcheck;
 	CREATE EXTENSION pg_walinspect;
 	CREATE SEQUENCE edition;
+	CREATE TABLE ballast WITH (fillfactor = 10) AS SELECT repeat('-', 500) FROM generate_series(0, 139);
 	CREATE TABLE entry (account int, edition int8, n int, amount int, memo text, touched int)
 		WITH (vacuum_truncate = off, vacuum_index_cleanup = on, fillfactor = 80);
 	CREATE INDEX entry_key ON entry (account, edition, n, memo) INCLUDE (amount);
@@ -81,15 +82,25 @@ $primary->safe_psql(
 $primary->safe_psql('postgres', q{SELECT pg_create_physical_replication_slot('keep_wal', true)});
 my $standby = start_standby($primary, 'standby');
 
+my $parallel = join '; ', 'SET max_parallel_workers_per_gather = 2', 'SET cpu_tuple_cost = 10',
+  map { "SET $_ = 0" } qw(parallel_setup_cost parallel_tuple_cost min_parallel_table_scan_size min_parallel_index_scan_size);
 my @scans = qw(indexscan indexonlyscan bitmapscan);
+my @rare_scans = ('seqscan', map { "parallel_$_" } @scans, 'seqscan');
 my %scripts = (
 	audit => 'SELECT audit(:a);',
-	(map { ($_ => 'BEGIN; ' . only_plan($_) =~ s/SET/SET LOCAL/gr . '; SELECT audit_range(:a); COMMIT;') } @scans),
+	(
+		map {
+			my $setup = only_plan(s/parallel_//r) . (/parallel/ ? "; $parallel" : '');
+
+			($_ => 'BEGIN; ' . $setup =~ s/SET/SET LOCAL/gr . '; SELECT audit_range(:a); COMMIT;')
+		} @scans, @rare_scans
+	),
+	serializable => 'BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT audit(:a), audit_range(:a); COMMIT;',
 	rewrite => 'SELECT rewrite(:a);',
 	abort => 'BEGIN; SELECT rewrite(:a); ROLLBACK;',
 	touch => 'BEGIN; SELECT pg_advisory_xact_lock(:a);
 		UPDATE entry SET touched = touched + 1 WHERE account = :a; COMMIT;',
-	crowd => q{SELECT count(buffers.read('entry', block)) FROM generate_series(0, 99) block;},
+	crowd => q{SELECT count(buffers.read('ballast', block)) FROM generate_series(0, 139) block;},
 	vacuum => 'VACUUM (SKIP_LOCKED) entry;'
 );
 my $folder = PostgreSQL::Test::Utils::tempdir;
@@ -113,14 +124,17 @@ sub start_clients
 	return $run;
 }
 
-for my $run (start_clients($primary, 4, qw(audit@7 rewrite@4 abort@1 touch@2 vacuum@1 crowd@1), @scans),
-	start_clients($standby, 2, qw(audit@3 crowd@1), @scans))
+my @reads = ((map { "$_\@10" } @scans, 'crowd'), @rare_scans);
+
+for my $run (
+	start_clients($primary, 4, qw(audit@70 rewrite@40 abort@10 touch@20 vacuum@10 serializable@10), @reads),
+	start_clients($standby, 2, 'audit@30', @reads))
 {
 	my $node = $run->{node};
 
 	ok($run->{process}->finish, 'every account balances on the ' . $node->name)
 	  or diag $run->{output};
-	cmp_ok(stat_of($node, $_), '>', 0, "with $_") for qw(lookups hits misses refreshes evictions);
+	cmp_ok(stat_of($node, $_), '>', 0, "with $_") for qw(lookups copy_hits located_hits misses evictions);
 	ok($node->poll_query_until('postgres', 'SELECT pinned = 0 FROM buffers.summary'),
 		'no pin is left');
 	pool_is_sound($node);

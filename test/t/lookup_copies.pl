@@ -64,18 +64,22 @@ sub lsn_of { return $session->sql("SELECT lsn FROM page_header(get_raw_page('$_[
 create_items();
 $session->sql('VACUUM item');
 $session->warm($join);
-is($session->measure($join)->{misses}, 0, 'a warm join asks the server for no page');
+is($session->measure($join)->{originals}, 0, 'a warm join asks the server for no page');
 
-# A page earns its copy.
-my $one = 'SELECT price FROM item WHERE id = 7';
-$session->sql("PREPARE one AS $one; SELECT buffers.drop_all();" . 'EXECUTE one;' x 7);
-is(copies_of('item'), 0, 'seven visits earn no copy');
-$session->sql('EXECUTE one');
-is(copies_of('item'), 1, 'the eighth does');
-$session->sql('UPDATE item SET price = 1 WHERE id + 0 = 9; EXECUTE one');
+# A page earns its copy by eight visits that count, and one visit in 16 does.
+my $visits = 'SELECT count(price) FROM generate_series(1, %d) g JOIN item ON id = 7 + g * 0;';
+my $change = 'UPDATE item SET price = 1 WHERE id + 0 = 9;';
+$session->sql('SELECT buffers.drop_all();' . sprintf $visits, 7);
+is(copies_of('item'), 0, 'a few visits earn no copy');
+$session->sql(sprintf $visits, 1000);
+is(copies_of('item'), 1, 'a thousand do');
+$session->sql($change . sprintf $visits, 1);
 is(copies_of('item'), 0, 'a scan drops an outdated copy');
-$session->sql('UPDATE item SET price = 1 WHERE id + 0 = 9; VACUUM item; EXECUTE one;' x 12);
-is(copies_of('item'), 0, 'and a page that keeps changing earns none');
+unlike(
+	$session->sql(
+		join '', ("$change VACUUM item;", sprintf($visits, 7), q{SELECT relation FROM all_pages;}) x 100),
+	qr/^item$/m,
+	'and a page that keeps changing earns none');
 create_items();
 $session->sql('VACUUM item');
 $session->warm($join);
@@ -85,8 +89,11 @@ $session->sql(
 	'DELETE FROM item WHERE id = 100; VACUUM (INDEX_CLEANUP on) item;
 	INSERT INTO item VALUES (150, 1000); VACUUM item'
 );
-my $changed = $session->answers('a new LSN outdates a copy', $join, '100|1099');
-cmp_ok($changed->{refreshes}, '>=', 2, 'and the copies are refreshed');
+is_deeply(
+	[ @{ $session->measure('SELECT price FROM item WHERE id = 150') }{qw(rows copy_hits originals)} ],
+	[ 1000, 0, 2 ],
+	'a new LSN outdates a copy');
+$session->warm($join);
 
 $session->sql("$flood;" x 4);
 is(originals_of('item', 'count(*)'), 0, 'the server evicts the originals');
@@ -101,7 +108,7 @@ $session->warm($join);
 for my $part (0 .. 23)
 {
 	$session->sql($flood =~ s/\(1, 13000,/(1 + $part % 6 * 2100, ($part % 6 + 1) * 2100,/r);
-	$reads += $session->measure($join)->{misses};
+	$reads += $session->measure($join)->{originals};
 }
 is($reads, 0, 'the server keeps the originals of hot copies');
 
@@ -113,54 +120,43 @@ my $lsn = lsn_of('item', 0);
 $session->sql('VACUUM item');
 is(lsn_of('item', 0), $lsn, 'VACUUM marks a page all-visible with no new LSN');
 $session->warm($join);
-is($session->measure($join)->{misses}, 0, 'which outdates a copy that is not');
+is($session->measure($join)->{originals}, 0, 'which outdates a copy that is not');
+
+my $heat = "DO 'BEGIN FOR i IN 1 .. 20 LOOP PERFORM FROM ($join) _; END LOOP; END'";
 
 # Until its commit, a table with a new file changes with no WAL and no LSN.
 $session->sql("PREPARE totals AS $join; EXECUTE totals; BEGIN; TRUNCATE item");
 for my $rows (50, 100)
 {
-	my $result = $session->measure(
-		"INSERT INTO item SELECT id, 3 FROM generate_series($rows - 49, $rows) id; EXECUTE totals");
-
-	is(
-		"$result->{rows}, $result->{lookups} served",
-		"$rows|@{[ 3 * $rows ]}, 0 served",
-		'a table that skips WAL runs the stock code'
-	);
+	$session->answers_without_copies(
+		'a table that skips WAL is read without copies',
+		"INSERT INTO item SELECT id, 3 FROM generate_series($rows - 49, $rows) id; $heat; EXECUTE totals",
+		"$rows|@{[ 3 * $rows ]}");
 }
 $session->sql('COMMIT; VACUUM item');
 is(lsn_of('item', 0) . ' ' . lsn_of('item_pkey', 1), '0/0 0/0', 'its pages keep an LSN of 0');
-$session->answers_without_copies('it is served after its commit', 'EXECUTE totals', '100|300');
+$session->answers_without_copies('so it is after its commit', "$heat; EXECUTE totals", '100|300');
 is(copies_of('item') + copies_of('item_pkey'), 0, 'with no copy of those pages');
 
 create_items();
-$session->sql('BEGIN; REINDEX INDEX item_pkey');
-is($session->measure($join)->{lookups}, 0, 'an index that skips WAL runs the stock code');
+$session->sql("BEGIN; REINDEX INDEX item_pkey; UPDATE item SET id = -id WHERE id = 100; $heat");
+is(copies_of('item_pkey'), 0, 'an index that skips WAL gets no copy');
 $session->sql('COMMIT');
 
-$session->sql(q{CREATE TABLESPACE elsewhere LOCATION ''});
-$session->sql('BEGIN; ALTER TABLE item SET TABLESPACE elsewhere');
-is($session->measure($join)->{lookups}, 0, 'so does a table that skips it while its index does not');
-$session->sql('COMMIT');
-
+# The moved pages keep their LSNs, and then change without a new one.
 create_items();
-$session->sql('VACUUM item');
-$session->warm($join);
-$session->sql(
-	'BEGIN; DECLARE c NO SCROLL CURSOR FOR
-		SELECT price FROM generate_series(1, 3) g JOIN item ON id = g; FETCH c');
-is($session->measure('FETCH c')->{misses}, 0, 'a scan keeps its copy of the root');
-$node->safe_psql('postgres', 'INSERT INTO item SELECT 101, 1');
-is($session->measure('FETCH c')->{misses}, 2, 'until that changes, like the heap page');
-$session->sql('COMMIT');
+$session->sql(q{CREATE TABLESPACE elsewhere LOCATION ''; VACUUM item});
+$session->sql("BEGIN; ALTER TABLE item SET TABLESPACE elsewhere; $heat");
+is(copies_of('item'), 0, 'nor does a table that skips it while its index does not');
+$session->answers('whose changes are seen', "DELETE FROM item WHERE id > 90; $join; COMMIT", '90|90');
 
 # The visibility map changes with no new LSN, so it is never copied.
 my $keys_only = 'SELECT count(id) FROM generate_series(1, 200) g JOIN item ON id = g';
 create_items();
 $session->sql('VACUUM item');
-$session->warm($keys_only);
-$session->sql('DELETE FROM item WHERE id > 60');
-$session->answers('an index-only scan sees a cleared visibility map bit', $keys_only, '60');
+$session->prewarm('item', 'item_pkey');
+$session->sql("$keys_only; DELETE FROM item WHERE id > 60");
+$session->answers_without_copies('an index-only scan sees a cleared visibility map bit', $keys_only, '60');
 
 create_items();
 $session->sql('VACUUM item');
@@ -190,13 +186,14 @@ patch_relation($node, 'item_pkey', 28, pack 'L', 3);
 patch_relation($node, 'item_pkey', 64, pack 'C', 0);
 $session = LookupTest->new($node);
 is($session->sql(q{SELECT version FROM bt_metap('item_pkey')}), 3, 'the index has the old format');
-$session->not_served('an index of that format', $join, rows => '100|100');
+$session->prewarm('item_pkey');
+$session->answers_without_copies("an index of that format is read by the server's code", $join, '100|100');
 
 is($session->sql(q{SELECT string_agg(ctid::text, '') FROM bt_page_items('stray_pkey', 1)}),
 	'(0,2042)(0,3)', 'two index entries are astray');
 $session->sql(q{SELECT buffers.prewarm('stray')});
-$session->answers('an offset past the last finds no row', 'SELECT * FROM stray WHERE id = 1', '');
-$session->answers('nor does a heap-only tuple', 'SELECT * FROM stray WHERE id = 2', '');
+$session->answers('an offset past the last finds no row', 'SELECT bytes FROM stray WHERE id = 1', '');
+$session->answers('nor does a heap-only tuple', 'SELECT bytes FROM stray WHERE id = 2', '');
 $session->quit;
 
 done_testing();

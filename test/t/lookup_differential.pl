@@ -79,21 +79,21 @@ sub fill_in
 			join ', ', map { "t.$_->{name}" } $table->columns;
 		},
 		output => sub {
-			pick('t.*', 't', 't.note', 't.ctid, t.tableoid, t.xmin, t.xmax, t.cmin, t.id');
+			pick('t.*', 't', 't.note', 't.ctid, t.tableoid, t.xmin, t.xmax, t.cmin, t.cmax, t.id');
 		}
 	);
 
 	return $template =~ s/<(\w+)>/$parts{$1}->()/ger;
 }
 
-my (%hits_by_shape, $queries, $served);
+my (%scans_by_shape, $copy_hits);
 my @shapes = (sort(keys %reads), sort(keys %writes));
 
 for my $seed (@seeds)
 {
 	srand $seed;
 	my $kind = $kinds[ $seed % @kinds ];
-	my $table = RandomTable->new($session, $kind, \@kinds, pick(150, 900));
+	my $table = RandomTable->new($session, $kind, \@kinds, rows => pick(150, 900));
 	my ($lookups, @faults) = (0);
 
 	# Fewer search keys where each matches many rows.
@@ -108,34 +108,37 @@ for my $seed (@seeds)
 
 		$table->age if $step % 3 == 1;
 		$table->run($table->heat);
+		$table->drift(1) unless $writes{$shape};
 		my $sql = fill_in($table, $reads{$shape} // $writes{$shape}, $probes, $columns);
 		my $result = $session->compare(
 			$sql,
 			writes => exists $writes{$shape},
-			setup => only_plan(pick(qw(indexonlyscan indexonlyscan bitmapscan)))
+			setup => only_plan(pick(qw(indexonlyscan indexonlyscan bitmapscan), $probes <= 30 ? 'seqscan' : ()))
 			  . '; SET enable_memoize = '
 			  . pick(qw(on off))
 		);
 
+		$table->drift(0);
 		push @faults, "$sql\n$result->{difference}" if $result->{difference};
+
+		# The second is a fault of the planner of 18, in estimates for "char".
 		push @faults, "$sql\n$result->{messages}"
-		  if $result->{messages} !~ /\A(ERROR:  22012: division by zero\n?)*\z/;
+		  if grep { !/22012: division by zero|for collation 0/ } split /\n/, $result->{messages};
 		$lookups += $result->{lookups};
-		$hits_by_shape{$shape} += $result->{hits};
-		$queries++;
-		$served++ if $result->{lookups} > 0;
+		$scans_by_shape{$shape} += $result->{lookups};
+		$copy_hits += $result->{copy_hits};
+		push @faults, "$sql\nis not served" if $result->{refused};
 	}
 	push @faults, 'nothing was served' if $lookups == 0;
 	push @faults, 'frames stayed pinned' if $session->pinned;
 	ok(!@faults, "seed $seed: $kind->{name}") or diag join "\n", $table->history, @faults;
 }
 
-cmp_ok($served, '>=', 0.8 * $queries, "lookups served most of the $queries queries");
 SKIP:
 {
-	skip 'too few rounds to meet every shape of query', 1 if @seeds < @kinds;
-	is(join(', ', grep { !$hits_by_shape{$_} } @shapes),
-		'', 'every shape of query read copies');
+	skip 'too few rounds to meet every shape of query', 2 if @seeds < @kinds;
+	is(join(', ', grep { !$scans_by_shape{$_} } @shapes), '', 'every shape of query was served');
+	cmp_ok($copy_hits, '>', 0, 'and copies were read');
 }
 pool_is_sound($node);
 $session->quit;

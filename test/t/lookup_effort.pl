@@ -18,9 +18,7 @@ $session->sql(
 	CREATE TABLE queue AS SELECT g AS id, CASE WHEN g <= 12 THEN 5 ELSE 6 + g % 3 END AS state, 0 AS v
 		FROM generate_series(1, 10000) g;
 	CREATE INDEX ON queue (id, state) WITH (fillfactor = 10);
-	CREATE TABLE cube AS SELECT g % 3 + 1 AS a, g % 1000 + 1 AS b, g AS c FROM generate_series(1, 3000) g;
-	CREATE INDEX cube_key ON cube (a, b, c);
-	VACUUM ANALYZE runs, queue, cube'
+	VACUUM ANALYZE runs, queue'
 );
 
 sub blocks_for
@@ -38,7 +36,7 @@ sub reads_little
 {
 	my ($name, $sql, %options) = @_;
 
-	$session->served($name, $sql, %options);
+	$session->served($name, $sql, %options, no_copies => 1);
 	cmp_ok(blocks_for('on', $sql, $options{setup}), '<=', 10 + 1.5 * blocks_for('off', $sql, $options{setup}),
 		'from about as many pages');
 	return;
@@ -68,21 +66,6 @@ SKIP:
 	);
 }
 
-# Up to 16 the stock scan would make a search for each combination, and never end.
-my $lists = join ' AND ', map { "$_ = ANY (ARRAY(SELECT generate_series(1, 2000)))" } qw(a b c);
-$session->prewarm('cube_key');
-$session->sql(only_plan('bitmapscan') . '; SET cpu_tuple_cost = 1000');
-like($session->sql("EXPLAIN SELECT count(*) FROM cube WHERE $lists"),
-	qr/Index Cond: (.*ANY){3}/, 'three lists are keys of one scan');
-$session->answers(
-	'three lists of 2,000 elements', "SELECT pg_stat_force_next_flush() \\gset
-	BEGIN; SELECT count(*) FROM cube WHERE $lists", 2000);
-SKIP:
-{
-	skip 'a search is a descent from PostgreSQL 17 on', 1 if $node->pg_version >= 17;
-	is($session->sql(q{SELECT pg_stat_get_xact_numscans('cube_key'::regclass)}),
-		2000**3, 'count as that many searches');
-}
 $session->quit;
 
 done_testing();

@@ -17,19 +17,16 @@ $session->sql(
 	INSERT INTO item SELECT id, nullif(id % 20, 0), id / 20, id FROM generate_series(1, 1000) id;
 	CREATE INDEX item_place ON item (shelf, slot);
 	CREATE INDEX item_code ON item USING hash (code);
-	CREATE UNLOGGED TABLE unlogged AS TABLE item;
-	CREATE INDEX ON unlogged (id);
-	CREATE TEMP TABLE temporary AS TABLE item;
-	CREATE INDEX ON temporary (id);
+	CREATE ACCESS METHOD same_heap TYPE TABLE HANDLER heap_tableam_handler;
+	CREATE TABLE renamed USING same_heap AS TABLE item;
 	CREATE TABLE filler WITH (fillfactor = 10) AS SELECT generate_series(1, 4000);
 	CREATE ROLE clerk;
 	GRANT SELECT ON item TO clerk;
-	VACUUM ANALYZE item, unlogged, temporary;
+	VACUUM ANALYZE item, renamed;
 	PREPARE by_id AS SELECT * FROM item WHERE id = 7}
 );
 
 my $join = 'SELECT sum(code) FROM generate_series(1, 1000) g JOIN item ON id = g';
-my $serializable = 'SET TRANSACTION ISOLATION LEVEL SERIALIZABLE';
 
 sub notices
 {
@@ -45,12 +42,12 @@ sub notices
 # The stock code runs, and the user is told so.
 sub refused
 {
-	my ($name, $sql, %options) = @_;
+	my ($name, $reason, $sql, %options) = @_;
 
 	$session->not_served($name, $sql, %options);
 	like(
 		notices($sql, $options{setup}),
-		qr/lookups on index "\w+" are not served: \w/,
+		qr/(lookups on index|sequential scans of table) "\w+" are not served: \Q$reason/,
 		"a reason is given: $name"
 	);
 	return;
@@ -71,47 +68,24 @@ like(
 	'any user can ask whether a query is served'
 );
 
-if ($major >= 18)
-{
-	refused('a skip scan', 'SELECT * FROM item WHERE slot = 3');
-	refused('a skip within a range', 'SELECT * FROM item WHERE shelf > 3 AND slot = 3');
-}
-else
-{
-	$session->served('no leading column', 'SELECT * FROM item WHERE slot = 3');
-	$session->served('a key after a range', 'SELECT * FROM item WHERE shelf > 3 AND slot = 3');
-}
-refused('a hash index', 'SELECT * FROM item WHERE code = 3', plan => qr/item_code/);
-refused('a catalog', q{SELECT relname FROM pg_class WHERE oid = 'item'::regclass});
-refused('an unlogged table', 'SELECT * FROM unlogged WHERE id = 3');
-refused('a temporary table', 'SELECT * FROM temporary WHERE id = 3');
-refused('a list beside a row comparison on its column',
-	'SELECT * FROM item WHERE shelf IN (3, 4) AND (shelf, slot) < (4, 0)',
-	plan => qr/Index Cond: .*ANY.*ROW/);
-my $bitmap = only_plan('bitmapscan');
-refused("a bitmap scan of $_->[0]", $_->[1], setup => $bitmap, plan => qr/Bitmap Heap/)
-  for [ 'a catalog', 'SELECT relname FROM pg_class WHERE oid < 200' ],
-  [ 'an unlogged table', 'SELECT * FROM unlogged WHERE id < 9' ],
-  [ 'a temporary table', 'SELECT * FROM temporary WHERE id < 9' ];
-refused('a bitmap scan under SERIALIZABLE', 'SELECT * FROM item WHERE id < 9',
-	setup => "$serializable; $bitmap", plan => qr/Bitmap Heap/);
+like(notices('SELECT count(*) FROM item', only_plan('seqscan')),
+	qr/\ANOTICE: .*sequential scans of table "item" are served\n?\z/, 'a sequential scan too');
 
-my $parallel = join ';', map { "SET LOCAL $_" } 'max_parallel_workers_per_gather = 1',
-  'parallel_setup_cost = 0', 'parallel_tuple_cost = 0', 'min_parallel_table_scan_size = 0',
-  'min_parallel_index_scan_size = 0', 'cpu_tuple_cost = 10';
-refused(
-	"a parallel-aware $_", 'SELECT count(code) FROM item WHERE shelf = 3',
-	script => 1,
-	rows => '50',
-	setup => only_plan($_) . "; $parallel"
-) for qw(indexscan bitmapscan);
-refused('SERIALIZABLE, with a plan that was served before', 'EXECUTE by_id',
-	setup => $serializable);
-like(
-	$session->compare('EXECUTE by_id', setup => $serializable)->{locks},
-	qr/^page\|item_pkey\|.*SIReadLock/m,
-	'which takes its predicate locks'
-);
+refused("an $_ of a catalog", 'the table is a system catalog', 'SELECT relname FROM pg_class WHERE oid < 200',
+	setup => only_plan($_))
+  for qw(indexscan bitmapscan seqscan);
+$session->served('the heap under another name', 'SELECT * FROM renamed WHERE id = 3', no_copies => 1);
+
+for my $setting (qw(off on))
+{
+	configure($node, 'buffers.enabled' => $setting);
+	$node->reload;
+	1 until $session->sql('SHOW buffers.enabled') eq $setting;
+	next if $setting eq 'on';
+	refused("an $_ with the extension disabled", 'buffers.enabled is off', 'SELECT * FROM item WHERE id < 9',
+		setup => only_plan($_))
+	  for qw(indexscan bitmapscan seqscan);
+}
 $session->served(
 	'REPEATABLE READ',
 	'EXECUTE by_id',
@@ -137,7 +111,7 @@ SKIP:
 	);
 	like(
 		$session->sql(
-			'EXPLAIN (BUFFERS_LOOKUPS, ANALYZE, FORMAT json) SELECT * FROM item WHERE code = 9'),
+			'EXPLAIN (BUFFERS_LOOKUPS, ANALYZE, FORMAT json) SELECT * FROM pg_class WHERE oid = 9'),
 		qr/"Buffers Lookups": "not served: \w/,
 		'and why another is not'
 	);
@@ -146,8 +120,12 @@ SKIP:
 }
 
 my $marked = 'SET buffers.explain_lookups = on; EXPLAIN (COSTS off) %s; RESET buffers.explain_lookups';
-like($session->sql(sprintf $marked, $join), qr/item_pkey \[served\]/, 'a setting marks served scans in plans');
-unlike($session->sql(sprintf $marked, 'SELECT * FROM item WHERE code = 9'), qr/served/, 'and no others');
+like($session->sql(sprintf $marked, $join), qr/Index Scan using item_pkey on item \[served\]$/m,
+	'a setting marks served scans in plans');
+like($session->sql(sprintf $marked, 'SELECT * FROM pg_class WHERE oid = 9'),
+	qr/on pg_class \[not served: the table is a system catalog\]$/m, 'and gives the reason for others');
+unlike($session->sql(sprintf $marked =~ s/COSTS off/FORMAT json/r, $join), qr/served/,
+	'leaves the formats that programs read alone');
 unlike($session->sql("EXPLAIN $join"), qr/served/, 'and is off by default');
 
 my $pinner = LookupTest->new($node);
@@ -166,13 +144,13 @@ for my $columns ('id', 'item.*')
 	my $mixed = $session->served("some keys of a join for $columns",
 		"SELECT g, $columns FROM generate_series(1, 300) g LEFT JOIN item ON id = g * 701 % 1100");
 
-	cmp_ok($mixed->{misses}, '>', 0, "while the others read the server's pages");
+	cmp_ok($mixed->{originals}, '>', 0, "while the others read the server's pages");
 }
 $pinner->quit;
 $node->poll_query_until('postgres', 'SELECT pinned = 0 FROM buffers.summary') or die 'pins remain';
 $session->sql('SELECT buffers.drop_all()');
 $session->warm($join);
-is($session->measure($join)->{misses}, 0, 'once there is room, every page gets a copy');
+is($session->measure($join)->{originals}, 0, 'once there is room, every page gets a copy');
 
 $session->sql('CREATE EXTENSION pg_stat_statements');
 for my $libraries ('buffers,pg_stat_statements,auto_explain',
@@ -209,7 +187,7 @@ SKIP:
 	configure($node, old_snapshot_threshold => '1h');
 	$node->restart;
 	$session = LookupTest->new($node);
-	refused('old_snapshot_threshold', $join);
+	refused('old_snapshot_threshold', 'old_snapshot_threshold is set', $join);
 }
 $session->quit;
 

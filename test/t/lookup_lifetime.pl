@@ -29,7 +29,7 @@ $other->sql(
 );
 
 my $cache = q{SELECT buffers.drop_all(), buffers.prewarm('item'), buffers.prewarm('item_pkey'),
-	buffers.prewarm('item_shelf'), buffers.prewarm('tie')};
+	buffers.prewarm('item_shelf'), buffers.prewarm('tie'), buffers.prewarm('tie_key')};
 my $overwrite = q{SELECT buffers.drop_all(), buffers.prewarm('filler')};
 $other->sql($overwrite);
 is($other->sql('SELECT frames - used FROM buffers.summary'), 0, 'one table can fill the pool');
@@ -42,8 +42,12 @@ sub open_cursor
 	my ($query, $kind) = @_;
 
 	$other->sql($cache);
-	return $session->measure("DECLARE c NO SCROLL CURSOR @{[ $kind // '' ]} FOR $query; FETCH c");
+	$session->sql('SELECT buffers.reset_stats()');
+	return $session->sql("DECLARE c NO SCROLL CURSOR @{[ $kind // '' ]} FOR $query; FETCH c");
 }
+
+# Whether that cursor read a copy.  Its counts arrive when it ends.
+sub read_copies { return $session->sql('SELECT copy_hits > 0 FROM buffers.stats'); }
 
 sub wait_for
 {
@@ -87,14 +91,12 @@ for my $scan (qw(indexscan indexonlyscan bitmapscan))
 			"BEGIN; @{[ only_plan($scan) =~ s/SET/SET LOCAL/gr ]}; SET LOCAL buffers.lookups = off;
 			DECLARE stock CURSOR FOR $query; FETCH 7 stock; SET LOCAL buffers.lookups = on"
 		);
-		my $first = open_cursor($query);
-		my @rows =
-		  ($first->{rows}, map { $other->sql($overwrite); $session->sql('FETCH 2 c') } 1 .. 3);
+		my @rows = (open_cursor($query), map { $other->sql($overwrite); $session->sql('FETCH 2 c') } 1 .. 3);
 
 		$session->sql('COMMIT');
 		is_deeply(
-			[ $first->{hits} > 0, join "\n", @rows ],
-			[ 1, $expected ],
+			[ read_copies(), join "\n", @rows ],
+			[ 't', $expected ],
 			"$name outlives its page's place in the pool, by $scan"
 		);
 	}
@@ -102,7 +104,7 @@ for my $scan (qw(indexscan indexonlyscan bitmapscan))
 is($other->pinned, 0, 'cursors that end with their transaction leave no pin');
 
 $session->sql('SET enable_indexonlyscan = off; BEGIN');
-open_cursor('SELECT name, generate_series(1, 2) FROM item WHERE id = 3');
+open_cursor('SELECT name, g FROM item, generate_series(shelf - 2, 2) g WHERE id = 3');
 cmp_ok($other->pinned, '>', 0, 'a suspended scan pins the copy that its row is on');
 $other->sql(q{UPDATE item SET name = 'Changed' WHERE id = 3; SELECT buffers.prewarm('item')});
 is($session->sql('FETCH c; COMMIT'), 'Item 3|2', 'which a refresh does not rewrite');
@@ -117,8 +119,8 @@ for my $ending ('ROLLBACK TO s', 'RELEASE s', 'SELECT 1 / 0; ROLLBACK TO s')
 
 	$other->sql($overwrite);
 	is_deeply(
-		[ $first->{hits} > 0, $inside, $session->sql('FETCH 2 c; COMMIT') ],
-		[ 1, "$names[49]|4\n$names[50]|3", "$names[50]|4\n$names[51]|3" ],
+		[ $first, $inside, $session->sql('FETCH 2 c; COMMIT'), read_copies() ],
+		[ "$names[0]|3", "$names[49]|4\n$names[50]|3", "$names[50]|4\n$names[51]|3", 't' ],
 		"a cursor read in a savepoint goes on after $ending"
 	);
 }
@@ -138,15 +140,15 @@ open_cursor('SELECT 1 / (id - 13) FROM item WHERE shelf = 3');
 like(($session->attempt('SAVEPOINT s; FETCH c; ROLLBACK TO s'))[1],
 	qr/22012/, 'a cursor fails inside a savepoint');
 $session->sql('DECLARE d NO SCROLL CURSOR FOR
-	SELECT name, generate_series(1, 2) FROM item WHERE shelf = 3; FETCH d; CLOSE c');
+	SELECT name, g FROM item, generate_series(shelf - 2, 2) g WHERE shelf = 3; FETCH d; CLOSE c');
 $other->sql($overwrite);
 is($session->sql('FETCH d; COMMIT'), 'Item 3|2', 'and closing it leaves another alone');
 is($other->pinned, 0, 'neither leaves a pin');
 $session->sql('BEGIN');
 
-cmp_ok(open_cursor("SELECT name $on_shelf", 'WITH HOLD')->{hits},
-	'>', 0, 'a holdable cursor is served');
+open_cursor("SELECT name $on_shelf", 'WITH HOLD');
 $session->sql('COMMIT');
+is(read_copies(), 't', 'a holdable cursor is served');
 is($other->pinned, 0, 'holds no pin after its transaction');
 $other->sql($overwrite);
 is($session->sql('FETCH ALL c; CLOSE c'), join("\n", @names[ 1 .. 99 ]), 'and has all its rows');
@@ -243,7 +245,7 @@ for my $case (
 	);
 
 	is_deeply(
-		[ $moved->{hits} > 0, $rows ],
+		[ $moved->{copy_hits} > 0, $rows ],
 		[ 1, $expected ],
 		"a row is rechecked after SET $change"
 	);
@@ -285,10 +287,10 @@ my $joined = $session->measure(
 		SELECT n FROM generate_series(1, 1000) n LEFT JOIN list ON id = n
 		WHERE cardinality(ids || n) > 0;
 	MOVE 900 c;
-	SELECT count(*) FROM pg_backend_memory_contexts WHERE name = 'expanded array'}
+	SELECT count(*) FROM pg_backend_memory_contexts WHERE name = 'expanded array';
+	COMMIT}
 );
 is("$joined->{lookups} $joined->{rows}", '900 1', "a join frees each row's memory");
-$session->sql('COMMIT');
 
 $session->sql('BEGIN');
 open_cursor("SELECT name $on_shelf");

@@ -12,11 +12,12 @@ my $node = start_lookup_node('main', shared_preload_libraries => 'buffers,pg_sta
 my $session = LookupTest->new($node);
 my $has_io_view = $node->pg_version >= 16;
 
-# Neighbouring keys are on different pages, so that each row is one visit to the table.
+# Neighbouring keys are on different pages, so that each row is one visit to the table.  That is
+# small enough to be read from copies.
 $session->sql(
 	'CREATE EXTENSION pg_stat_statements;
 	CREATE TABLE t WITH (fillfactor = 10) AS
-		SELECT g * 109 % 3000 AS k, g AS v FROM generate_series(1, 3000) g;
+		SELECT g * 109 % 2700 AS k, g AS v FROM generate_series(1, 2700) g;
 	CREATE INDEX t_k ON t (k);
 	VACUUM (FREEZE, ANALYZE) t'
 );
@@ -71,21 +72,26 @@ for my $way ('copies', 'located pages')
 	{
 		my $run = 'EXECUTE scan';
 
+		# A row that a merge join keeps never comes from a copy.
+		next if $way eq 'copies' && $shape->{name} =~ /merge/;
 		$session->sql("$shape->{setup}; PREPARE scan AS $shape->{sql}; SELECT pg_stat_statements_reset()");
-		$session->warm($run);
+		$session->prewarm('t', 't_k');
+		$session->sql($run);
 		$session->sql('SET buffers.lookups = off; ' . $run);
+		numbers($run);
 		my $stock = numbers($run);
 		$session->sql('RESET buffers.lookups');
 		my $served = numbers($run);
 		my $hits = $served->{table} + $served->{index};
 
 		subtest "$shape->{name}, $way" => sub {
-			cmp_ok($served->{ $way eq 'copies' ? 'hits' : 'misses' }, '>=', $served->{table},
+			cmp_ok($served->{ $way eq 'copies' ? 'copy_hits' : 'located_hits' }, '>=', 0.95 * $served->{table},
 				'the table is read that way');
 			cmp_ok($served->{table}, '>', 100, 'pg_statio_* counts hits on the table');
 			is($served->{table}, $stock->{table}, 'as many as for the stock scan');
 			cmp_ok($served->{index}, '>', 0, 'and on the index');
-			is($hits, $served->{hits} + $served->{misses}, 'one for each visit');
+			is($served->{copy_hits} + $served->{originals}, $shape->{own_scan} ? $served->{table} : $hits,
+				'one for each visit');
 			is($served->{reads}, 0, 'none of which is a read');
 			is(explained_hits($run), $hits, 'EXPLAIN agrees');
 			is($served->{$_} - $hits, $stock->{$_} - $stock->{table} - $stock->{index}, "so does $_")

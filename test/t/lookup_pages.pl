@@ -31,22 +31,18 @@ $session->sql(
 	ANALYZE t, dense}
 );
 
-sub cached_pages
-{
-	return $session->sql(
-		q{SELECT count(*) FROM pg_buffercache
-		WHERE relfilenode = pg_relation_filenode('t') AND relforknumber = 0}
-	);
-}
-
 sub evict
 {
+	my $relation = $_[0] // 't';
+
 	for (1 .. 20)
 	{
 		$session->sql(q{SELECT pg_prewarm('filler') FROM generate_series(1, 2)});
-		return if cached_pages() == 0;
+		return unless $session->sql(
+			"SELECT count(*) FROM pg_buffercache
+			WHERE relfilenode = pg_relation_filenode('$relation') AND relforknumber = 0");
 	}
-	die 'the table stays in shared_buffers';
+	die "$relation stays in shared_buffers";
 }
 
 # How many pages a query advises, starting with none of the table in shared_buffers.
@@ -55,6 +51,7 @@ sub advice_for
 	my ($sql, $rows) = @_;
 
 	evict();
+	$session->sql(q{SELECT pg_prewarm('t_k')});
 	return advice_now($sql, $rows);
 }
 
@@ -101,29 +98,33 @@ is($dense->{rows}, 2260, 'a scan reads ten full pages');
 cmp_ok($dense->{located_hits} + $dense->{misses} + $dense->{copy_hits},
 	'<=', 30, 'whose rows share their visits');
 
-# In a large table, a batch earns copies only of the pages that its backend keeps coming back to.
+# Rows that are prefetched, as in all but the first blocks of a table, are not read from copies.
 
 $session->sql(
 	q{CREATE TABLE large WITH (fillfactor = 10) AS
-		SELECT g AS k, repeat('-', 500) AS v FROM generate_series(0, 2099) g;
+		SELECT g AS k, repeat('-', 500) AS v FROM generate_series(0, 299) g;
 	CREATE INDEX large_k ON large (k);
 	VACUUM ANALYZE large}
 );
-for ([ 511, 0 ], [ 49, 50 ])
+for ([ 'k BETWEEN 200 AND 219', 0 ], [ 'k BETWEEN 20 AND 39', 20 ], [ 'k = 200', 1 ])
 {
-	my ($last, $copies) = @$_;
+	my ($keys, $copies) = @$_;
 
+	my $count = q{SELECT count(*) FROM all_pages WHERE relation = 'large'::regclass};
+	my $scans = "DO 'BEGIN FOR i IN 1 .. 2000 LOOP PERFORM count(v) FROM large WHERE $keys; END LOOP; END'";
+
+	# Pages that share an admission counter take longer.
 	$session->sql('SELECT buffers.drop_all()');
-	$session->sql("SELECT count(v) FROM large WHERE k <= $last;" x 12);
-	is($session->sql(q{SELECT count(*) FROM all_pages WHERE relation = 'large'::regclass AND block < 500}),
-		$copies, "scans of blocks 0 to $last leave $copies copies");
+	$session->sql("$scans; $count") >= $copies and last for 1 .. 20;
+	is($session->sql($count), $copies, "many scans for $keys leave $copies copies");
 }
 
 # Read-ahead
 
 $session->sql('SET buffers.test_slow_reads = on');
-for my $shape (grep { $_->{name} =~ /^(Index|Bitmap Heap) Scan/ } scan_shapes(300, 499))
+for my $shape (grep { $_->{name} =~ /^(Index|Bitmap Heap) Scan/ && !$_->{own_scan} } scan_shapes(300, 499))
 {
+	next if !$shape->{order} && $node->pg_version >= 18;    # the server's read stream does it
 	my $rows = $session->sql(
 		"$shape->{setup}; SET buffers.lookups = off; $shape->{sql}; RESET buffers.lookups");
 
@@ -135,11 +136,11 @@ $session->sql(only_plan('indexscan'));
 $range = 'SELECT count(v) FROM t WHERE k BETWEEN 300 AND 499';
 is(advice_for('SELECT k FROM t WHERE k >= 300 ORDER BY k LIMIT 1', 300), 0, 'LIMIT 1 reads nothing ahead');
 
-# By the last of 20 rows, it has advised those that follow the three slow reads, and some more.
+# By the last of 20 rows, it has advised the 17 that follow its first three reads, and some more.
 sub is_ahead_by
 {
 	my ($most, $name) = @_;
-	my $ahead = advice_for('SELECT count(v) FROM (SELECT v FROM t WHERE k >= 300 ORDER BY k LIMIT 20) _', 20) - 16;
+	my $ahead = advice_for('SELECT count(v) FROM (SELECT v FROM t WHERE k >= 300 ORDER BY k LIMIT 20) _', 20) - 17;
 
 	return ok($ahead >= $most / 2 - 1 && $ahead <= $most, $name) || diag "it is $ahead pages ahead";
 }
@@ -158,6 +159,48 @@ $session->sql('SET effective_io_concurrency = 0');
 is(advice_for($range, 200), 0, 'effective_io_concurrency = 0 turns it off');
 $session->sql('ALTER TABLESPACE elsewhere SET (effective_io_concurrency = 8)');
 cmp_ok(advice_for($range, 200), '>=', 100, "unless the tablespace's setting turns it on");
+
+# This index has 250 leaves, which splits have left in no order.
+$session->sql(
+	q{RESET effective_io_concurrency;
+	CREATE TABLE keys (k int, padding text); CREATE INDEX keys_k ON keys (k) INCLUDE (padding);
+	INSERT INTO keys SELECT g, repeat('-', 400) FROM generate_series(1, 3300) g ORDER BY hashint4(g);
+	VACUUM ANALYZE keys; } . only_plan('indexonlyscan'));
+for my $direction (qw(ASC DESC))
+{
+	my $keys = "SELECT count(k) FROM (SELECT k FROM keys WHERE k > 0 ORDER BY k $direction LIMIT %d) _";
+
+	evict('keys_k');
+	cmp_ok(advice_now(sprintf($keys, 3300), 3300), '>=', 200, "leaves are read ahead, $direction");
+	is(advice_now(sprintf($keys, 3300), 3300), 0, 'but not those in shared_buffers');
+	evict('keys_k');
+	is(advice_now(sprintf($keys, 1), 1), 0, 'nor for one row');
+}
+
+SKIP:
+{
+	skip 'PostgreSQL 18 is the first to count combined reads', 4 if $node->pg_version < 18;
+
+	my $reads = q{SELECT pg_stat_force_next_flush() \gset
+		SELECT sum(reads) FROM pg_stat_get_backend_io(pg_backend_pid())};
+
+	for my $scan (qw(bitmapscan seqscan))
+	{
+		my $sql = 'SELECT count(v) FROM large WHERE k >= 20';
+		my ($stock, $served) = map {
+			$session->sql(only_plan($scan) . "; SET buffers.lookups = $_; $sql");
+			evict('large');
+
+			my $before = $session->sql($reads);
+			my $moved = $session->measure($sql);
+
+			+{ %$moved, calls => $session->sql($reads) - $before };
+		} qw(off on);
+
+		cmp_ok($served->{misses}, '>=', 280, "a served $scan reads a run of pages");
+		cmp_ok($served->{calls}, '<=', $stock->{calls} + 5, "... in as few calls as the stock one, $stock->{calls}");
+	}
+}
 
 pool_is_sound($node);
 $session->quit;

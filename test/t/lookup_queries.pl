@@ -61,7 +61,7 @@ my @reads = (
 	[ 'a toasted value', 'SELECT manual FROM item WHERE id = 507', rows => qr/^\w{3200}$/ ],
 	[ 'two columns', 'SELECT id FROM item WHERE slot = 4 AND shelf = 3' ],
 	[ 'included columns', 'SELECT slot, name FROM item WHERE shelf = 3', plan => qr/Index Only/ ],
-	[ 'an index-only name', q{SELECT name FROM names WHERE name = 'Item 9'}, plan => qr/Only/ ],
+	[ 'an index-only name', q{SELECT name FROM names WHERE name = 'Item 9'}, plan => qr/Only/, no_copies => 1 ],
 	[
 		'a partial index on an expression',
 		q{SELECT id FROM item WHERE lower(name) = 'item 5' AND slot < 9},

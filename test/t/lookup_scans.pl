@@ -55,14 +55,14 @@ my @conditions = (
 );
 
 my @cases = (
-	(map { [ $_->{name}, $_->{sql}, %$_{qw(setup plan)} ] } scan_shapes(100, 900)),
+	(map { [ $_->{name}, $_->{sql}, %$_{qw(setup plan)}, no_copies => $_->{own_scan} ] } scan_shapes(100, 900)),
 	(
 		map {
 			my ($name, $condition, $count) = @$_;
 			my @case = ("SELECT v FROM t WHERE $condition", rows => qr/\A(\d++\n?){$count}\z/);
 
 			[ $name, @case, plan => $from_index, lookups => 1 ],
-			  [ "$name, by bitmap", @case, setup => $bitmap, plan => $from_index, lookups => 2 ]
+			  [ "$name, by bitmap", @case, setup => $bitmap, plan => $from_index, lookups => 1 ]
 		} @conditions
 	),
 	[ 'min and max', 'SELECT min(k), max(k) FROM t', rows => '0|2999', lookups => 2 ],
@@ -78,6 +78,7 @@ my @cases = (
 		'rescans with changing lists and bounds',
 		'SELECT ARRAY(SELECT k FROM t WHERE k = ANY (ARRAY(SELECT generate_series(g, 2 * g - 3)))
 			AND k > g ORDER BY k DESC) FROM generate_series(1, 6) g',
+		no_copies => 1,
 		rows => "{}\n{}\n{}\n{5}\n{7,6}\n{9,8,7}",
 		lookups => 6
 	],
@@ -94,7 +95,7 @@ my @cases = (
 		} [ 'GIN', q{tags @> '{3, 7}'}, qr/t_tags/, 1 ],
 		[ 'GiST', 'span @> 500', qr/t_span/, 1 ],
 		[ 'a hash index', 'v % 100 = 7', qr/t_hash/, 1 ],
-		[ 'two B-trees', q{k < 400 AND name < 'Item 13'}, qr/BitmapAnd/, 3 ],
+		[ 'two B-trees', q{k < 400 AND name < 'Item 13'}, qr/BitmapAnd/, 2 ],
 		[ 'either of a B-tree and GiST', 'k < 9 OR span @> 500', qr/BitmapOr/, 2 ]
 	),
 	[
@@ -113,7 +114,7 @@ my @cases = (
 		'rescans of a bitmap before its end',
 		'SELECT * FROM generate_series(1, 30) g, LATERAL (SELECT v FROM t WHERE shelf = g LIMIT 3) _',
 		setup => $bitmap,
-		lookups => 60
+		lookups => 30
 	],
 	[
 		'both sides of a merge join, with marks across leaves',
@@ -128,7 +129,8 @@ my @cases = (
 			"a scrollable cursor, $_->{name}",
 			"DECLARE c SCROLL CURSOR FOR $_->{sql}; $to_and_fro; CLOSE c",
 			setup => $_->{setup},
-			script => 1
+			script => 1,
+			no_copies => scalar $_->{name} =~ /Only/
 		]
 	} grep { $_->{name} =~ /Scan/ } scan_shapes(100, 900)
 );
@@ -152,7 +154,8 @@ for my $reader ($session, $standby_session)
 		$reader->served(
 			"in a parallel worker, $shape->{name}", $shape->{sql},
 			setup => "$shape->{setup}; SET max_parallel_workers_per_gather = 1; SET $in_worker = on",
-			plan => qr/Workers Launched: 1\n *Single Copy: true/
+			plan => qr/Workers Launched: 1\n *Single Copy: true/,
+			no_copies => $shape->{own_scan}
 		);
 	}
 }

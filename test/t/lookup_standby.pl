@@ -32,7 +32,7 @@ replay(
 );
 $reader->served('on a standby', $join, rows => '100|100');
 $reader->warm($join);
-is($reader->measure($join)->{misses}, 0, 'with rows from copies');
+is($reader->measure($join)->{originals}, 0, 'with rows from copies');
 
 for my $case (
 	[ 'an update', 'UPDATE item SET price = 2', 100, 200 ],
@@ -57,7 +57,7 @@ for my $case (
 	$reader->prewarm(qw(item item_pkey));
 	replay($change);
 	$reader->served("after replay of $name", $join, rows => "$count|$sum");
-	$reader->served('index-only too', $keys_only, rows => $count, plan => qr/Index Only/);
+	$reader->served('index-only too', $keys_only, rows => $count, plan => qr/Index Only/, no_copies => 1);
 	$reader->served("a range too, by $_", "$range ORDER BY id DESC", setup => only_plan($_))
 	  for qw(indexscan bitmapscan);
 }
@@ -74,7 +74,7 @@ patch_relation($primary, 'note', 10, pack 'S', 4);
 $writer = LookupTest->new($primary);
 replay('SELECT FROM note FOR SHARE');
 $reader->warm($notes);
-is($reader->measure($notes)->{misses},
+is($reader->measure($notes)->{originals},
 	0, 'a new snapshot reads the all-visible page from a copy');
 $old->answers('an old snapshot does not trust the flag', "$notes; COMMIT", '1');
 

@@ -69,7 +69,7 @@ my $moved = $reader->counted(
 ok($refills->finish, 'the primary refills the table') or diag $output;
 note "$reads reads of ", scalar keys %files, ' files';
 is("@differences", '', 'under one lock, served scans give the stock order');
-cmp_ok($moved->{$_}, '>', $reads, "with $_") for qw(lookups hits misses);
+cmp_ok($moved->{$_}, '>', $reads, "with $_") for qw(lookups copy_hits originals);
 pool_is_sound($standby);
 $_->quit for $writer, $reader;
 

@@ -1,4 +1,4 @@
-# Lookups, which hold no pin between pages, against splits, page deletion, VACUUM and eviction.
+# Lookups, prefetches and parallel scans against splits, page deletion, VACUUM and eviction.
 use strict;
 use warnings;
 
@@ -7,10 +7,10 @@ use ScanRace;
 use ScanShapes;
 use Test::More;
 
-my ($node, $main) = start_scan_races(shared_buffers => '2MB');
+my ($node, $main) = start_scan_races(shared_buffers => '4MB');
 
 $main->must('CREATE EXTENSION pg_buffercache; CREATE EXTENSION pg_prewarm');
-create_marked($main, 'flood', 400);
+create_marked($main, 'flood', 700);
 
 my $has_deleted_pages = q{SELECT bool_or(type = 'd')
 	FROM generate_series(1, pg_relation_size('t_k') / 8192 - 1) AS block, bt_page_stats('t_k', block)};
@@ -26,7 +26,7 @@ race 'the chosen leaf splits, and the key moves right',
 
 # Keys this long give three levels.
 race 'the chosen inner page splits',
-  rows => q{SELECT lpad((n * 10000)::text, 400, '0'), n FROM generate_series(1, 1000) AS n},
+  rows => q{SELECT lpad((n * 10000)::text, 400, '0') COLLATE "C", n FROM generate_series(1, 1000) AS n},
   query => q{SELECT v FROM t WHERE k = lpad('1500000', 400, '0')},
   point => 'descent-child-chosen',
   change => index_grows_by(q{SELECT lpad(n::text, 400, '0'), 0 FROM generate_series(1, 1000) AS n}),
@@ -35,7 +35,7 @@ race 'the chosen inner page splits',
 
 race 'the root splits between two lookups of one scan',
   rows => 'SELECT n * 10000, n FROM generate_series(1, 10) AS n',
-  query => 'SELECT sum((SELECT v FROM t WHERE k = n * 10000)) FROM generate_series(1, 10) AS n',
+  query => 'SELECT sum(v) FROM generate_series(1, 10) AS n LEFT JOIN t ON k = n * 10000',
   point => 'leaf-read',
   change => index_grows_by('SELECT n, 0 FROM generate_series(1, 2000) AS n'),
   visits => 30,
@@ -69,16 +69,23 @@ race 'the next leaf is deleted', %run,
 
 my %few = (rows => 'SELECT n, n FROM generate_series(1, 10) AS n');
 
-race 'VACUUM removes the row of an index-only match, and marks its page all-visible', %few,
-  dead => 'k = 5',
-  query => 'SELECT count(*) FROM t WHERE k = 5',
-  point => 'leaf-read',
-  change => "$vacuum; $is_all_visible",
-  answer => 0;
+# It would otherwise mark the table's page all-visible, and the scan return the row that has gone.
+subtest 'VACUUM waits for the leaf of an index-only match' => sub {
+	my ($reader, $cleaner) = map { session($node) } 1 .. 2;
+
+	$main->must(
+		"CREATE TABLE t (k, v) AS $few{rows}; CREATE INDEX t_k ON t (k); $vacuum; $prewarm;
+		DELETE FROM t WHERE v = 5");
+	$reader->stop('SELECT count(*) FROM t WHERE k = 5', 'leaf-read');
+	$cleaner->start($vacuum)->sleeps('BufferPin');
+	is($reader->finish, 0, 'the scan finds the row dead');
+	is($cleaner->finish . $main->must("$is_all_visible; DROP TABLE t"), 't', 'and VACUUM goes on');
+};
 
 race 'the leaf changes after an index-only scan has read the map', %few,
   query => 'SELECT k FROM t WHERE k = 5',
   point => 'index-only-map-read',
+  no_copies => 1,
   change => "DELETE FROM t WHERE k = 5; INSERT INTO t VALUES (5, 0); SELECT NOT ($is_all_visible)",
   answer => 5;
 
@@ -96,26 +103,32 @@ race 'a live entry takes the place of one that is about to be marked dead', %few
   change => "$vacuum; SELECT ctid = '(0,6)' FROM bt_page_items('t_k', 1) WHERE itemoffset = 5",
   answer => '';
 
-# Ten pages, over which neighbouring keys are spread.
-my %spread = (rows => 'SELECT n * 227 % 2260, n FROM generate_series(1, 2260) AS n');
+# Enough pages to be prefetched, over which neighbouring keys are spread.
+my $padding = q{repeat('-', 460)};
+my %spread = (rows => "SELECT n * 227 % 2260, n, $padding FROM generate_series(1, 2260) AS n");
 my $evict = q{SELECT count(pg_prewarm('flood')) FROM generate_series(1, 12) \gset
 	SELECT count(*) <= 2 FROM pg_buffercache
 	WHERE relfilenode IN (pg_relation_filenode('t'), pg_relation_filenode('t_k')) AND relforknumber = 0};
+my $rewrite = "UPDATE t SET k = -k WHERE v % 2 = 0; DELETE FROM t WHERE v % 2 = 1; SELECT NOT ($is_all_visible)";
+my $reuse = "SELECT pg_relation_size('t') AS before \\gset
+	$vacuum; INSERT INTO t SELECT 150, 0, $padding FROM generate_series(1, 60); $vacuum;
+	SELECT pg_relation_size('t') = :before";
 
 for my $shape (grep { $_->{name} =~ /^(Index|Bitmap Heap) Scan.* range/ } scan_shapes(100, 199))
 {
 	my %scan = (%spread, setup => $shape->{setup}, query => "SELECT count(*), sum(k) FROM ($shape->{sql}) _");
 
+	$scan{ways} = [ 'primary outdated', 'standby new', 'primary no worker' ];
+
 	race "$shape->{name}: rows change after their prefetch", %scan,
 	  point => 'batch-prefetched',
-	  change => "UPDATE t SET k = -k WHERE v % 2 = 0; DELETE FROM t WHERE v % 2 = 1; SELECT NOT ($is_all_visible)",
+	  change => $rewrite,
 	  answer => '100|14950';
 
 	race "$shape->{name}: line pointers are given to other rows after their prefetch", %scan,
 	  dead => 'k BETWEEN 120 AND 179',
 	  point => 'batch-prefetched',
-	  change => "$vacuum; INSERT INTO t SELECT 150, 0 FROM generate_series(1, 60); $vacuum;
-		SELECT pg_relation_size('t') = 10 * 8192",
+	  change => $reuse,
 	  answer => '40|5980';
 
 	race "$shape->{name}: buffers are given to other pages at $_", %scan,
@@ -125,6 +138,29 @@ for my $shape (grep { $_->{name} =~ /^(Index|Bitmap Heap) Scan.* range/ } scan_s
 	  answer => '100|14950',
 	  ways => ['primary no']
 	  for 'batch-prefetched', map { "page-located:$_" } 1, 3, 6;
+}
+
+# A worker has taken its share of a parallel scan, and stands before its third page of the table.
+for my $scan (qw(seqscan bitmapscan indexscan indexonlyscan))
+{
+	my $keys_only = $scan eq 'indexonlyscan';
+	my %scan = (
+		%spread,
+		setup => only_plan($scan),
+		query => 'SELECT count(*), sum(k) FROM t WHERE k BETWEEN 100 AND 1099',
+		point => $keys_only ? 'index-only-map-read:3' : 'page-located:3',
+		answer => '1000|599500',
+		no_copies => 1,
+		ways => [ 'primary outdated parallel', 'standby no parallel' ]);
+
+	race "a parallel $scan: all rows change", %scan, change => $rewrite;
+	race "a parallel $scan: the leaves split", %scan, change => index_grows_by('SELECT generate_series(100, 1099), 0');
+	next if $keys_only;    # it has not been to the table, and holds up VACUUM
+	race "a parallel $scan: buffers are given to other pages", %scan, change => $evict, ways => ['primary no parallel'];
+	race "a parallel $scan: line pointers are given to other rows", %scan,
+	  dead => 'k BETWEEN 120 AND 179',
+	  change => $reuse,
+	  answer => '940|590530';
 }
 
 # Page deletion relies on this: a snapshot taken while it holds the left sibling's lock must

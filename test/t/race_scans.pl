@@ -67,37 +67,40 @@ sub point_for
 	my ($shape) = @_;
 
 	return 'leaf-read:' . int(3.5 * $per_leaf) if $shape->{name} =~ /nested loop/;
+	return 'descent-child-chosen:5' if $shape->{name} =~ /list/;
 	return $shape->{order} < 0 ? 'leaf-step-left:4' : 'leaf-step-right:4';
 }
 
-# The ways take turns.  Stepping left is the hardest, and gets them all.
+# The ways take turns.  Stepping left is the hardest, and gets more of them.  A list is
+# made by a subquery, which keeps it out of a worker.
 my $turn = 0;
 for my $name (sort keys %upheavals)
 {
-	for my $shape (scan_shapes(1, $last_key))
+	for my $shape (grep { !$_->{own_scan} } scan_shapes(1, $last_key))
 	{
 		my %race = upheaval($upheavals{$name}->($shape->{order} || 1));
 		my @keys = $shape->{order} < 0 ? reverse @{ $race{keys} } : @{ $race{keys} };
+		my @ways = (@ScanRace::ways, $shape->{name} =~ /list/ ? () : @ScanRace::worker_ways);
 
 		race "$shape->{name}: $name", %race,
 		  setup => $shape->{setup},
 		  query => "SELECT array_agg(k) = '{@{[ join ',', @keys ]}}', count(*) FROM ($shape->{sql}) _",
 		  point => point_for($shape),
 		  answer => 't|' . @keys,
-		  $shape->{name} eq 'Index Scan Backward of a range' ? () : (ways => [ $ScanRace::ways[ $turn++ % 6 ] ]);
+		  ways => [ map { $ways[ $turn++ % @ways ] } 1 .. ($shape->{name} eq 'Index Scan Backward of a range' ? 3 : 1) ];
 	}
 }
 
 race 'the last leaf splits before a backward scan gets there',
   rows => $rows,
-  query => 'SELECT max(k) FROM t',
+  query => 'SELECT k FROM t ORDER BY k DESC LIMIT 1',
   point => 'descent-child-chosen',
   change => split_leaf(7, 2500),
   answer => $last_key;
 
 race 'the first leaves are deleted before a scan gets there',
   upheaval(delete => [ 1, 2 ]),
-  query => 'SELECT min(k) FROM t',
+  query => 'SELECT k FROM t ORDER BY k LIMIT 1',
   point => 'descent-child-chosen',
   answer => first_key(3) + 10;
 
@@ -133,6 +136,7 @@ race 'a merge join goes back to a mark whose leaf has split',
 	SELECT v FROM (SELECT unnest(ARRAY[1, 1]) AS g ORDER BY 1) _ LEFT JOIN t ON k = g; MOVE 900 c',
   change => index_grows_by('SELECT n % 2, 0 FROM generate_series(1, 3000) AS n'),
   query => 'FETCH ALL c; COMMIT',
+  no_copies => 1,
   answer => join "\n", 1900 .. 1999, 1000 .. 1999;
 
 done_testing;

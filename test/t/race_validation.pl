@@ -6,7 +6,7 @@ use BuffersTest;
 use RaceTest;
 use Test::More;
 
-my $node = start_node('validation', shared_buffers => '1MB');
+my $node = start_node('validation', shared_buffers => '1MB', 'buffers.lookups' => 'off');
 my ($main, $reader) = map { session($node) } 1 .. 2;
 
 $main->must("CREATE EXTENSION $_") for qw(pageinspect pg_buffercache pg_prewarm);

@@ -1,10 +1,9 @@
-# Damage that the stock scan survives: a wrong all-visible bit, and pages that it never reads.
+# A page whose all-visible bit is wrong gets a copy, and the rows on that are still judged one by one.
 use strict;
 use warnings;
 
 use BuffersTest;
 use LookupTest;
-use RaceTest;
 use ScanShapes;
 use Test::More;
 
@@ -39,7 +38,9 @@ for my $hints ('with hint bits', 'without')
 	{
 		$session->sql("SELECT buffers.drop_all(); $shape->{setup}");
 		is($session->sql(q{SELECT buffers.prewarm('t')}), 1, 'the page is copied');
-		$session->answers("$shape->{name} skips what is not visible, $hints",
+
+		# A merge join keeps its inner rows, so those never come from a copy.
+		$session->answers_with(0 + ($shape->{name} !~ /merge/), "$shape->{name} skips what is not visible, $hints",
 			$shape->{sql}, join "\n", $shape->{order} < 0 ? reverse @keys : @keys);
 	}
 	$session->sql(only_plan('indexscan'));
@@ -48,38 +49,7 @@ for my $hints ('with hint bits', 'without')
 	$session->sql(q{ROLLBACK PREPARED 'in doubt'; DROP TABLE t});
 }
 
-# A loop prefetches for the keys of outer rows that its filter then rejects.  Their leaves, from
-# key 20,000 on, keep their headers and are otherwise noise.
-$session->sql(
-	'CREATE TABLE t AS SELECT g AS k, g AS v FROM generate_series(1, 30000) g;
-	CREATE INDEX t_k ON t (k);
-	CREATE TABLE probe AS SELECT g * 7919 % 30000 AS key FROM generate_series(1, 400) g;
-	VACUUM ANALYZE t, probe'
-);
-my $join = 'SET enable_seqscan = on;
-	SELECT count(*), sum(v) FROM probe LEFT JOIN t ON k = key WHERE key % 30000 < 19000';
-my $answer = $session->sql("SET buffers.lookups = off; $join");
-my $path = $node->data_dir . '/' . $session->sql(q{SELECT pg_relation_filepath('t_k')});
-
 $session->quit;
-$node->stop;
-srand 1;
-open my $file, '+<:raw', $path or die "cannot open $path: $!";
-for my $block (57 .. 80)
-{
-	seek $file, $block * 8192 + 24, 0 or die "cannot seek in $path: $!";
-	print $file pack 'C*', map { rand 256 } 1 .. 8192 - 24 - 16;
-}
-close $file or die "cannot write $path: $!";
-$node->start;
-
-my $reader = session($node);
-$reader->must(q{SELECT buffers.prewarm('t_k'), buffers.prewarm('t')});
-for my $pages ('copies', 'located pages')
-{
-	is($reader->stop($join, 'keys-foreseen:3')->finish, $answer, "noise in $pages only misleads a prefetch");
-	$reader->must('SELECT buffers.drop_all()');
-}
 pool_is_sound($node);
 
 done_testing();

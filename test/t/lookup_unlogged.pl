@@ -1,0 +1,88 @@
+# Unlogged and temporary tables, and those that are new under wal_level = minimal, change with no
+# new LSN.  Their scans are served all the same, with no copy and no reliance on an LSN.
+#
+# Rounds and seeds are as in lookup_random.pl.
+use strict;
+use warnings;
+
+use BuffersTest;
+use LookupTest;
+use Random;
+use RandomQuery;
+use RandomRound;
+use RandomTable;
+use ScanShapes;
+use Test::More;
+
+my ($node, $session, @kinds) =
+  start_random_node('main', wal_level => 'minimal', max_wal_senders => 0, temp_buffers => '1MB');
+my @persistences = qw(UNLOGGED TEMP new);
+my @seeds = seeds(12);
+
+for my $seed (@seeds)
+{
+	srand $seed;
+	my $persistence = $persistences[ $seed % @persistences ];
+	my $table = RandomTable->new($session, pick(@kinds), \@kinds, persistence => $persistence);
+
+	round_is_faultless($seed, $table,
+		sub { map { $table->age if $_; try_queries($session, $table, $persistence, query_shapes()) } 0 .. 2 });
+	is($session->sql(q{SELECT count(*) FROM all_pages WHERE relation IN ('t'::regclass, 't_key'::regclass)}),
+		0, 'no page was copied');
+	$session->sql($persistence eq 'new' ? 'ROLLBACK' : 'DROP TABLE t, p');
+}
+SKIP:
+{
+	skip 'too few rounds to meet every kind of table', 1 if @seeds < 12;
+	is(uncovered(@persistences, query_shapes()), '', 'every kind of table and of query was served');
+}
+
+# A scan has passed dead rows, whose entries it will mark as it leaves the leaf.  By then other
+# entries stand in their places.
+$session->sql('RESET ALL; CREATE EXTENSION pageinspect');
+for my $persistence (@persistences)
+{
+	for my $shape (scan_shapes(1, 100))
+	{
+		my $keys = sub { join "\n", $shape->{order} < 0 ? reverse @_ : @_ };
+		my $create = "CREATE @{[ $persistence =~ s/new//r ]} TABLE t (k int, v int); CREATE INDEX t_k ON t (k)";
+
+		$session->sql(
+			"BEGIN; $create;
+			SAVEPOINT s; INSERT INTO t SELECT generate_series(1, 99, 2); ROLLBACK TO s;
+			INSERT INTO t SELECT generate_series(2, 100, 2); $shape->{setup};
+			DECLARE c NO SCROLL CURSOR FOR $shape->{sql}; MOVE 20 c;
+			INSERT INTO t SELECT generate_series(-30, 0); INSERT INTO t SELECT generate_series(1, 99, 2)");
+
+		my $rest = $session->sql('FETCH ALL c; CLOSE c');
+		my $all = $session->measure($shape->{sql});
+		my @even = map { 2 * $_ } 1 .. 50;
+
+		is_deeply(
+			[ $rest, join("\n", sort { $a <=> $b } split /\n/, $all->{rows}), $all->{lookups} > 0 ],
+			[ $keys->(@even[ $shape->{order} < 0 ? 0 .. 29 : 20 .. 49 ]), join("\n", 1 .. 100), 1 ],
+			"$persistence, $shape->{name}: no live entry is marked on a leaf that changed in mid-scan");
+		$session->sql('ROLLBACK');
+	}
+}
+
+# VACUUM could give a dead row's line pointer to a new row with the same key, and only the scan's
+# pin on the leaf keeps it from then marking that row's entry.
+my $vacuum = LookupTest->new($node);
+for my $scan (qw(indexscan indexonlyscan))
+{
+	$session->sql(
+		'CREATE UNLOGGED TABLE t AS SELECT g AS k, 0 AS v FROM generate_series(1, 1000) g;
+		CREATE INDEX t_k ON t (k); DELETE FROM t WHERE k + 0 = 2');
+	my $first = $session->measure(
+		only_plan($scan) . '; BEGIN; DECLARE c NO SCROLL CURSOR FOR SELECT k FROM t WHERE k > 0; MOVE 300 c');
+
+	$vacuum->start('VACUUM (INDEX_CLEANUP on) t')->sleeps('BufferPin');
+	$session->sql('COMMIT');
+	is($vacuum->finish, '', "VACUUM waits for the leaf that an $scan is on");
+	$session->answers_without_copies('... which was served',
+		'INSERT INTO t VALUES (2); SELECT count(k) FROM t WHERE k > 0; DROP TABLE t', 1000);
+}
+$_->quit for $session, $vacuum;
+
+done_testing();
