@@ -25,15 +25,15 @@ gains_of() {
 		die "buffers.gains has no figures for: $1"
 }
 
-# The milliseconds by which the executions on the stock code lengthen the mean one.
-trials_ms='(stock_ms - served_ms) * stock_calls / calls'
+stock_share='stock_calls::float8 / calls'
 
-# report_cost WORK NAME TRIALS_MS PERCENT: a median does not see the few executions on the stock code,
+# report_cost WORK NAME STOCK_SHARE PERCENT: a median hardly sees the few executions on the stock code,
 # so their cost is added to that of all others.
 report_cost() {
 	detail=true compare "$1: median time with buffers.track_gains on, against off" "$2 on" "$2 off" '' s "$2 control"
-	report "$1: cost of measuring it" \
-		"$(calculate %g "100 * ($(median_ratio "$2 off" "$2 on") - 1 + $3 / 1000 / $(median_of "$2 off"))")" % "<= $4"
+	detail=true report "$1: executions on the stock code" "$(calculate %g "100 * $3")" %
+	report "$1: cost of measuring it" "$(calculate %g \
+		"100 * ($(median_ratio "$2 off" "$2 on") - 1 + $3 * ($(median_ratio "$2 off" "$2 stock") - 1))")" % "<= $4"
 }
 
 # report_agreement WORK NAME SPEEDUP,LOW,HIGH: the view has the time in the executor, so the
@@ -61,14 +61,14 @@ steady_seconds=$(sized 30 4)
 quietly taskset --cpu-list "$core" pgbench --no-vacuum --protocol=prepared --scale="$scale" \
 	--time="$steady_seconds" --file="$gaining" --file="$equal"
 gaining_speedup=$(gains_of '%sum(price)%' speedup,speedup_low,speedup_high)
-gaining_trials=$(gains_of '%sum(price)%' "$trials_ms")
+gaining_share=$(gains_of '%sum(price)%' "$stock_share")
 equal_speedup=$(gains_of '%generate_series%' speedup,speedup_low,speedup_high)
 
-sides=(on off control stock)
+sides=(on on off control stock)
 switch_pgbench mix "$(run_length 15)" "$gaining" "$equal" "$empty"
 report_agreement '1,000 rows in index order' 'mix 0' "$gaining_speedup"
 report_agreement 'A statement with no scan' 'mix 1' "$equal_speedup"
-report_cost '1,000 rows in index order' 'mix 0' "$gaining_trials" 2
+report_cost '1,000 rows in index order' 'mix 0' "$gaining_share" 2
 
 # The statement scans nothing, so both sides run the same code.  Its parameter is log-uniform.
 covered=$(sql <<-SQL
@@ -94,7 +94,6 @@ start_default_cluster select_only shared_buffers=1GB compute_query_id=on
 load_pgbench "$scale"
 warm_tables
 pgbench --show-script=select-only 2>&1 | sed '1d; /^$/d' >"$select_only"
-sides=(on on off control)
 switch_pgbench select_only "$(run_length 20)" "$select_only"
 report_cost "pgbench's select-only test" select_only \
-	"$(sql "SELECT $trials_ms FROM buffers.gains ORDER BY calls DESC LIMIT 1")" 1
+	"$(sql "SELECT $stock_share FROM buffers.gains ORDER BY calls DESC LIMIT 1")" 1

@@ -23,6 +23,10 @@
 #define MIN_PERIOD_SAMPLES 256
 #define MAX_PERIOD_SAMPLES 4096
 
+/* Past this many on each side, one more sample tells little, however wide the interval.
+ */
+#define AMPLE_SAMPLES 512
+
 /* Half the width of an interval, as a share of the speedup. */
 #define PRECISE 0.03 /* ends a period */
 #define VAGUE 0.1    /* calls for the highest sampling rate */
@@ -45,6 +49,9 @@
 
 /* The share of a statement's time that its trials on the slower side may cost. */
 #define BUDGET 0.01
+
+/* What a trial costs beyond the difference of the means: cold caches, and the clock. */
+#define TRIAL_MS 0.03
 
 /* The most that one sample counts for, in means of the slower side. */
 #define MAX_SAMPLE_MEANS 100
@@ -224,26 +231,28 @@ comparison_add(Comparison *comparison, bool served, double ms, uint64 served_cal
 }
 
 /*
- * The rate for a statement that has its first samples.  It falls as the interval narrows,
- * unless a verdict is near, and keeps trials of "executions" each within the budget.
+ * The rate for a statement that has its first samples.  It falls as the interval narrows
+ * and as samples become ample, unless a verdict is near.  It keeps trials of "executions"
+ * each within the budget.
  */
 static double
 later_rate(const Period *recent, bool slower, int executions)
 {
 	double speedup = mean(&recent->stock) / mean(&recent->served);
-	double extra_time = (slower ? 1 / speedup : speedup) - 1;
+	double extra_time = Max((slower ? 1 / speedup : speedup) - 1, 0);
+	double usual_ms = mean(slower ? &recent->stock : &recent->served);
 	double rate = MAX_RATE;
 	GainsFigures figures;
 
 	if (estimate(recent, &figures) && (slower || figures.speedup_high >= SLOWER))
 	{
 		double vagueness = Min(half_width(&figures) / VAGUE, 1);
+		double need =
+			Min(vagueness * vagueness, AMPLE_SAMPLES / samples_per_side(recent));
 
-		rate = Max(MAX_RATE * vagueness * vagueness, MIN_RATE);
+		rate = Max(MAX_RATE * need, MIN_RATE);
 	}
-	if (rate * executions * extra_time > BUDGET)
-		rate = BUDGET / (executions * extra_time);
-	return rate;
+	return Min(rate, BUDGET / (executions * extra_time + TRIAL_MS / usual_ms));
 }
 
 static Policy

@@ -76,7 +76,11 @@ is_within(over_statements('avg(saved_ms / (3e6 - total_ms))', 5, 1_000_000, 'ste
 is_within(
 	over_statements('avg(samples)', 5, 200_000, 'steady', 1, 1) /
 	  over_statements('avg(samples)', 5, 200_000, '1 in 100 is heavy', 1, 1),
-	0.02, 0.2, 'a narrow interval is sampled less than a wide one');
+	0.02, 0.4, 'a narrow interval is sampled less than a wide one');
+is_within(over_statements('max(stock_calls) / 3e6', 5, 3_000_000, '1 in 100 is heavy', 1, 1),
+	0.003, 0.02, '... and in time so is one that stays wide');
+is_within(over_statements('max(stock_calls) / 1e5', 5, 100_000, 'log-normal', 0.01, 0.01),
+	0.003, 0.015, 'a statement of microseconds, for which any trial is costly, has few');
 is(over_statements('bool_and(slower)', 100, 3000, 'steady', 1, 1.1),
 	't', 'a steady loss of 10% is stopped within 3,000 calls');
 

@@ -100,14 +100,22 @@ for my $libraries ('buffers,pg_stat_statements,auto_explain', 'auto_explain,pg_s
 	configure($node, shared_preload_libraries => $libraries, 'pg_stat_statements.save' => 'off');
 	$node->restart;
 	$session = session($node);
-	$session->sql("SELECT n FROM item WHERE id = 1;\n" x 5000);
+
+	my $calls = 0;
+
+	$session->await(
+		"the manual's query shows the statement",
+		sub {
+			$session->sql("SELECT n FROM item WHERE id = 1;\n" x 500);
+			$calls += 500;
+			return $session->sql($first_query) =~ /^SELECT n FROM item/m;
+		});
 	is( $session->sql(
-			q{SELECT g.calls, s.calls, samples > 0
+			q{SELECT g.calls, s.calls
 			  FROM buffers.gains g JOIN pg_stat_statements s ON (dbid, s.queryid) = (database, g.queryid)
 			  WHERE query LIKE 'SELECT n FROM item%'}),
-		'5000|5000|t',
-		"$libraries: both views count the same calls");
-	like($session->sql($first_query), qr/^SELECT n FROM item/m, "... and the manual's query joins them");
+		"$calls|$calls",
+		"$libraries: the manual's query joins both views, which count the same calls");
 }
 is(status_of('time saved', 'abs(amount - (SELECT coalesce(sum(saved_ms), 0) FROM buffers.gains)) < 2'),
 	't', "the time saved is that of the statements");
