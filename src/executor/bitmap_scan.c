@@ -49,7 +49,7 @@ fill_from_bitmap(void *argument, RowId *rows, int wanted, int known)
 	int count = 0;
 
 	if (source->iterator.own == NULL && source->iterator.shared == NULL)
-		return row_list_read(&source->list, rows, wanted, source->nblocks);
+		return row_list_read(&source->list, rows, wanted);
 	while (count < wanted)
 	{
 		if (!compat_bitmap_next(source->iterator, &page))
@@ -232,11 +232,11 @@ begin_scan(ServedNode *served, BitmapHeapScanState *node)
 	node_begin(served);
 	source = served->bitmap;
 	source->missing_pages[false] = source->missing_pages[true] = 0;
+	source->nblocks = source->list.nblocks = blocks_to_visit(&node->ss);
 	if (node->pstate != NULL)
 		source->iterator.shared = join_parallel_scan(node);
 	else if ((node->tbm = run_index_scans(source, outerPlanState(node))) != NULL)
 		source->iterator.own = compat_begin_private_iterate(node->tbm);
-	source->nblocks = blocks_to_visit(&node->ss);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -280,14 +280,13 @@ execute_bitmap_scan(PlanState *plan_state)
 		TupleTableSlot *result;
 
 		CHECK_FOR_INTERRUPTS();
-		if (row == ROW_NONE)
-		{
+		for (; row == ROW_NONE;
+			 row = visitor_first(served->visitor, ForwardScanDirection))
 			if (!next_page(served, node))
 				return node_end_result(&node->ss);
-		}
-		else if ((result = node_result(served, row,
-									   served->bitmap->recheck ? node->bitmapqualorig
-															   : NULL)) != NULL)
+		if ((result = node_result(
+				 served, row, served->bitmap->recheck ? node->bitmapqualorig : NULL)) !=
+			NULL)
 			return result;
 	}
 }

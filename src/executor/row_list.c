@@ -42,6 +42,13 @@ offset_of(uint64 key)
 	return (OffsetNumber) (key & ((1U << OFFSET_BITS) - 1));
 }
 
+static bool
+is_smaller_than_bitmap(int keys, BlockNumber pages)
+{
+	return sizeof(uint64) * (Size) keys <=
+		   BITMAP_BYTES + BITMAP_PAGE_BYTES * (Size) pages;
+}
+
 void
 row_list_clear(RowList *list)
 {
@@ -76,13 +83,16 @@ append(RowList *list, const ItemPointerData *tids, int count)
 {
 	int total = list->count + count;
 	bool is_sound = true;
+	BlockNumber last = InvalidBlockNumber;
 
 	if (total > list->capacity)
 	{
 		int limit = (int) Min(tbm_calculate_entries((Size) work_mem * 1024), MAX_KEYS);
 		Size bytes;
 
-		if (total > limit || !PART_IS_ON(PART_ROW_LIST))
+		/* While it is sorted, a list takes twice its size. */
+		if (total > limit || !PART_IS_ON(PART_ROW_LIST) ||
+			!is_smaller_than_bitmap(2 * total, Min(list->runs + count, list->nblocks)))
 			return false;
 		list->capacity = Min((int) pg_nextpower2_32((uint32) total), limit);
 		bytes = sizeof(uint64) * (Size) list->capacity;
@@ -94,10 +104,12 @@ append(RowList *list, const ItemPointerData *tids, int count)
 	}
 	for (int i = 0; i < count; i++)
 	{
+		BlockNumber block = ItemPointerGetBlockNumberNoCheck(&tids[i]);
+
 		is_sound &= tids[i].ip_posid - 1U < MaxHeapTuplesPerPage;
-		list->keys[list->count + i] = (uint64) ItemPointerGetBlockNumberNoCheck(&tids[i])
-										  << OFFSET_BITS |
-									  tids[i].ip_posid;
+		list->keys[list->count + i] = (uint64) block << OFFSET_BITS | tids[i].ip_posid;
+		list->runs += block != last;
+		last = block;
 	}
 	if (is_sound)
 		list->count = total;
@@ -183,20 +195,19 @@ row_list_unread_pages(const RowList *list)
 void
 row_list_finish(RowList *list)
 {
-	int bytes = (int) sizeof(uint64) * list->capacity;
-
 	if (list->count < RADIX_SORT_KEYS)
 		insertion_sort(list->keys, list->count);
 	else
 		radix_sort(list);
-	if (bytes > BITMAP_BYTES &&
-		bytes > BITMAP_BYTES + BITMAP_PAGE_BYTES * row_list_unread_pages(list))
+	if (!is_smaller_than_bitmap(list->capacity, 0) &&
+		!is_smaller_than_bitmap(list->capacity,
+								(BlockNumber) row_list_unread_pages(list)))
 		become_bitmap(list);
 }
 
-/* Gives the next distinct TIDs as a SourceFunction does, as far as block "nblocks". */
+/* Gives the next distinct TIDs as a SourceFunction does, as far as the table goes. */
 int
-row_list_read(RowList *list, RowId *rows, int wanted, BlockNumber nblocks)
+row_list_read(RowList *list, RowId *rows, int wanted)
 {
 	uint64 last = 0;
 	int count = 0;
@@ -206,7 +217,7 @@ row_list_read(RowList *list, RowId *rows, int wanted, BlockNumber nblocks)
 	{
 		uint64 key = list->keys[next];
 
-		if (block_of(key) >= nblocks ||
+		if (block_of(key) >= list->nblocks ||
 			(count >= wanted && block_of(key) != block_of(last)))
 			break;
 		if (key != last)

@@ -12,7 +12,9 @@
 /* Zeroed, it is empty.  It allocates in the current memory context. */
 typedef struct RowList
 {
-	uint64 *keys; /* block and offset, as one number */
+	BlockNumber nblocks; /* the table's; the caller sets it */
+	BlockNumber runs;    /* of TIDs on one page, as they were added */
+	uint64 *keys;        /* block and offset, as one number */
 	int count;
 	int capacity;
 	int next; /* to be read */
@@ -24,7 +26,7 @@ typedef struct RowList
 
 extern void row_list_add(RowList *list, const ItemPointerData *tids, int count);
 extern void row_list_finish(RowList *list);
-extern int row_list_read(RowList *list, RowId *rows, int wanted, BlockNumber nblocks);
+extern int row_list_read(RowList *list, RowId *rows, int wanted);
 extern int row_list_unread_pages(const RowList *list);
 extern void row_list_clear(RowList *list);
 

@@ -151,12 +151,10 @@ execute_sequential_scan(PlanState *node)
 		TupleTableSlot *result;
 
 		CHECK_FOR_INTERRUPTS();
-		if (row == ROW_NONE)
-		{
+		for (; row == ROW_NONE; row = visitor_first(served->visitor, direction))
 			if (!next_page(served, direction))
 				return node_end_result(served->node);
-		}
-		else if ((result = node_result(served, row, NULL)) != NULL)
+		if ((result = node_result(served, row, NULL)) != NULL)
 			return result;
 	}
 }

@@ -52,31 +52,54 @@ has_leading_columns(HeapTupleHeader row, int count)
 		   (count <= BITS_PER_BYTE && (~row->t_bits[0] & ((1U << count) - 1)) == 0);
 }
 
+/* Returns where a value begins that follows "offset" bytes of a row's data. */
+static pg_attribute_always_inline Size
+align_column(const Column *column, const char *data, Size offset)
+{
+	/* A varlena with a short header is not aligned, and padding is zero. */
+	return column->length == -1 && likely(VARATT_NOT_PAD_BYTE(data + offset))
+			   ? offset
+			   : TYPEALIGN(column->alignment, offset);
+}
+
+/* Returns where such a value ends.  A table has no column of type cstring. */
+static pg_attribute_always_inline Size
+skip_column(const Column *column, const char *data, Size offset)
+{
+	if (column->length < 0 && likely(VARATT_IS_1B(data + offset)) &&
+		likely(!VARATT_IS_1B_E(data + offset)))
+		return offset + VARSIZE_1B(data + offset);
+	offset = align_column(column, data, offset);
+	return offset +
+		   (column->length < 0 ? VARSIZE_ANY(data + offset) : (Size) column->length);
+}
+
 /*
- * Returns where a row stores the column with index "wanted", or NULL if that is NULL. The
- * row must be long enough to have it.
+ * Returns where a row stores the column with index "wanted", or NULL if that is NULL.
+ * The row must be long enough to have it.  "nfixed" is how many columns before it have an
+ * offset.
  */
 static pg_attribute_always_inline const char *
-find_column(HeapTupleHeader row, const Column *columns, int wanted)
+find_column(HeapTupleHeader row, const Column *columns, int nfixed, int wanted)
 {
 	const char *data = (const char *) row + row->t_hoff;
-	bool has_nulls = (row->t_infomask & HEAP_HASNULL) != 0;
 	Size offset = 0;
 
-	if (has_nulls && att_isnull(wanted, row->t_bits))
-		return NULL;
-	for (int i = 0;; i++)
+	if (likely(!(row->t_infomask & HEAP_HASNULL)))
 	{
-		if (has_nulls && att_isnull(i, row->t_bits))
-			continue;
-
-		/* A varlena with a short header is not aligned, and padding is zero. */
-		if (columns[i].length != -1 || !VARATT_NOT_PAD_BYTE(data + offset))
-			offset = TYPEALIGN(columns[i].alignment, offset);
-		if (i == wanted)
-			return data + offset;
-		offset = att_addlength_pointer(offset, columns[i].length, data + offset);
+		if (nfixed > 0)
+			offset =
+				(Size) columns[nfixed - 1].offset + (Size) columns[nfixed - 1].length;
+		for (const Column *column = columns + nfixed; column < columns + wanted; column++)
+			offset = skip_column(column, data, offset);
 	}
+	else if (att_isnull(wanted, row->t_bits))
+		return NULL;
+	else
+		for (int i = 0; i < wanted; i++)
+			if (!att_isnull(i, row->t_bits))
+				offset = skip_column(&columns[i], data, offset);
+	return data + align_column(&columns[wanted], data, offset);
 }
 
 #endif

@@ -152,15 +152,13 @@ static bool
 take_boolean(Condition *condition, Expr *column, BoolTestType test)
 {
 	condition->type = INLINE_BOOL;
-	condition->only_value = Int64GetDatum(true);
-	condition->values = &condition->only_value;
-	condition->nvalues = 1;
 	condition->passes_null =
 		test == IS_NOT_TRUE || test == IS_NOT_FALSE || test == IS_UNKNOWN;
 	if (test == IS_TRUE || test == IS_NOT_FALSE || test == IS_NOT_UNKNOWN)
 		condition->accepts |= ACCEPTS_EQUAL;
 	if (test == IS_FALSE || test == IS_NOT_TRUE || test == IS_NOT_UNKNOWN)
 		condition->accepts |= ACCEPTS_UNEQUAL;
+	condition_set_integer(condition, true);
 	return take_column(condition, column);
 }
 
@@ -212,6 +210,9 @@ prepare_conditions(Filter *filter)
 		Condition *condition = &filter->conditions[i];
 
 		condition->offset = filter->columns[condition->column].offset;
+		while (condition->nfixed < condition->column &&
+			   filter->columns[condition->nfixed].offset >= 0)
+			condition->nfixed++;
 		condition->is_quick = condition->is_loaded && condition->type == INLINE_BOOL &&
 							  condition->offset >= 0;
 		filter->reach = Max(filter->reach, MAXALIGN(SizeofHeapTupleHeader) +

@@ -32,6 +32,28 @@ argument_varies(const Condition *condition)
 		   castNode(Param, condition->argument)->paramkind == PARAM_EXEC;
 }
 
+/*
+ * Sets the range of the integers that compare with "argument" as the condition accepts.
+ */
+void
+condition_set_integer(Condition *condition, int64 argument)
+{
+	uint8 orders = condition->accepts;
+	int64 low = argument;
+	int64 high = argument;
+
+	/* What does not include the argument is the outside of something that does. */
+	condition->is_outside = !(orders & ACCEPTS_EQUAL);
+	if (condition->is_outside)
+		orders = ~orders;
+	if (orders & ACCEPTS_LESS)
+		low = PG_INT64_MIN;
+	if (orders & ACCEPTS_GREATER)
+		high = PG_INT64_MAX;
+	condition->low = (uint64) low;
+	condition->width = (uint64) high - (uint64) low;
+}
+
 static pg_noinline void
 load_argument(Filter *filter, Condition *condition)
 {
@@ -56,6 +78,12 @@ load_argument(Filter *filter, Condition *condition)
 		condition->is_array && !is_null
 			? array_values(value, condition->argument_type, &condition->nvalues)
 			: &condition->only_value;
+	condition_set_integer(condition, DatumGetInt64(condition->only_value));
+	if (is_null)
+	{
+		condition->width = PG_UINT64_MAX;
+		condition->is_outside = true;
+	}
 	condition->is_loaded = true;
 	condition->is_quick = is_integer_type(condition->type) && condition->offset >= 0;
 	MemoryContextSwitchTo(caller);
@@ -96,6 +124,15 @@ operator_passes(const Filter *filter, const Condition *condition, Datum value)
 	return passes;
 }
 
+static pg_attribute_always_inline bool
+texts_are_equal(const char *left, const char *right)
+{
+	Size length = VARSIZE_ANY_EXHDR(left);
+
+	return length == VARSIZE_ANY_EXHDR(right) &&
+		   memcmp(VARDATA_ANY(left), VARDATA_ANY(right), length) == 0;
+}
+
 /*
  * Text that is compressed or out of line is left to the operator, which may not need it.
  */
@@ -113,9 +150,11 @@ bytes_pass(const Filter *filter, const Condition *condition, Datum value)
 
 		if (is_text && unlikely(!varlena_is_plain(DatumGetPointer(other))))
 			return !filter->is_whole || operator_passes(filter, condition, value);
-		if ((condition->accepts >>
-			 (compare_as_bytes(condition->type, value, other) + 1)) &
-			1)
+		if (is_text && condition->accepts == ACCEPTS_EQUAL
+				? texts_are_equal(DatumGetPointer(value), DatumGetPointer(other))
+				: (condition->accepts >>
+				   (compare_as_bytes(condition->type, value, other) + 1)) &
+					  1)
 			return true;
 	}
 	return false;
@@ -133,11 +172,15 @@ condition_passes(Filter *filter, Condition *condition, HeapTupleHeader row)
 
 	if (likely(condition->column < HeapTupleHeaderGetNatts(row)))
 	{
-		const char *place = find_column(row, filter->columns, condition->column);
+		const char *place =
+			find_column(row, filter->columns, condition->nfixed, condition->column);
 
 		if (place == NULL)
 			return condition->passes_null;
-		filter->reach = Max(filter->reach, (uint32) (place - (const char *) row));
+		if (unlikely(place > (const char *) row + filter->reach))
+			filter->reach = (uint32) (place - (const char *) row);
+		if (is_integer_type(condition->type))
+			return integer_passes(condition, integer_at(condition->type, place));
 		value = fetch_att(place, column->by_value, column->length);
 	}
 	else

@@ -32,11 +32,20 @@ typedef struct Condition
 	InlineType type; /* the column's, if it is compared inline */
 	int column;      /* counted from 0 */
 	int offset;      /* see Column */
+	int nfixed;      /* see find_column() */
 
 	/* The argument's values other than NULL, from comparable_value(). */
 	int nvalues;
 	const Datum *values;
 	Datum only_value;
+
+	/*
+	 * An integer passes if it is in this range, or else if it is outside.  Not for
+	 * arrays.
+	 */
+	uint64 low;
+	uint64 width;
+	bool is_outside;
 
 	/* A parameter can be a subquery, so it is evaluated when a row first needs it. */
 	bool is_loaded;
@@ -67,6 +76,7 @@ typedef struct Filter
 extern Filter *filter_build(ScanState *node);
 
 /* filter.c */
+extern void condition_set_integer(Condition *condition, int64 argument);
 extern bool condition_passes(Filter *filter, Condition *condition, HeapTupleHeader row);
 extern void filter_forget_parameters(Filter *filter);
 
@@ -79,11 +89,16 @@ extern int64 rows_filtered;
 static pg_attribute_always_inline bool
 integer_passes(const Condition *condition, int64 value)
 {
+	if (likely(!condition->is_array))
+		return ((uint64) value - condition->low <= condition->width) !=
+			   condition->is_outside;
 	for (int i = 0; i < condition->nvalues; i++)
 	{
 		int64 other = DatumGetInt64(condition->values[i]);
 
-		if ((condition->accepts >> ((value >= other) + (value > other))) & 1)
+		if (condition->accepts == ACCEPTS_EQUAL
+				? value == other
+				: (condition->accepts >> ((value >= other) + (value > other))) & 1)
 			return true;
 	}
 	return false;

@@ -92,7 +92,8 @@ extern RowResult visitor_fetch(Visitor *visitor, RowId *rows, int count);
 extern void visitor_enter(Visitor *visitor, const RowId *rows, int count, Buffer buffer,
 						  const char *following);
 
-/* Returns that page's next row that is not rejected, or ROW_NONE. */
+/* These return that page's first and next row that is not rejected, or ROW_NONE. */
+extern RowResult visitor_first(Visitor *visitor, ScanDirection direction);
 extern RowResult visitor_next(Visitor *visitor, ScanDirection direction);
 
 /* Empties the slot, and releases the page.  The table may be closed. */

@@ -21,6 +21,9 @@
 #include "heap/heap.h"
 #include "heap/slot.h"
 
+/* The most of a row that is prefetched. */
+#define MAX_REACH (5 * CACHE_LINE)
+
 struct Visitor
 {
 	PinnedPage pinned;
@@ -35,8 +38,7 @@ struct Visitor
 
 	/* The page that visitor_enter() went to. */
 	bool recheck;
-	bool is_fresh; /* visitor_next() has yet to be called for it */
-	int current;   /* in "visible" */
+	int current; /* in "visible" */
 	int count;
 	const char *following;
 	uint32 following_reach;
@@ -106,7 +108,9 @@ visitor_pages(Visitor *visitor)
 uint32
 visitor_reach(const Visitor *visitor)
 {
-	return Max(visitor->rows.reach, visitor->filter != NULL ? visitor->filter->reach : 0);
+	uint32 tested = visitor->filter != NULL ? visitor->filter->reach : 0;
+
+	return Min(Max(visitor->rows.reach, tested), MAX_REACH);
 }
 
 void
@@ -372,49 +376,58 @@ visitor_enter(Visitor *visitor, const RowId *rows, int count, Buffer buffer,
 		is_whole ? judge_whole_page(visitor) : judge_bitmap_rows(visitor, rows, count);
 	visitor->following = is_whole && visitor->following_reach > 0 ? following : NULL;
 	visitor->recheck = rows->recheck;
-	visitor->is_fresh = true;
+}
+
+/*
+ * Takes the scan to one of the page's visible rows, and returns its offset.  Spread over
+ * this page's rows, the following page's cache misses cost nothing.
+ */
+static pg_attribute_always_inline OffsetNumber
+reach_row(const Visitor *visitor, int row, int64 *rows_read)
+{
+	OffsetNumber version = visitor->visible[row];
+
+	if (visitor->following != NULL)
+		prefetch_row(visitor->following, version, visitor->following_reach);
+	++*rows_read;
+	return version;
+}
+
+/* visitor_next(), from a row that exists, through the filter. */
+static pg_noinline RowResult
+next_passing_row(Visitor *visitor, int first, ScanDirection direction, int64 *rows_read)
+{
+	Filter *filter = visitor->filter;
+	Page page = visitor->pinned.page;
+	int end = ScanDirectionIsForward(direction) ? visitor->count : -1;
+	int row = first;
+
+	while (row != end && !passes(filter, page, reach_row(visitor, row, rows_read)))
+		row += direction;
+	count_rejected(visitor, abs(row - first));
+	visitor->current = row;
+	return row == end ? ROW_NONE : return_version(visitor, filter, visitor->visible[row]);
 }
 
 RowResult
 visitor_next(Visitor *visitor, ScanDirection direction)
 {
-	Filter *filter = visitor->recheck ? NULL : visitor->filter;
-	const char *following = visitor->following;
-	Page page = visitor->pinned.page;
-	int count = visitor->count;
-	int rejected = 0;
+	int row = visitor->current + direction;
 	int64 *rows_read;
-	int row;
 
-	if (visitor->is_fresh)
-		visitor->current = ScanDirectionIsForward(direction) ? -1 : count;
-	visitor->is_fresh = false;
-	row = visitor->current + direction;
-	if ((uint32) row >= (uint32) count)
+	if ((uint32) row >= (uint32) visitor->count)
 		return ROW_NONE;
-
 	rows_read =
 		compat_row_counter(visitor->pages.relation, visitor->kind == SCAN_SEQUENTIAL);
-	do
-	{
-		OffsetNumber version = visitor->visible[row];
+	if (visitor->filter != NULL && !visitor->recheck)
+		return next_passing_row(visitor, row, direction, rows_read);
+	visitor->current = row;
+	return return_version(visitor, NULL, reach_row(visitor, row, rows_read));
+}
 
-		/* Spread over this page's rows, the next page's cache misses cost nothing. */
-		if (following != NULL)
-			prefetch_row(following, version, visitor->following_reach);
-		++*rows_read;
-		if (filter == NULL || passes(filter, page, version))
-		{
-			if (rejected > 0)
-				count_rejected(visitor, rejected);
-			visitor->current = row;
-			return return_version(visitor, filter, version);
-		}
-		rejected++;
-		row += direction;
-	} while ((uint32) row < (uint32) count);
-
-	count_rejected(visitor, rejected);
-	visitor->count = 0;
-	return ROW_NONE;
+RowResult
+visitor_first(Visitor *visitor, ScanDirection direction)
+{
+	visitor->current = ScanDirectionIsForward(direction) ? -1 : visitor->count;
+	return visitor_next(visitor, direction);
 }

@@ -187,9 +187,6 @@ typedef struct RowBytes
 	const char *last;
 } RowBytes;
 
-/* The most of a row that is prefetched. */
-#define MAX_REACH (5 * CACHE_LINE)
-
 /*
  * Returns where a table page that is not locked seems to have a row's first "reach"
  * bytes.
@@ -203,18 +200,21 @@ unlocked_row_bytes(const char *page, uint32 offset, uint32 reach)
 	if (unlikely(ItemIdIsRedirected(&item)))
 		item = unlocked_line_pointer(page, ItemIdGetRedirect(&item));
 	start = ItemIdGetOffset(&item);
-	reach = Min(ItemIdGetLength(&item) - 1U, Min(reach, MAX_REACH));
+	reach = Min(ItemIdGetLength(&item) - 1U, reach);
 	return (RowBytes){page + start % BLCKSZ, page + (start + reach) % BLCKSZ};
 }
 
+/* Prefetches those bytes, in fewer instructions. */
 static pg_attribute_always_inline void
 prefetch_row(const char *page, uint32 offset, uint32 reach)
 {
-	RowBytes bytes = unlocked_row_bytes(page, offset, reach);
+	ItemIdData item = unlocked_line_pointer(page, offset);
+	uint32 start = ItemIdGetOffset(&item);
 
-	for (const char *line = bytes.first; line < bytes.last; line += CACHE_LINE)
-		__builtin_prefetch(line);
-	__builtin_prefetch(bytes.last);
+	__builtin_prefetch(page + start % BLCKSZ);
+	__builtin_prefetch(page + (start + reach) % BLCKSZ);
+	for (uint32 line = CACHE_LINE; line < reach; line += CACHE_LINE)
+		__builtin_prefetch(page + (start + line) % BLCKSZ);
 }
 
 #endif
