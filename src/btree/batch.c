@@ -95,11 +95,11 @@ batch_add(Batch *batch, Page page, int first, int end, ScanDirection direction)
 }
 
 /*
- * Marks the entry that has exactly these heap TIDs, unless it is marked, and says whether
- * it did.  Insertions may have moved the entry to the right of "offset".
+ * Returns the entry that has exactly these heap TIDs, or NULL.  Insertions may have moved
+ * it to the right of "offset".
  */
-static bool
-mark_entry(Page page, int offset, const ItemPointerData *dead, int ndead)
+static ItemId
+find_entry(Page page, int offset, const ItemPointerData *wanted, int count)
 {
 	for (offset = Max(offset, P_FIRSTDATAKEY(BTPageGetOpaque(page)));
 		 offset <= (int) PageGetMaxOffsetNumber(page); offset++)
@@ -107,42 +107,49 @@ mark_entry(Page page, int offset, const ItemPointerData *dead, int ndead)
 		ItemId item = PageGetItemId(page, offset);
 		const ItemPointerData *tids;
 
-		if (heap_tids_of((IndexTuple) PageGetItem(page, item), &tids) == ndead &&
-			memcmp(tids, dead, sizeof(ItemPointerData) * (Size) ndead) == 0)
-		{
-			if (ItemIdIsDead(item))
-				return false;
-			ItemIdMarkDead(item);
-			return true;
-		}
+		if (heap_tids_of((IndexTuple) PageGetItem(page, item), &tids) == count &&
+			memcmp(tids, wanted, sizeof(ItemPointerData) * (Size) count) == 0)
+			return item;
 	}
-	return false;
+	return NULL;
 }
 
 /*
- * Sets LP_DEAD on the entries whose rows are all dead, and says whether it set any.
+ * Sets LP_DEAD on the entries whose rows are all dead, and says whether there are any.
  * Caller holds a share lock on the batch's leaf, and knows that VACUUM has not been
  * through it since the batch was taken, so that no heap TID has been given to another
  * row.
  */
 bool
-batch_mark_dead(const Batch *batch, Page page)
+batch_mark_dead(const Batch *batch, Buffer leaf)
 {
-	bool marked = false;
+	Page page = BufferGetPage(leaf);
+	bool found = false;
+	bool changed = false;
 	int end;
 
 	for (int first = 0; first < batch->count; first = end)
 	{
 		OffsetNumber offset = batch->matches[first].offset;
 		bool all_dead = true;
+		ItemId item;
 
 		for (end = first; end < batch->count && batch->matches[end].offset == offset;
 			 end++)
 			all_dead &= batch->matches[end].is_dead;
-		if (all_dead)
-			marked |= mark_entry(page, offset, &batch->tids[first], end - first);
+		item =
+			all_dead ? find_entry(page, offset, &batch->tids[first], end - first) : NULL;
+		found |= item != NULL;
+		if (item != NULL && !ItemIdIsDead(item))
+		{
+			ItemIdMarkDead(item);
+			changed = true;
+		}
 	}
-	if (marked)
+	if (changed)
+	{
 		BTPageGetOpaque(page)->btpo_flags |= BTP_HAS_GARBAGE;
-	return marked;
+		MarkBufferDirtyHint(leaf, true);
+	}
+	return found;
 }

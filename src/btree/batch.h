@@ -36,7 +36,7 @@ typedef struct Batch
 
 extern void batch_add(Batch *batch, Page page, int first, int end,
 					  ScanDirection direction);
-extern bool batch_mark_dead(const Batch *batch, Page page);
+extern bool batch_mark_dead(const Batch *batch, Buffer leaf);
 
 #pragma GCC visibility pop
 

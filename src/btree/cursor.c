@@ -103,19 +103,20 @@ mark_dead_entries(BtreeCursor *cursor)
 {
 	Pages *pages = &cursor->tree.pages;
 	PinnedPage *leaf = &cursor->leaf;
+	bool has_marks;
 
 	STOP_POINT("kill-items");
 	cursor->has_dead = false;
 	if (!cursor->keeps_pin)
 		pages_pin(pages, leaf->block, InvalidBuffer, false, leaf);
 	_bt_lockbuf(pages->relation, leaf->buffer, BT_READ);
-	if ((cursor->keeps_pin || page_header_words(leaf->page)->lsn == cursor->leaf_lsn) &&
-		batch_mark_dead(&cursor->batch, leaf->page))
-		MarkBufferDirtyHint(leaf->buffer, true);
+	has_marks =
+		(cursor->keeps_pin || page_header_words(leaf->page)->lsn == cursor->leaf_lsn) &&
+		batch_mark_dead(&cursor->batch, leaf->buffer);
 	_bt_unlockbuf(pages->relation, leaf->buffer);
 
 	/* Whether we set the marks or another scan did, a copy lacks them. */
-	if (cursor->tree.copies_inner_pages)
+	if (has_marks && cursor->tree.copies_inner_pages)
 		copy_drop(pages, leaf->block);
 	RelationDecrementReferenceCount(pages->relation);
 }
