@@ -24,7 +24,7 @@ my $node = start_lookup_node(
 );
 my $session = LookupTest->new($node);
 my @kinds = key_kinds($session);
-my @seeds = seeds(scalar @kinds);
+my @seeds = seeds(20);
 
 # <match> compares t with p, <equal> with constants; <some> picks the search keys; <keys> are
 # the indexed columns, and <output> any columns.
@@ -92,7 +92,7 @@ my @shapes = (sort(keys %reads), sort(keys %writes));
 for my $seed (@seeds)
 {
 	srand $seed;
-	my $kind = $kinds[ $seed % @kinds ];
+	my $kind = pick(@kinds);
 	my $table = RandomTable->new($session, $kind, \@kinds, rows => pick(150, 900));
 	my ($lookups, @faults) = (0);
 
@@ -136,7 +136,7 @@ for my $seed (@seeds)
 
 SKIP:
 {
-	skip 'too few rounds to meet every shape of query', 2 if @seeds < @kinds;
+	skip 'too few rounds to meet every shape of query', 2 if @seeds < 20;
 	is(join(', ', grep { !$scans_by_shape{$_} } @shapes), '', 'every shape of query was served');
 	cmp_ok($copy_hits, '>', 0, 'and copies were read');
 }

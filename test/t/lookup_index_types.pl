@@ -77,11 +77,17 @@ for my $index ('gist (spot)', 'spgist (spot)')
 }
 
 # A bitmap of any index is served, but a plain scan only of one that is built in.
-$session->sql('CREATE ACCESS METHOD same_hash TYPE INDEX HANDLER hashhandler;
-	CREATE OPERATOR CLASS same_ops DEFAULT FOR TYPE int USING same_hash AS OPERATOR 1 =, FUNCTION 1 hashint4(int)');
-create_table('same_hash (bucket)');
-$session->not_served("a plain scan of an extension's index", 'SELECT k FROM t WHERE bucket = 3');
-$session->served('its bitmap', 'SELECT k FROM t WHERE bucket = 3', setup => only_plan('bitmapscan'));
+$session->sql(
+	'CREATE ACCESS METHOD same_gist TYPE INDEX HANDLER gisthandler;
+	CREATE OPERATOR CLASS same_ops DEFAULT FOR TYPE box USING same_gist AS OPERATOR 3 &&,
+		FUNCTION 1 gist_box_consistent, FUNCTION 2 gist_box_union, FUNCTION 5 gist_box_penalty,
+		FUNCTION 6 gist_box_picksplit, FUNCTION 7 gist_box_same');
+create_table('same_gist (box(spot))');
+
+my $in_box = 'SELECT k FROM t WHERE box(spot) && box(point(5, 5), point(9, 9))';
+
+$session->not_served("a plain scan of an extension's index", $in_box);
+$session->served('its bitmap', $in_box, setup => only_plan('bitmapscan'));
 
 # Skipping, from PostgreSQL 18 on, is the index's own, and saves pages whoever reads the table.
 create_table('btree (bucket, k) WITH (fillfactor = 10)');
