@@ -235,7 +235,7 @@ btree_next_leaf(BtreeCursor *cursor, const ItemPointerData **tids)
 		int offset =
 			cursor->next == NEXT_DESCEND ? descend(cursor) : step_to_sibling(cursor);
 
-		if (offset == InvalidOffsetNumber)
+		if (leaf->page == NULL)
 			break;
 		cursor->next = ScanDirectionIsForward(cursor->direction)
 						   ? read_forward(cursor, leaf->page, offset)

@@ -116,7 +116,7 @@ execute_index_only_scan(PlanState *plan_state)
 				continue;
 			tid = &node->ioss_TableSlot->tts_tid;
 		}
-		if (source->scan != NULL)
+		if (source->cursor == NULL || !served->placement.is_only_read)
 			source->scan->xs_heaptid = *tid;
 		if (!store_current_entry(node, source))
 		{

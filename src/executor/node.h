@@ -71,8 +71,8 @@ extern void node_report(ServedNode *served);
 /* The functions that return a node's next row, from the files of their names. */
 extern TupleTableSlot *execute_sequential_scan(PlanState *node);
 extern TupleTableSlot *execute_index_scan(PlanState *node);
-extern TupleTableSlot *execute_index_only_scan(PlanState *node);
-extern TupleTableSlot *execute_bitmap_scan(PlanState *node);
+extern TupleTableSlot *execute_index_only_scan(PlanState *plan_state);
+extern TupleTableSlot *execute_bitmap_scan(PlanState *plan_state);
 
 #pragma GCC visibility pop
 

@@ -59,8 +59,8 @@ prefetch_line_pointers(const RowId *first, const RowId *end)
 		if (likely(row->offset != InvalidOffsetNumber))
 			__builtin_prefetch(page + line_pointer_place(row->offset));
 		else
-			for (int line = 1; line <= 3; line++)
-				__builtin_prefetch(page + line * CACHE_LINE);
+			for (int line = CACHE_LINE; line <= 3 * CACHE_LINE; line += CACHE_LINE)
+				__builtin_prefetch(page + line);
 	}
 }
 
