@@ -25,7 +25,6 @@ my $primary = start_lookup_node(
 $primary->safe_psql(
 	'postgres', q{
 	CREATE EXTENSION amcheck;
-	CREATE EXTENSION pg_walinspect;
 	CREATE SEQUENCE edition;
 	CREATE TABLE ballast WITH (fillfactor = 10) AS SELECT repeat('-', 500) FROM generate_series(0, 139);
 	CREATE TABLE entry (account int, edition int8, n int, amount int, memo text, touched int)
@@ -79,7 +78,8 @@ $primary->safe_psql(
 	SELECT rewrite(a) FROM generate_series(1, 60) a;
 	VACUUM ANALYZE entry}
 );
-$primary->safe_psql('postgres', q{SELECT pg_create_physical_replication_slot('keep_wal', true)});
+my $first_lsn =
+  $primary->safe_psql('postgres', q{SELECT lsn FROM pg_create_physical_replication_slot('keep_wal', true)});
 my $standby = start_standby($primary, 'standby');
 
 my $parallel = join '; ', 'SET max_parallel_workers_per_gather = 2', 'SET cpu_tuple_cost = 10',
@@ -140,16 +140,10 @@ for my $run (
 	pool_is_sound($node);
 }
 
-cmp_ok(
-	$primary->safe_psql(
-		'postgres', q{
-		SELECT coalesce(sum(count), 0)
-		FROM pg_replication_slots, pg_get_wal_stats(restart_lsn, pg_current_wal_flush_lsn(), true)
-		WHERE slot_name = 'keep_wal' AND "resource_manager/record_type" = 'Btree/REUSE_PAGE'}
-	),
-	'>', 0,
-	'index pages were deleted and recycled'
-);
+my ($records) = run_command(
+	[ 'pg_waldump', '--path', $primary->data_dir, '--stats=record', "--start=$first_lsn", '--end', $primary->lsn('flush') ]);
+
+like($records, qr{^Btree/REUSE_PAGE +[1-9]}m, 'index pages were deleted and recycled');
 is(
 	$primary->safe_psql(
 		'postgres',
