@@ -29,3 +29,6 @@ BEGIN
         END IF;
     END LOOP;
 END $$;
+
+-- Lets the database's owner restore a dump of 1.1.  The view's trigger skips that role's rows.
+GRANT INSERT (schema_name, relation_name) ON buffers.keep_list TO pg_database_owner;

@@ -4,6 +4,10 @@
  *
  * The server calls the hook before the command's change becomes visible, so the caches
  * still give the old name, and only SnapshotSelf the new one.
+ *
+ * A DROP removes entries only at its end.  Until then the server may itself be about to
+ * delete them, as in DROP OWNED, and would fail on one that is gone.  And DROP INDEX
+ * CONCURRENTLY fails if its first transaction has written anything.
  */
 #include "postgres.h"
 
@@ -23,11 +27,24 @@
 
 #include "keep/internal.h"
 
+typedef struct DroppedRelation
+{
+	FormData_pg_class form;
+	KeptName name;
+} DroppedRelation;
+
+/* The outermost statement that is being watched. */
+typedef struct Command
+{
+	bool is_running;
+	bool is_drop;
+	MemoryContext memory; /* outlasts the transactions of a concurrent drop */
+	List *dropped;        /* of DroppedRelation */
+} Command;
+
 static object_access_hook_type next_access_hook;
 static bool is_chained;
-
-/* The row of an index that is being dropped concurrently, unless its OID is invalid. */
-static FormData_pg_class doomed_index;
+static Command command;
 
 /* A copy of an object's row as the snapshot shows it, or NULL. */
 static HeapTuple
@@ -137,34 +154,48 @@ relation_dropped(const KeepList *list, Form_pg_class form)
 	unlist(list, form);
 }
 
-/*
- * DROP INDEX CONCURRENTLY fails if its first transaction has written anything, and only
- * its last one drops the index.  So the entry stays until ddl_after_concurrent_drop().
- */
 static void
-index_doomed(const KeepList *list, Form_pg_class form)
+note_dropped(const KeepList *list, Form_pg_class form)
 {
-	memcpy(&doomed_index, form, CLASS_TUPLE_SIZE);
-}
+	const char *schema = get_namespace_name(form->relnamespace);
+	MemoryContext outer;
+	DroppedRelation *dropped;
 
-/* Forgets the index of an earlier command that failed. */
-void
-ddl_before_concurrent_drop(void)
-{
-	doomed_index.oid = InvalidOid;
+	if (schema == NULL)
+		return;
+	outer = MemoryContextSwitchTo(command.memory);
+	dropped = palloc0(sizeof(DroppedRelation));
+	memcpy(&dropped->form, form, CLASS_TUPLE_SIZE);
+	dropped->name = list_name(schema, NameStr(form->relname));
+	command.dropped = lappend(command.dropped, dropped);
+	MemoryContextSwitchTo(outer);
 }
 
 /* The command has succeeded, and its last transaction is still open. */
 void
-ddl_after_concurrent_drop(void)
+ddl_unlist_dropped(void)
 {
 	KeepList list;
+	ListCell *cell;
 
-	if (!OidIsValid(doomed_index.oid) || !list_find(&list))
+	if (command.dropped == NIL || !list_find(&list))
 		return;
 	PushActiveSnapshot(GetTransactionSnapshot());
-	unlist(&list, &doomed_index);
+	foreach (cell, command.dropped)
+	{
+		DroppedRelation *dropped = lfirst(cell);
+
+		/* An event trigger may have dropped it in a subtransaction that failed. */
+		if (SearchSysCacheExists1(RELOID, ObjectIdGetDatum(dropped->form.oid)))
+			continue;
+		if (SearchSysCacheExists1(NAMESPACEOID,
+								  ObjectIdGetDatum(dropped->form.relnamespace)))
+			unlist(&list, &dropped->form);
+		else
+			list_remove(&list, &dropped->name);
+	}
 	PopActiveSnapshot();
+	CommandCounterIncrement();
 }
 
 static void
@@ -188,9 +219,10 @@ follow_drop(Oid relid, const ObjectAccessDrop *drop)
 	/* An index that ALTER TABLE drops of its own accord comes back under its name. */
 	if (drop->dropflags & PERFORM_DELETION_INTERNAL)
 		return;
-	follow_relation(relid, drop->dropflags & PERFORM_DELETION_CONCURRENTLY
-							   ? index_doomed
-							   : relation_dropped);
+	if (command.is_drop)
+		follow_relation(relid, note_dropped);
+	else if (!(drop->dropflags & PERFORM_DELETION_CONCURRENTLY))
+		follow_relation(relid, relation_dropped);
 }
 
 static void
@@ -210,14 +242,19 @@ on_object_access(ObjectAccessType access, Oid class, Oid object, int column,
 		follow_drop(object, details);
 }
 
+static bool
+is_drop(const Node *statement)
+{
+	return IsA(statement, DropStmt) || IsA(statement, DropOwnedStmt);
+}
+
 /* Statements inside a function or an extension's script come here by themselves. */
 bool
 ddl_needs_watching(const Node *statement)
 {
-	return !is_chained &&
-		   (IsA(statement, DropStmt) || IsA(statement, DropOwnedStmt) ||
-			IsA(statement, RenameStmt) || IsA(statement, AlterObjectSchemaStmt) ||
-			IsA(statement, AlterTableStmt));
+	return !command.is_running &&
+		   (is_drop(statement) || IsA(statement, RenameStmt) ||
+			IsA(statement, AlterObjectSchemaStmt) || IsA(statement, AlterTableStmt));
 }
 
 /*
@@ -225,8 +262,13 @@ ddl_needs_watching(const Node *statement)
  * from version 17 on it disables the search path cache.
  */
 void
-ddl_begin(void)
+ddl_begin(const Node *statement)
 {
+	command = (Command){.is_running = true,
+						.is_drop = is_drop(statement),
+						.memory = CurrentMemoryContext};
+	if (is_chained)
+		return;
 	next_access_hook = object_access_hook;
 	object_access_hook = on_object_access;
 	is_chained = true;
@@ -236,6 +278,7 @@ ddl_begin(void)
 void
 ddl_end(void)
 {
+	command = (Command){0};
 	if (object_access_hook != on_object_access)
 		return;
 	object_access_hook = next_access_hook;

@@ -27,7 +27,9 @@
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
+#include "commands/extension.h"
 #include "port/pg_crc32c.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/syscache.h"
@@ -183,8 +185,8 @@ body_of(const KeptName *name)
 }
 
 /* Makes the rows that the two statements at the top of this file would. */
-void
-entries_insert(const KeepList *list, const KeptName *name)
+static void
+create_procedure(const KeepList *list, const KeptName *name)
 {
 	Relation catalog = table_open(ProcedureRelationId, RowExclusiveLock);
 	NameData procedure;
@@ -217,6 +219,18 @@ entries_insert(const KeepList *list, const KeptName *name)
 	recordDependencyOn(&self, &(ObjectAddress){ExtensionRelationId, list->extension, 0},
 					   DEPENDENCY_AUTO_EXTENSION);
 	recordDependencyOnOwner(ProcedureRelationId, self.objectId, owner);
+}
+
+/*
+ * Does nothing if the extension has just been dropped.  An entry that outlived its schema
+ * would make pg_dump fail.
+ */
+void
+entries_insert(const KeepList *list, const KeptName *name)
+{
+	LockDatabaseObject(ExtensionRelationId, list->extension, 0, AccessShareLock);
+	if (get_extension_name(list->extension) != NULL)
+		create_procedure(list, name);
 }
 
 /* Call once the entry's row is deleted. */

@@ -56,6 +56,7 @@ keep_init(void)
 		&keep_percent, keep_percent, 0, MAX_KEEP_PERCENT, PGC_SIGHUP, 0, NULL, NULL,
 		NULL);
 	utility_init();
+	old_dumps_init();
 	base_add_shared_memory(keep_reserve, keep_start_up);
 }
 

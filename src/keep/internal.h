@@ -176,11 +176,15 @@ extern KeptName list_lock_name(Oid schema, const char *relation);
 extern void list_rename_schema(const KeepList *list, Oid schema, const char *to);
 
 /* ddl.c */
-extern void ddl_begin(void);
+extern void ddl_begin(const Node *statement);
+extern void ddl_unlist_dropped(void);
 extern void ddl_end(void);
-extern void ddl_before_concurrent_drop(void);
-extern void ddl_after_concurrent_drop(void);
 extern bool ddl_needs_watching(const Node *statement);
+
+/* old_dumps.c */
+extern void old_dumps_init(void);
+extern bool old_dump_switches_triggers(Node *statement);
+extern bool old_dump_copies_as_replica(Node *statement);
 
 /* utility.c */
 extern void utility_init(void);

@@ -30,6 +30,15 @@
 /* The sub-ID of our locks on objects.  The server's have 0. */
 #define NAME_LOCK 1
 
+/* Waits for an ALTER EXTENSION that is converting the table of version 1. */
+static bool
+has_been_converted(Oid table)
+{
+	LockRelationOid(table, AccessShareLock);
+	UnlockRelationOid(table, AccessShareLock);
+	return get_rel_relkind(table) == '\0';
+}
+
 /* False where the extension is absent or at 1.0.  Anyone may own a namesake. */
 bool
 list_find(KeepList *list)
@@ -40,8 +49,10 @@ list_find(KeepList *list)
 		return false;
 	list->is_table = get_rel_relkind(list->relid) == RELKIND_RELATION;
 	list->extension = getExtensionOfObject(RelationRelationId, list->relid);
-	return OidIsValid(list->extension) &&
-		   list->extension == get_extension_oid("buffers", true);
+	if (!OidIsValid(list->extension) ||
+		list->extension != get_extension_oid("buffers", true))
+		return false;
+	return list->is_table && has_been_converted(list->relid) ? list_find(list) : true;
 }
 
 /* Padded with zeroes, so that memcmp() compares two. */

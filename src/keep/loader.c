@@ -7,12 +7,13 @@
  * the database and then wait five seconds for others to leave, as a loader does.  But
  * WITH (FORCE) fails at once on a process that the user may not signal.  So the keeper
  * holds a "visit lock" on the database for as long as its loader lives, and DROP DATABASE
- * first takes that.
+ * first takes that.  Replay on a standby takes no such lock, and ends the loader.
  */
 #include "postgres.h"
 
 #include "access/relation.h"
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "catalog/index.h"
 #include "catalog/pg_database.h"
 #include "miscadmin.h"
@@ -33,6 +34,8 @@
 
 /* How long a file is left alone after an error, such as a damaged page. */
 #define RETRY_MS 30000
+
+static emit_log_hook_type next_emit_log;
 
 BackgroundWorker
 loader_description(Oid database)
@@ -255,22 +258,45 @@ visit(void)
 	return report;
 }
 
+/*
+ * It is no fault that replay drops the database.  The three codes are for a loader that
+ * is connected by then, one that finds the database invalid, and one that finds none.
+ */
+static void
+on_log_message(ErrorData *message)
+{
+	if (message->elevel == FATAL &&
+		(message->sqlerrcode == ERRCODE_DATABASE_DROPPED ||
+		 message->sqlerrcode == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE ||
+		 message->sqlerrcode == ERRCODE_UNDEFINED_DATABASE))
+		message->output_to_server = false;
+	else if (next_emit_log != NULL)
+		next_emit_log(message);
+}
+
 void
 buffers_loader_main(Datum argument)
 {
 	Report report;
 
-	pqsignal(SIGTERM, die);
-	BackgroundWorkerUnblockSignals();
-	BackgroundWorkerInitializeConnectionByOid(DatumGetObjectId(argument), InvalidOid,
-											  BGWORKER_BYPASS_ALLOWCONN);
-
 	/* Giving up on a page is for a person to decide. */
 	SetConfigOption("zero_damaged_pages", "off", PGC_SUSET, PGC_S_OVERRIDE);
 	SetConfigOption("ignore_checksum_failure", "off", PGC_SUSET, PGC_S_OVERRIDE);
 
-	/* A locked catalog must hold up neither other databases nor DROP DATABASE. */
+	/*
+	 * A locked catalog must hold up neither other databases nor DROP DATABASE.  Even
+	 * connecting waits for some.
+	 */
 	SetConfigOption("lock_timeout", "1s", PGC_SUSET, PGC_S_OVERRIDE);
+	if (RecoveryInProgress())
+	{
+		next_emit_log = emit_log_hook;
+		emit_log_hook = on_log_message;
+	}
+	pqsignal(SIGTERM, die);
+	BackgroundWorkerUnblockSignals();
+	BackgroundWorkerInitializeConnectionByOid(DatumGetObjectId(argument), InvalidOid,
+											  BGWORKER_BYPASS_ALLOWCONN);
 	report = visit();
 	mailbox_put_report(&report);
 }

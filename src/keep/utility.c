@@ -4,8 +4,7 @@
  *
  * Renames and drops run under the hook of ddl.c.  DROP DATABASE first waits for the
  * database's loader, and DROP EXTENSION first empties the list.  The rest is about
- * restores: a new dump adds its entries by DDL, and a dump of release 1.1 treats the view
- * buffers.keep_list as the table that it was.
+ * restores: a new dump adds its entries by DDL, and old_dumps.c explains the others.
  */
 #include "postgres.h"
 
@@ -13,7 +12,6 @@
 #include "access/xlog.h"
 #include "catalog/pg_database.h"
 #include "commands/dbcommands.h"
-#include "commands/trigger.h"
 #include "miscadmin.h"
 #include "tcop/utility.h"
 #include "utils/guc.h"
@@ -21,44 +19,6 @@
 #include "keep/internal.h"
 
 static ProcessUtility_hook_type next_process_utility;
-
-/* A dump always qualifies the name. */
-static bool
-names_the_view(const RangeVar *relation)
-{
-	KeepList list;
-
-	return relation != NULL && relation->schemaname != NULL &&
-		   strcmp(relation->schemaname, "buffers") == 0 &&
-		   strcmp(relation->relname, "keep_list") == 0 && list_find(&list) &&
-		   !list.is_table;
-}
-
-/* A restore with --disable-triggers does this, and a view would refuse it. */
-static bool
-switches_triggers_of_view(Node *statement)
-{
-	const AlterTableStmt *alter;
-	AlterTableType action;
-
-	if (!IsA(statement, AlterTableStmt))
-		return false;
-	alter = castNode(AlterTableStmt, statement);
-	if (list_length(alter->cmds) != 1)
-		return false;
-	action = linitial_node(AlterTableCmd, alter->cmds)->subtype;
-	return (action == AT_DisableTrigAll || action == AT_EnableTrigAll) &&
-		   names_the_view(alter->relation);
-}
-
-/* The view's trigger would not fire, and the rows would be lost. */
-static bool
-copies_to_view_as_replica(Node *statement)
-{
-	return SessionReplicationRole == SESSION_REPLICATION_ROLE_REPLICA &&
-		   IsA(statement, CopyStmt) &&
-		   names_the_view(castNode(CopyStmt, statement)->relation);
-}
 
 static bool
 restores_entry(Node *statement)
@@ -79,17 +39,18 @@ make_way_for_database_drop(const DropdbStmt *drop)
 }
 
 /*
- * The server would lock each entry, and run out of locks on a long list.  If the drop
- * fails, the entries come back with the rollback.
+ * The server would lock each entry, and run out of locks on a long list.  The extension
+ * also goes with its schema.  If the drop fails, the entries come back with the rollback.
  */
 static void
 make_way_for_extension_drop(const DropStmt *drop)
 {
 	KeepList list;
 
-	if (drop->removeType == OBJECT_EXTENSION && !XactReadOnly && !IsInParallelMode() &&
-		superuser() && list_member(drop->objects, makeString("buffers")) &&
-		list_find(&list) && !list.is_table)
+	if ((drop->removeType == OBJECT_EXTENSION || drop->removeType == OBJECT_SCHEMA) &&
+		!XactReadOnly && !IsInParallelMode() && superuser() &&
+		list_member(drop->objects, makeString("buffers")) && list_find(&list) &&
+		!list.is_table)
 		list_clear(&list);
 }
 
@@ -99,11 +60,12 @@ run_watched(PlannedStmt *plan, const char *query, bool read_only_tree,
 			QueryEnvironment *environment, DestReceiver *dest,
 			QueryCompletion *completion)
 {
-	ddl_begin();
+	ddl_begin(plan->utilityStmt);
 	PG_TRY();
 	{
 		next_process_utility(plan, query, read_only_tree, context, params, environment,
 							 dest, completion);
+		ddl_unlist_dropped();
 	}
 	PG_FINALLY();
 	{
@@ -122,19 +84,15 @@ on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
 	ProcessUtility_hook_type run =
 		ddl_needs_watching(statement) ? run_watched : next_process_utility;
 	bool adds_entry = restores_entry(statement);
-	bool drops_concurrently =
-		IsA(statement, DropStmt) && castNode(DropStmt, statement)->concurrent;
 	int settings = 0;
 
-	if (switches_triggers_of_view(statement))
+	if (old_dump_switches_triggers(statement))
 		return;
 	if (IsA(statement, DropdbStmt))
 		make_way_for_database_drop(castNode(DropdbStmt, statement));
 	if (IsA(statement, DropStmt))
 		make_way_for_extension_drop(castNode(DropStmt, statement));
-	if (drops_concurrently)
-		ddl_before_concurrent_drop();
-	if (copies_to_view_as_replica(statement))
+	if (old_dump_copies_as_replica(statement))
 	{
 		settings = NewGUCNestLevel();
 		set_config_option("session_replication_role", "local", PGC_SUSET, PGC_S_SESSION,
@@ -143,8 +101,6 @@ on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
 	run(plan, query, read_only_tree, context, params, environment, dest, completion);
 	if (settings != 0)
 		AtEOXact_GUC(true, settings);
-	if (drops_concurrently)
-		ddl_after_concurrent_drop();
 	if (adds_entry)
 		keep_list_written();
 }

@@ -1,14 +1,15 @@
 /*
  * keep.c
- *		buffers.keep(), buffers.release() and the views buffers.kept and
- *buffers.keep_list.
+ *		buffers.keep(), buffers.release(), buffers.kept and buffers.keep_list.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "catalog/pg_authid.h"
 #include "commands/trigger.h"
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/rel.h"
 
@@ -113,13 +114,34 @@ name_in_row(const TriggerData *trigger, HeapTuple row)
 	return name;
 }
 
-/* Returns the row that was written, or NULL if another transaction deleted it first. */
+/*
+ * A dump of the data of 1.1 has the list, and the database's owner must be able to
+ * restore the rest.  So that role may insert into the view's columns, but to no effect.
+ */
+static bool
+is_owners_restore(const TriggerData *trigger)
+{
+	return TRIGGER_FIRED_BY_INSERT(trigger->tg_event) &&
+		   has_privs_of_role(GetUserId(), ROLE_PG_DATABASE_OWNER) &&
+		   pg_class_aclcheck(RelationGetRelid(trigger->tg_relation), GetUserId(),
+							 ACL_INSERT) != ACLCHECK_OK;
+}
+
+/* Returns the row that was written, or NULL if none was. */
 static HeapTuple
 write_through_view(const TriggerData *trigger)
 {
 	HeapTuple row = trigger->tg_trigtuple;
 	KeptName name = name_in_row(trigger, row);
 
+	if (is_owners_restore(trigger))
+	{
+		ereport(WARNING, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied to keep \"%s.%s\", skipping it",
+					   NameStr(name.schema), NameStr(name.relation)),
+				errhint("A superuser can call buffers.keep() for it."));
+		return NULL;
+	}
 	if (!TRIGGER_FIRED_BY_INSERT(trigger->tg_event) && !keep_list_delete(&name))
 		return NULL;
 	if (TRIGGER_FIRED_BY_UPDATE(trigger->tg_event))

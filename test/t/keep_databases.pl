@@ -65,6 +65,15 @@ is(error_of($node, "$await_loader SET ROLE owner; DROP DATABASE doomed WITH (FOR
 	'', "the owner's DROP DATABASE WITH (FORCE) does not fail on a loader");
 $blocker->abandon;
 
+# With this catalog locked, the loader cannot even finish connecting.
+sql('CREATE DATABASE stuck');
+$blocker = session($node, 'stuck');
+$blocker->must(q{CREATE EXTENSION buffers; INSERT INTO buffers.keep_list VALUES ('public', 't')});
+$blocker->must(q{BEGIN; LOCK pg_class; INSERT INTO buffers.keep_list VALUES ('public', 'u')});
+is(error_of($node, $await_loader =~ s/pg_depend/pg_class/r . 'DROP DATABASE stuck WITH (FORCE)'),
+	'', 'nor does it wait for ever for one that is connecting');
+$blocker->abandon;
+
 sql('CREATE DATABASE two TEMPLATE one STRATEGY file_copy');
 becomes_resident($node, 'small', 'a copy of a database keeps the same relations', 'two');
 sql(q{CREATE TABLESPACE elsewhere LOCATION ''});

@@ -160,13 +160,39 @@ like(error_of($node, "BEGIN READ ONLY; SELECT buffers.$_('late')"), qr/25006.*bu
 	"$_ is refused in a read-only transaction")
   for qw(keep release);
 
+# These commands drop a kept table and its entry together.
+sql('CREATE ROLE admin SUPERUSER');
+is( error_of($node, qq{
+		BEGIN;
+		CREATE SCHEMA s AUTHORIZATION admin CREATE TABLE t ();
+		ALTER SCHEMA buffers OWNER TO admin;
+		SELECT buffers.keep('s.t');
+		SET LOCAL client_min_messages = warning;
+		$_ CASCADE;
+		ROLLBACK}),
+	'', $_)
+  for 'DROP SCHEMA s, buffers', 'DROP OWNED BY admin';
+list_is(
+	q{CREATE TABLE swapped (id int PRIMARY KEY); CREATE UNIQUE INDEX fresh ON swapped (id);
+	SELECT buffers.keep('swapped_pkey'), buffers.keep('fresh');
+	ALTER TABLE swapped DROP CONSTRAINT swapped_pkey, ADD CONSTRAINT swapped_pkey PRIMARY KEY USING INDEX fresh},
+	'public.late public.swapped_pkey', 'a kept index takes the name of one that the same command drops');
+sql('DROP TABLE swapped');
+
 sql(q{INSERT INTO buffers.keep_list SELECT 'many', 't' || generate_series(1, 15000)});
-is(error_of($node, 'BEGIN; DROP EXTENSION buffers; ROLLBACK'),
-	'', 'the extension can be dropped with more names than the server has locks');
+is(error_of($node, "SET client_min_messages = warning; BEGIN; DROP $_ buffers CASCADE; ROLLBACK"),
+	'', "DROP $_ works with more names than the server has locks")
+  for qw(EXTENSION SCHEMA);
 is(sql('SELECT count(*) FROM buffers.keep_list'), 15001, 'which a rollback brings back');
 
+$first->must('BEGIN; DROP EXTENSION buffers');
+$second->start(q{SELECT buffers.keep('wide')})->sleeps('Lock');
+$first->must('COMMIT');
+$second->finish;
+is(sql(q{SELECT count(*) FROM pg_proc WHERE pronamespace = 'buffers'::regnamespace}),
+	0, 'keep during DROP EXTENSION leaves no entry behind');
+
 sql(q{
-	DROP EXTENSION buffers;
 	CREATE TABLE buffers.keep_list (schema_name name NOT NULL, relation_name name NOT NULL);
 	INSERT INTO buffers.keep_list VALUES ('public', 'late'), ('public', 'wide');
 	DROP TABLE late});

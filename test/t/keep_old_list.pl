@@ -6,6 +6,7 @@ use BuffersTest;
 use InstallTest;
 use KeepTest;
 use PostgreSQL::Test::Utils;
+use RaceTest;
 use Test::More;
 
 my $dump = PostgreSQL::Test::Utils::tempdir . '/dump';
@@ -34,6 +35,8 @@ like(
 	qr/55000: the columns .* have been altered/,
 	'a table with other columns is not misread');
 $node->command_ok([ 'pg_dump', '--format=custom', "--file=$dump", 'postgres' ], 'dump');
+$node->command_ok([ 'pg_dump', '--format=custom', '--inserts', "--file=$dump.inserts", 'postgres' ],
+	'dump as INSERT commands');
 
 sql(q{
 	CREATE ROLE curator;
@@ -49,9 +52,14 @@ sql(q{
 	CREATE VIEW names WITH (security_barrier) AS SELECT relation_name FROM buffers.keep_list;
 	CREATE VIEW sizes AS SELECT * FROM buffers.kept;
 	CREATE PUBLICATION everything FOR ALL TABLES;
-	SET session_replication_role = replica;
-	ALTER EXTENSION buffers UPDATE});
-is(listed($node), $names, 'the update keeps every name');
+	ALTER TABLE b.u RENAME TO before});
+my ($updater, $renamer) = map { session($node) } 1 .. 2;
+$updater->must('SET session_replication_role = replica; BEGIN; ALTER EXTENSION buffers UPDATE');
+$renamer->start('ALTER TABLE b.before RENAME TO u')->sleeps('Lock');
+$updater->must('COMMIT');
+$renamer->finish;
+$_->quit for $updater, $renamer;
+is(listed($node), $names, 'the update keeps every name, and follows a rename that waited for it');
 is(sql(q{SELECT count(*) FROM pg_publication_tables WHERE schemaname = 'buffers'}),
 	0, 'and leaves nothing to publish');
 sql('VACUUM FULL b.u');
@@ -73,14 +81,34 @@ $node->command_ok([ @restore, '--jobs=2', $dump ], 'the dump of 1.1 restores');
 is(listed($node, 'restored'), $names, 'with every name');
 becomes_resident($node, $relations, 'which is obeyed', 'restored');
 
-for my $way ([ '--disable-triggers', '' ], [ '--single-transaction', '-c session_replication_role=replica' ])
+my @restore_data = (@restore, '--data-only', '--schema=buffers');
+my $replica = '-c session_replication_role=replica';
+for my $way (
+	[ '--disable-triggers', '', $dump ],
+	[ '--single-transaction', $replica, $dump ],
+	[ '--single-transaction', $replica, "$dump.inserts" ])
 {
+	my ($option, $settings, $file) = @$way;
+
 	$node->safe_psql('restored', q{DELETE FROM buffers.keep_list WHERE relation_name <> 'u'});
 	{
-		local $ENV{PGOPTIONS} = $way->[1];
-		$node->run_log([ @restore, '--data-only', '--schema=buffers', $way->[0], $dump ]);
+		local $ENV{PGOPTIONS} = $settings;
+		$node->run_log([ @restore_data, $option, $file ]);
 	}
-	is(listed($node, 'restored'), $names, "its data restores over a part of the list, with @$way");
+	is(listed($node, 'restored'), $names,
+		"its data restores over a part of the list, with $option $settings from " . $file =~ s{.*/}{}r);
 }
+
+$node->safe_psql(
+	'restored', q{
+	CREATE ROLE proprietor LOGIN;
+	ALTER DATABASE restored OWNER TO proprietor;
+	DELETE FROM buffers.keep_list});
+$node->command_checks_all(
+	[ @restore_data, '--single-transaction', '--verbose', '--username=proprietor', $_ ],
+	0, [], [qr/WARNING:  permission denied to keep "b.u", skipping it/],
+	"the database's owner restores the data")
+  for $dump, "$dump.inserts";
+is(listed($node, 'restored'), '', 'and keeps nothing by that');
 
 done_testing();
