@@ -164,9 +164,9 @@ like(error_of($node, "BEGIN READ ONLY; SELECT buffers.$_('late')"), qr/25006.*bu
 sql('CREATE ROLE admin SUPERUSER');
 is( error_of($node, qq{
 		BEGIN;
-		CREATE SCHEMA s AUTHORIZATION admin CREATE TABLE t ();
 		ALTER SCHEMA buffers OWNER TO admin;
-		SELECT buffers.keep('s.t');
+		INSERT INTO buffers.keep_list VALUES ('s', 't');
+		CREATE SCHEMA s AUTHORIZATION admin CREATE TABLE t ();
 		SET LOCAL client_min_messages = warning;
 		$_ CASCADE;
 		ROLLBACK}),

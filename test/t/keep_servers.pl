@@ -30,20 +30,25 @@ $standby->command_like([ 'pg_dump', 'postgres' ], qr/SELECT 'public', 'fleeting'
 sql(q{DROP TABLE fleeting; SELECT buffers.release('i'); VACUUM FULL t});
 becomes_resident($standby, 't', 'and its drops, releases and rewrites');
 
-# The delay holds the standby's loader back until its database is gone.
-sql('CREATE DATABASE doomed');
-$node->wait_for_catchup($standby);
+# The delay holds the standby's loader back until its database is gone.  It may take a few
+# tries, as a loader for another database can come first.
 configure($standby, post_auth_delay => 2, log_min_messages => 'debug1');
 my $offset = -s $standby->logfile;
 $standby->reload;
 $standby->wait_for_log(qr/"post_auth_delay" changed/, $offset);
-$offset = -s $standby->logfile;
-$node->safe_psql('doomed', q{CREATE EXTENSION buffers; INSERT INTO buffers.keep_list VALUES ('a', 'b')});
-$standby->wait_for_log(qr/starting background worker process "buffers loader"/, $offset);
-sql('DROP DATABASE doomed');
-$standby->wait_for_log(qr/"buffers loader" \(PID \d+\) exited with exit code 1/, $offset);
-unlike(slurp_file($standby->logfile, $offset), qr/FATAL/,
-	"a standby's loader logs no FATAL when its database goes");
+my $log;
+for (1 .. 5)
+{
+	$offset = -s $standby->logfile;
+	sql('CREATE DATABASE doomed');
+	my $started = $standby->wait_for_log(qr/starting background worker process "buffers loader"/, $offset);
+	sql('DROP DATABASE doomed');
+	$standby->wait_for_log(qr/"buffers loader" \(PID \d+\) exited/, $started);
+	$log = slurp_file($standby->logfile, $offset);
+	last if $log =~ /exit code 1/;
+}
+like($log, qr/exit code 1/, "a standby's loader ends when its database goes");
+unlike($log, qr/FATAL/, 'and logs no FATAL');
 configure($standby, post_auth_delay => 0);
 $standby->reload;
 
