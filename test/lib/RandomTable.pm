@@ -196,8 +196,12 @@ sub read_probes
 
 		$column->{probes} = $rows;
 		$column->{probe_by_id}[ $_->{id} ] = $_ for @$rows;
-		$column->{has_min} =
-		  ($self->{session}->attempt("SELECT min($column->{name}) FROM t WHERE false"))[1] eq '';
+
+		# An error must not end the transaction of a table that is new.
+		my (undef, $error) = $self->{session}->attempt(
+			"\\set ON_ERROR_ROLLBACK on\nSELECT min($column->{name}) FROM t WHERE false;\n\\set ON_ERROR_ROLLBACK off");
+
+		$column->{has_min} = $error eq '';
 	}
 	return;
 }
