@@ -68,8 +68,12 @@ batch_add(Batch *batch, Page page, int first, int end, ScanDirection direction)
 {
 	int offset = ScanDirectionIsForward(direction) ? first : end - 1;
 	bool skips_dead = batch->skips_dead;
+	int left = end - first;
 
-	for (int left = end - first; left > 0; left--, offset += direction)
+	/* The front of a queue can be thousands of leaves of these. */
+	for (; skips_dead && left > 0 && ItemIdIsDead(PageGetItemId(page, offset)); left--)
+		offset += direction;
+	for (; left > 0; left--, offset += direction)
 	{
 		ItemId item = PageGetItemId(page, offset);
 		Match match = {.offset = (OffsetNumber) offset};

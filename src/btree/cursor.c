@@ -88,6 +88,7 @@ btree_open(Relation index, const ScanKeyData *keys, int nkeys, BtreeScanOptions 
 	cursor->leaf.page = NULL;
 	cursor->has_dead = false;
 	cursor->tree.pages = pages_open(index);
+	cursor->tree.prefetched = InvalidBuffer;
 	cursor->tree.pages.counts = options.counts;
 	cursor->tree.copies_inner_pages = RelationNeedsWAL(index);
 	cursor->tree.copies_leaves = !cursor->keeps_pin;
@@ -203,13 +204,15 @@ step_to_sibling(BtreeCursor *cursor)
 	int first;
 	int end;
 
-	if (pages_advice_distance(&cursor->tree.pages) > 0)
+	if (pages_advice_distance(&cursor->tree.pages) > 0 &&
+		!follows_in_file(leaf->block, cursor->sibling))
 		tree_read_ahead(&cursor->tree, cursor->sibling, cursor->direction);
 	if (ScanDirectionIsForward(cursor->direction))
 		tree_step_right(&cursor->tree, cursor->sibling, leaf);
 	else if (!tree_step_left(&cursor->tree, leaf->block, cursor->sibling, leaf))
 		return InvalidOffsetNumber;
 
+	tree_prefetch_sibling(&cursor->tree, leaf->page, cursor->direction);
 	first = P_FIRSTDATAKEY(BTPageGetOpaque(leaf->page));
 	end = (int) PageGetMaxOffsetNumber(leaf->page) + 1;
 	return ScanDirectionIsForward(cursor->direction)

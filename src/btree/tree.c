@@ -23,9 +23,14 @@
 static pg_attribute_always_inline BTPageOpaque
 enter(Tree *tree, BlockNumber block, bool is_leaf, PinnedPage *pinned)
 {
+	Buffer guess = tree->prefetched;
+
 	CHECK_FOR_INTERRUPTS();
-	pages_pin(&tree->pages, block, InvalidBuffer,
-			  is_leaf ? tree->copies_leaves : tree->copies_inner_pages, pinned);
+	tree->prefetched = InvalidBuffer;
+	pages_pin(&tree->pages, block, guess,
+			  guess == InvalidBuffer &&
+				  (is_leaf ? tree->copies_leaves : tree->copies_inner_pages),
+			  pinned);
 	if (pinned->buffer != InvalidBuffer)
 	{
 		_bt_lockbuf(tree->pages.relation, pinned->buffer, BT_READ);
@@ -98,6 +103,7 @@ tree_descend(Tree *tree, const Range *range, const Cut *cut, PinnedPage *leaf)
 
 	tree->parent = P_NONE;
 	tree->leaves_advised = 0;
+	tree->prefetched = InvalidBuffer;
 	if (!enter_root(tree, leaf))
 		return InvalidOffsetNumber;
 	for (;;)
@@ -131,6 +137,26 @@ tree_descend(Tree *tree, const Range *range, const Cut *cut, PinnedPage *leaf)
 		STOP_POINT("descent-child-chosen");
 		enter(tree, child, child_is_leaf, leaf);
 	}
+}
+
+/*
+ * Prefetches the sibling that the caller is likely to step to from "leaf".  That step
+ * then reads the original, since a copy would only be colder.
+ */
+void
+tree_prefetch_sibling(Tree *tree, Page leaf, ScanDirection direction)
+{
+	BTPageOpaque opaque = BTPageGetOpaque(leaf);
+	BlockNumber sibling =
+		ScanDirectionIsForward(direction) ? opaque->btpo_next : opaque->btpo_prev;
+
+	if (sibling == P_NONE || !tree->pages.is_shared || !PART_IS_ON(PART_PREFETCH))
+		return;
+	tree->prefetched = pages_guess(&tree->pages, sibling);
+	if (tree->prefetched == InvalidBuffer)
+		return;
+	__builtin_prefetch(server_page(tree->prefetched) + BLCKSZ - 1);
+	prefetch_line_pointers_like(server_page(tree->prefetched), leaf);
 }
 
 /*

@@ -18,6 +18,7 @@ typedef struct Tree
 	Pages pages;
 	bool copies_inner_pages; /* the scan may read copies of these */
 	bool copies_leaves;
+	Buffer prefetched; /* a guess at the next page, or InvalidBuffer */
 
 	/* For read-ahead.c.  These only steer, and may be out of date. */
 	BlockNumber parent; /* of the last leaf that was advised, or descended to */
@@ -29,6 +30,7 @@ typedef struct Tree
 
 /* tree.c */
 extern int tree_descend(Tree *tree, const Range *range, const Cut *cut, PinnedPage *leaf);
+extern void tree_prefetch_sibling(Tree *tree, Page leaf, ScanDirection direction);
 extern void tree_step_right(Tree *tree, BlockNumber right, PinnedPage *leaf);
 extern bool tree_step_left(Tree *tree, BlockNumber origin, BlockNumber left,
 						   PinnedPage *leaf);
@@ -37,6 +39,16 @@ extern bool tree_step_left(Tree *tree, BlockNumber origin, BlockNumber left,
 extern void tree_read_ahead(Tree *tree, BlockNumber leaf, ScanDirection direction);
 
 #pragma GCC visibility pop
+
+/*
+ * The kernel reads ahead of consecutive blocks itself, and in larger pieces.  In an index
+ * that was built in one go, only an inner page now and then comes between two leaves.
+ */
+static inline bool
+follows_in_file(BlockNumber leaf, BlockNumber next)
+{
+	return next - leaf <= 2;
+}
 
 /* Releases the lock on the page that the caller is on, and keeps the pin. */
 static pg_attribute_always_inline void

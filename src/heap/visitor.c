@@ -258,6 +258,13 @@ judge_index_rows(Visitor *visitor, RowId *rows, int count)
 		go_to_original(visitor, rows);
 	}
 
+	/*
+	 * A writer that finds the lock held must sleep, so take the cache misses before it.
+	 */
+	if (rows->guess == InvalidBuffer)
+		(void) *(const volatile char *) unlocked_row_bytes(pinned->page, rows->offset, 0)
+			.first;
+
 	STOP_POINT("rows-locking");
 	LockBuffer(pinned->buffer, BUFFER_LOCK_SHARE);
 	rows->version = find_version(visitor, rows, &all_dead);
@@ -372,6 +379,8 @@ visitor_enter(Visitor *visitor, const RowId *rows, int count, Buffer buffer,
 		pages_adopt(&visitor->pages, buffer, &visitor->pinned);
 		prune(visitor);
 	}
+	if (is_whole && following != NULL)
+		prefetch_line_pointers_like(following, visitor->pinned.page);
 	visitor->count =
 		is_whole ? judge_whole_page(visitor) : judge_bitmap_rows(visitor, rows, count);
 	visitor->following = is_whole && visitor->following_reach > 0 ? following : NULL;

@@ -180,6 +180,16 @@ unlocked_line_pointer(const char *page, uint32 offset)
 	return *item;
 }
 
+/* Prefetches as many of a page's line pointers as a page "like" it has. */
+static pg_attribute_always_inline void
+prefetch_line_pointers_like(const char *page, Page like)
+{
+	uint32 end = page_header_words(like)->header.pd_lower % BLCKSZ;
+
+	for (uint32 line = 0; line < end; line += CACHE_LINE)
+		__builtin_prefetch(page + line);
+}
+
 /* Two places in one page. */
 typedef struct RowBytes
 {

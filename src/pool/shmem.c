@@ -14,7 +14,7 @@
 #include "pool/internal.h"
 
 #define BLOCKS_PER_MB (1024 * 1024 / BLCKSZ)
-#define DEFAULT_FRAMES (128 * BLOCKS_PER_MB)
+#define DEFAULT_FRAMES (16 * BLOCKS_PER_MB)
 #define MAX_FRAMES (1 << 30)
 #define MAX_LOCK_PARTITIONS 128
 #define PAGE_ALIGNMENT 4096

@@ -56,11 +56,9 @@ prefetch_line_pointers(const RowId *first, const RowId *end)
 			continue;
 		page = server_page(row->guess);
 		__builtin_prefetch(page);
-		if (likely(row->offset != InvalidOffsetNumber))
-			__builtin_prefetch(page + line_pointer_place(row->offset));
-		else
-			for (int line = CACHE_LINE; line <= 3 * CACHE_LINE; line += CACHE_LINE)
-				__builtin_prefetch(page + line);
+		__builtin_prefetch(page + (likely(row->offset != InvalidOffsetNumber)
+									   ? line_pointer_place(row->offset)
+									   : CACHE_LINE));
 	}
 }
 

@@ -110,6 +110,7 @@ stream_next_page(Stream *stream)
 
 	/* The visitor prefetches a whole page's rows while it is on the page before. */
 	if (stream->rows[stream->head].offset == InvalidOffsetNumber &&
+		stream->rows[stream->head].guess != InvalidBuffer &&
 		stream->head + 1 == stream->prefetched)
 		prefetch_group(stream);
 
