@@ -90,6 +90,26 @@ version_by_server(Relation table, const PinnedPage *pinned, OffsetNumber offset,
 			   : InvalidOffsetNumber;
 }
 
+/* A longer HOT chain is rare, and a page that is not locked could show an endless one. */
+#define MAX_LOADED_VERSIONS 8
+
+/* Loads the headers of a HOT chain into the cache.  The page need not be locked. */
+static pg_attribute_always_inline void
+load_chain(Page page, OffsetNumber offset)
+{
+	for (int i = 0; i < MAX_LOADED_VERSIONS; i++)
+	{
+		Size start = (Size) (unlocked_row_bytes(page, offset, 0).first - page);
+		const volatile void *place =
+			page + MAXALIGN_DOWN(Min(start, BLCKSZ - sizeof(HeapTupleHeaderData)));
+		const volatile HeapTupleHeaderData *version = place;
+
+		if (likely(!(version->t_infomask2 & HEAP_HOT_UPDATED)))
+			break;
+		offset = version->t_ctid.ip_posid;
+	}
+}
+
 /*
  * The flags of collect_versions().  It is compiled once for each constant that it gets.
  */

@@ -262,8 +262,7 @@ judge_index_rows(Visitor *visitor, RowId *rows, int count)
 	 * A writer that finds the lock held must sleep, so take the cache misses before it.
 	 */
 	if (rows->guess == InvalidBuffer)
-		(void) *(const volatile char *) unlocked_row_bytes(pinned->page, rows->offset, 0)
-			.first;
+		load_chain(pinned->page, rows->offset);
 
 	STOP_POINT("rows-locking");
 	LockBuffer(pinned->buffer, BUFFER_LOCK_SHARE);

@@ -133,7 +133,10 @@ pages_pin(Pages *pages, BlockNumber block, Buffer guess, bool copy_will_do,
 	pinned->block = block;
 	copy_will_do = copy_will_do && PART_IS_ON(PART_COPIES);
 	if (copy_will_do)
+	{
+		pages_prefetch_guess(pages, block);
 		probe = copy_pin(pages, block, true, &pinned->copy);
+	}
 	if (probe == COPY_CURRENT)
 	{
 		pinned->page = frame_page(pinned->copy.frame);
@@ -153,6 +156,7 @@ pages_pin(Pages *pages, BlockNumber block, Buffer guess, bool copy_will_do,
 			 * Every reader begins with the header, and a B-tree's with the special space.
 			 */
 			__builtin_prefetch(server_page(guess));
+			__builtin_prefetch(server_page(guess) + CACHE_LINE);
 			__builtin_prefetch(server_page(guess) + BLCKSZ - 1);
 		}
 	}
