@@ -104,8 +104,7 @@ reset_row_memory(const PlanState *node)
 
 /*
  * Returns the node's result for the row in its scan slot, or NULL if that fails "recheck"
- * or the filter.  Setting up a filter on the page pays only if it rejects rows, so the
- * visitor takes that over at the first.
+ * or the filter.
  */
 static pg_attribute_always_inline TupleTableSlot *
 node_result(ServedNode *served, RowResult row, ExprState *recheck)
@@ -124,7 +123,7 @@ node_result(ServedNode *served, RowResult row, ExprState *recheck)
 	{
 		InstrCountFiltered1(node, 1);
 		reset_row_memory(&node->ps);
-		visitor_take_filter(served->visitor);
+		visitor_note_rejection(served->visitor);
 		return NULL;
 	}
 	return node->ps.ps_ProjInfo != NULL ? ExecProject(node->ps.ps_ProjInfo)

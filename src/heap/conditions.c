@@ -221,7 +221,8 @@ prepare_conditions(Filter *filter)
 			continue;
 		condition->parameter = ExecInitExprWithParams(
 			condition->argument, filter->node->ps.state->es_param_list_info);
-		if (filter->scan_memory == NULL)
+		if (castNode(Param, condition->argument)->paramkind == PARAM_EXEC &&
+			filter->scan_memory == NULL)
 			filter->scan_memory = AllocSetContextCreate(
 				CurrentMemoryContext, "buffers filter", ALLOCSET_SMALL_SIZES);
 	}

@@ -28,6 +28,7 @@ typedef struct RowId
 
 	/* A source leaves the rest zero. */
 	bool advised;         /* the kernel has been told of the page */
+	bool is_absent;       /* prefetching did not find it in shared_buffers */
 	OffsetNumber version; /* the visible version, if the visitor has already found it */
 	Buffer guess;         /* from pages_guess(), if the row has been prefetched */
 } RowId;
@@ -74,8 +75,11 @@ extern Pages *visitor_pages(Visitor *visitor);
 /* How many bytes of a row the query has been reading; 0 if it looks at none. */
 extern uint32 visitor_reach(const Visitor *visitor);
 
-/* Has the visitor test what it can of the node's filter from now on. */
-extern void visitor_take_filter(Visitor *visitor);
+/*
+ * Notes that the node's filter has rejected a row.  After a few, the visitor tests what
+ * it can of that filter itself.
+ */
+extern void visitor_note_rejection(Visitor *visitor);
 
 /*
  * Fetches the visible version of the first of "count" rows, for an index scan.  The

@@ -24,6 +24,9 @@
 /* The most of a row that is prefetched. */
 #define MAX_REACH (5 * CACHE_LINE)
 
+/* Building a Filter costs as much as it saves on this many rows that it rejects. */
+#define FILTER_THRESHOLD 16
+
 struct Visitor
 {
 	PinnedPage pinned;
@@ -34,7 +37,7 @@ struct Visitor
 	ScanKind kind;
 	bool locks_predicates;
 	bool reads_copies;
-	bool has_looked_at_filter;
+	int rejected_by_node; /* up to FILTER_THRESHOLD */
 
 	/* The page that visitor_enter() went to. */
 	bool recheck;
@@ -114,15 +117,15 @@ visitor_reach(const Visitor *visitor)
 }
 
 void
-visitor_take_filter(Visitor *visitor)
+visitor_note_rejection(Visitor *visitor)
 {
 	MemoryContext caller;
 
 	/* An index-only scan's filter is on the index's columns. */
-	if (visitor->has_looked_at_filter || IsA(visitor->node, IndexOnlyScanState) ||
-		!PART_IS_ON(PART_FILTER))
+	if (visitor->rejected_by_node == FILTER_THRESHOLD ||
+		++visitor->rejected_by_node < FILTER_THRESHOLD ||
+		IsA(visitor->node, IndexOnlyScanState) || !PART_IS_ON(PART_FILTER))
 		return;
-	visitor->has_looked_at_filter = true;
 	caller = MemoryContextSwitchTo(visitor->node->ps.state->es_query_cxt);
 	visitor->filter = filter_build(visitor->node);
 	MemoryContextSwitchTo(caller);
@@ -171,9 +174,13 @@ static pg_attribute_always_inline void
 go_to_page(Visitor *visitor, const RowId *row, bool copy_will_do)
 {
 	leave_page(visitor);
-	pages_pin(&visitor->pages, row->block, row->guess,
-			  copy_will_do && row->guess == InvalidBuffer && pool_has_slots_to_spare(),
-			  &visitor->pinned);
+	if (unlikely(row->is_absent))
+		pages_read(&visitor->pages, row->block, &visitor->pinned);
+	else
+		pages_pin(&visitor->pages, row->block, row->guess,
+				  copy_will_do && row->guess == InvalidBuffer &&
+					  pool_has_slots_to_spare(),
+				  &visitor->pinned);
 	if (!is_on_copy(visitor))
 		prune(visitor);
 }

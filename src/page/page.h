@@ -66,6 +66,7 @@ typedef enum CopyProbe
 extern void pages_init(void);
 extern void pages_pin(Pages *pages, BlockNumber block, Buffer guess, bool copy_will_do,
 					  PinnedPage *pinned);
+extern void pages_read(Pages *pages, BlockNumber block, PinnedPage *pinned);
 extern void pages_note_reads(Pages *pages, int64 reads_before);
 extern void pages_adopt(Pages *pages, Buffer buffer, PinnedPage *pinned);
 

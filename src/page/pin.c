@@ -19,6 +19,9 @@
  */
 #define ADMISSION_ODDS 16
 
+/* While a scan's reads are fast, one in this many is timed after its first few. */
+#define TIMING_INTERVAL 8
+
 /* Starts the layer.  Called at preload. */
 void
 pages_init(void)
@@ -99,11 +102,15 @@ pages_adopt(Pages *pages, Buffer buffer, PinnedPage *pinned)
 		directory_note(&pages->key, pinned->block, buffer);
 }
 
-static pg_noinline void
-pin_through_server(Pages *pages, BlockNumber block, PinnedPage *pinned)
+/* pages_pin(), for a page that is unlikely to be in shared_buffers. */
+pg_noinline void
+pages_read(Pages *pages, BlockNumber block, PinnedPage *pinned)
 {
 	int64 reads_before = pgBufferUsage.shared_blks_read;
-	bool timed = pages->counts->reads > 0 && pages->strategy == NULL;
+	uint64 reads = pages->counts->reads;
+	bool timed = reads > 0 && pages->strategy == NULL &&
+				 (reads < TIMING_INTERVAL || reads % TIMING_INTERVAL == 0 ||
+				  pages->slow_reads > 0);
 	instr_time start;
 	Buffer buffer;
 
@@ -166,7 +173,7 @@ pages_pin(Pages *pages, BlockNumber block, Buffer guess, bool copy_will_do,
 		pinned->buffer = guess;
 	}
 	else
-		pin_through_server(pages, block, pinned);
+		pages_read(pages, block, pinned);
 
 	if (unlikely(probe == COPY_OUTDATED))
 		copy_drop_if_outdated(pages, pinned->buffer, block);

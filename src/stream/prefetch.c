@@ -41,7 +41,10 @@ guess_buffers(const Pages *pages, RowId *first, RowId *end)
 	/* Looking at a page that is not the one wanted would cost more than its tag. */
 	for (RowId *row = first; pages->counts->reads > 0 && row < end; row++)
 		if (!pages_guess_holds(pages, row->block, row->guess))
+		{
 			row->guess = InvalidBuffer;
+			row->is_absent = true;
+		}
 	return true;
 }
 

@@ -31,7 +31,7 @@ $session->sql(
 sub served { return $session->served(@_, no_copies => 1); }
 
 # Each is [condition, how many of the 1,000 rows meet it, how many are rejected on the page if
-# that is not all the others but the first].  The node rejects that one, and so hands over its filter.
+# that is not all the others but 16].  The node rejects those first, and so hands over its filter.
 my @filters = (
 	[ 'wide = 3', 100 ],
 	[ '3::int2 < wide', 600 ],
@@ -48,7 +48,7 @@ my @filters = (
 	[ q{note LIKE '%3'}, 100 ],
 	[ 'late = 7', 900 ],
 	[ 'late = 8 AND wide > 5', 40 ],
-	[ 'wide = 3 AND k % 20 = 3', 50, 899 ],
+	[ 'wide = 3 AND k % 20 = 3', 50, 885 ],
 	[ 'k % 20 = 3', 50, 0 ],
 	[ 'wide::int ?< 3', 300, 0 ]);
 
@@ -62,7 +62,7 @@ for my $scan (qw(seqscan indexscan bitmapscan))
 
 		served("$scan where $condition", $sql, rows => $rows, plan => qr/Removed by Filter/);
 		is($session->sql("SELECT filtered() AS before \\gset\n$sql \\gset\nSELECT filtered() - :before"),
-			$rejected // 999 - $rows, '... with the rows rejected on the page');
+			$rejected // 984 - $rows, '... with the rows rejected on the page');
 	}
 
 	served("$scan stops before the row that would fail", 'SELECT k FROM t WHERE k > 0 AND k !/ 5 LIMIT 4');
