@@ -39,9 +39,9 @@ compat_btree_root(Relation index)
 #endif
 }
 
-/* index_beginscan() for a plan node with no ORDER BY keys. */
+/* index_beginscan() for a plan node. */
 static inline IndexScanDesc
-compat_index_beginscan(ScanState *node, Relation index, int nkeys)
+compat_index_beginscan(ScanState *node, Relation index, int nkeys, int norder_keys)
 {
 	return index_beginscan(node->ss_currentRelation, index, node->ps.state->es_snapshot,
 #if PG_VERSION_NUM >= 180000
@@ -49,7 +49,7 @@ compat_index_beginscan(ScanState *node, Relation index, int nkeys)
 							   ? &castNode(IndexScanState, node)->iss_Instrument
 							   : &castNode(IndexOnlyScanState, node)->ioss_Instrument,
 #endif
-						   nkeys, 0);
+						   nkeys, norder_keys);
 }
 
 /* Where EXPLAIN ANALYZE finds an index scan node's "Index Searches", or NULL. */

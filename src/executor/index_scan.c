@@ -20,15 +20,14 @@ execute_index_scan(PlanState *node)
 	reset_row_memory(node);
 	while ((tid = index_source_next(served->index)) != NULL)
 	{
-		RowResult row = index_source_fetch(served, tid);
+		bool recheck = index_source_needs_recheck(served->index);
+		RowResult row = index_source_fetch(served, tid, recheck);
 		TupleTableSlot *result;
 
 		if (row > ROW_QUALIFIED)
 			continue;
-		result = node_result(served, row,
-							 index_source_needs_recheck(served->index)
-								 ? castNode(IndexScanState, node)->indexqualorig
-								 : NULL);
+		result = node_result(
+			served, row, recheck ? castNode(IndexScanState, node)->indexqualorig : NULL);
 		if (result != NULL)
 			return result;
 	}
@@ -112,7 +111,7 @@ execute_index_only_scan(PlanState *plan_state)
 		if (!all_visible)
 		{
 			InstrCountTuples2(node, 1);
-			if (index_source_fetch(served, tid) != ROW_FOUND)
+			if (index_source_fetch(served, tid, false) != ROW_FOUND)
 				continue;
 			tid = &node->ioss_TableSlot->tts_tid;
 		}
@@ -123,6 +122,12 @@ execute_index_only_scan(PlanState *plan_state)
 			InstrCountFiltered2(node, 1);
 			continue;
 		}
+
+		if (source->cursor == NULL && source->scan->numberOfOrderBys > 0 &&
+			source->scan->xs_recheckorderby)
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("lossy distance functions are not supported in index-only scans"));
 
 		/* In place of the lock on the row that was not fetched. */
 		if (all_visible && source->cursor == NULL)

@@ -60,9 +60,11 @@ upcoming_of_scan(IndexScanDesc scan, ScanDirection direction)
 			return (Upcoming){&gist->pageData[gist->curPageData].heapPtr,
 							  sizeof(GISTSearchHeapItem),
 							  gist->nPageData - gist->curPageData};
-		default:
+		case SPGIST_AM_OID:
 			return (Upcoming){&spgist->heapPtrs[spgist->iPtr], sizeof(ItemPointerData),
 							  spgist->nPtrs - spgist->iPtr};
+		default:
+			return (Upcoming){0};
 	}
 }
 
@@ -111,6 +113,8 @@ typedef struct IndexNode
 	Relation index;
 	ScanKey keys;
 	int nkeys;
+	ScanKey order_keys;
+	int norder_keys;
 	bool keys_are_ready;
 	IndexScanDesc *scan;
 	ScanDirection order;
@@ -129,6 +133,8 @@ index_node(ScanState *node)
 		return (IndexNode){plain->iss_RelationDesc,
 						   plain->iss_ScanKeys,
 						   plain->iss_NumScanKeys,
+						   plain->iss_OrderByKeys,
+						   plain->iss_NumOrderByKeys,
 						   plain->iss_NumRuntimeKeys == 0 || plain->iss_RuntimeKeysReady,
 						   &plain->iss_ScanDesc,
 						   castNode(IndexScan, node->ps.plan)->indexorderdir,
@@ -138,6 +144,8 @@ index_node(ScanState *node)
 	return (IndexNode){only->ioss_RelationDesc,
 					   only->ioss_ScanKeys,
 					   only->ioss_NumScanKeys,
+					   only->ioss_OrderByKeys,
+					   only->ioss_NumOrderByKeys,
 					   only->ioss_NumRuntimeKeys == 0 || only->ioss_RuntimeKeysReady,
 					   &only->ioss_ScanDesc,
 					   castNode(IndexOnlyScan, node->ps.plan)->indexorderdir,
@@ -183,9 +191,11 @@ open_source(ServedNode *served)
 	if (*fields.scan == NULL &&
 		(source->cursor == NULL || (index_only && !served->placement.is_only_read)))
 	{
-		*fields.scan = compat_index_beginscan(node, fields.index, fields.nkeys);
+		*fields.scan =
+			compat_index_beginscan(node, fields.index, fields.nkeys, fields.norder_keys);
 		(*fields.scan)->xs_want_itup = index_only && source->cursor == NULL;
-		index_rescan(*fields.scan, fields.keys, fields.nkeys, NULL, 0);
+		index_rescan(*fields.scan, fields.keys, fields.nkeys, fields.order_keys,
+					 fields.norder_keys);
 	}
 	MemoryContextSwitchTo(caller);
 }

@@ -23,6 +23,7 @@ typedef struct IndexSource
 	Relation index;
 	ScanDirection order; /* the index's direction when the plan runs forward */
 	ScanState *node;
+	struct Ordering *ordering; /* for ordered_scan.c */
 } IndexSource;
 
 #pragma GCC visibility push(hidden)
@@ -60,12 +61,15 @@ index_source_needs_recheck(const IndexSource *source)
 	return source->cursor == NULL && source->scan->xs_recheck;
 }
 
-/* Fetches the current entry's row, and tells the index if it is dead. */
+/*
+ * Fetches the current entry's row, and tells the index if it is dead.  With "recheck",
+ * the visitor tests no condition on it.
+ */
 static pg_attribute_always_inline RowResult
-index_source_fetch(ServedNode *served, const ItemPointerData *tid)
+index_source_fetch(ServedNode *served, const ItemPointerData *tid, bool recheck)
 {
 	const IndexSource *source = served->index;
-	RowResult row = stream_fetch(served->stream, tid, index_source_needs_recheck(source));
+	RowResult row = stream_fetch(served->stream, tid, recheck);
 
 	if (likely(row <= ROW_REJECTED))
 		pgstat_count_heap_fetch(source->index);

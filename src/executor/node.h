@@ -1,6 +1,6 @@
 /*
  * node.h
- *		Our state for a scan node, and what the three kinds of node have in common.
+ *		Our state for a scan node, and what all kinds of node have in common.
  *
  * A node stays the server's: the server starts it, evaluates its keys, rescans it,
  * explains it and ends it.  We replace only the function that returns its next row, with
@@ -72,6 +72,7 @@ extern void node_report(ServedNode *served);
 extern TupleTableSlot *execute_sequential_scan(PlanState *node);
 extern TupleTableSlot *execute_index_scan(PlanState *node);
 extern TupleTableSlot *execute_index_only_scan(PlanState *plan_state);
+extern TupleTableSlot *execute_ordered_scan(PlanState *node);
 extern TupleTableSlot *execute_bitmap_scan(PlanState *plan_state);
 
 #pragma GCC visibility pop

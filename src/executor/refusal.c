@@ -33,12 +33,10 @@ query_refusal(const EState *estate)
 
 /* "index" is NULL under plain EXPLAIN, when an adviser's index may not even exist. */
 static const char *
-index_refusal(Relation index, Oid index_id, const List *order_by)
+index_refusal(Relation index, Oid index_id)
 {
 	Oid access_method;
 
-	if (order_by != NIL)
-		return "the scan is ordered by distance, and would gain nothing";
 	if (index != NULL)
 		access_method = index->rd_rel->relam;
 	else if ((index = try_relation_open(index_id, AccessShareLock)) != NULL)
@@ -65,11 +63,9 @@ node_refusal(const ScanState *node, Placement placement)
 		return "the scan runs under a custom or foreign scan";
 	if (IsA(plan, IndexScan))
 		return index_refusal(((const IndexScanState *) node)->iss_RelationDesc,
-							 ((const IndexScan *) plan)->indexid,
-							 ((const IndexScan *) plan)->indexorderby);
+							 ((const IndexScan *) plan)->indexid);
 	if (IsA(plan, IndexOnlyScan))
 		return index_refusal(((const IndexOnlyScanState *) node)->ioss_RelationDesc,
-							 ((const IndexOnlyScan *) plan)->indexid,
-							 ((const IndexOnlyScan *) plan)->indexorderby);
+							 ((const IndexOnlyScan *) plan)->indexid);
 	return NULL;
 }

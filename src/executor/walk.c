@@ -166,7 +166,9 @@ visit_node(const Walk *walk, PlanState *node, Placement placement)
 			return;
 		case T_IndexScanState:
 			consider(walk, node, placement, castNode(IndexScan, node->plan)->indexid,
-					 execute_index_scan);
+					 castNode(IndexScan, node->plan)->indexorderby != NIL
+						 ? execute_ordered_scan
+						 : execute_index_scan);
 			return;
 		case T_IndexOnlyScanState:
 			consider(walk, node, placement, castNode(IndexOnlyScan, node->plan)->indexid,

@@ -70,7 +70,7 @@ sub fault_of
 	return "too many toasted values read, $result->{toast_on} on and $result->{toast_off} off"
 	  if $result->{toast_on} > $result->{toast_off};
 
-	my @refusals = grep { !/ordered by distance/ } @{ $result->{refusals} };
+	my @refusals = @{ $result->{refusals} };
 
 	return "not served, @refusals" if @refusals;
 	return 'not counted'

@@ -70,10 +70,17 @@ for my $name (sort keys %scans)
 	cmp_ok($read[1], '<', $read[0], '... which are some') unless $index =~ /spgist/;
 }
 
-for my $index ('gist (spot)', 'spgist (spot)')
+# The distance to a circle is lossy, so its rows must be put in order again.  Many are as far as another.
+for my $case ([ gist => 'spot' ], [ spgist => 'spot' ], [ gist => 'circle(spot, bucket)' ])
 {
-	create_table($index);
-	$session->not_served("$index in order of distance", 'SELECT k FROM t ORDER BY spot <-> point(9, 9) LIMIT 40');
+	my ($method, $key) = @$case;
+	my $nearest = "SELECT k, $key <-> point(g, 9) FROM t WHERE bucket <> 2 ORDER BY 2";
+
+	create_table("$method ($key)");
+	$session->served("$method ($key) in order of distance", $nearest =~ s/\bg\b/9/r,
+		plan => qr/Order By/, lookups => 1, no_copies => 1);
+	$session->served('... rescanned', "SELECT * FROM generate_series(1, 9) g, LATERAL ($nearest LIMIT g * 9) _",
+		plan => qr/Order By/, lookups => 9, no_copies => 1);
 }
 
 # A bitmap of any index is served, but a plain scan only of one that is built in.

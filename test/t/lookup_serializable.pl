@@ -33,7 +33,7 @@ sub compare_locks
 	{
 		my $query = random_query($table, $shape);
 
-		next if ($query->{workers} // 0) > 1 || $query->{nearest};
+		next if ($query->{workers} // 0) > 1;
 		$session->sql($query->{setup});
 
 		my $sql = join ";\n", @{ $query->{statements} };

@@ -171,11 +171,12 @@ $main->must(
 	  CREATE TABLE place AS SELECT point(n, n) AS at FROM generate_series(1, 10) n;
 	  CREATE INDEX ON place USING gist (at);
 	  SELECT at FROM place WHERE at <@ box '(0,0),(2,2)';
-	  SELECT at FROM place ORDER BY at <-> point(0, 0) LIMIT 1;
+	  CREATE FUNCTION count_versions(text) RETURNS bigint AS 'buffers', 'buffers_test_count_versions' LANGUAGE C;
+	  SELECT count_versions('SELECT ctid FROM place WHERE at ~= point(1, 1)');
 	  SET enable_seqscan = on;
 	  SELECT at FROM place;
 	  RESET enable_seqscan});
-is( $main->must('SELECT relation, kind, reason ~ $$distance$$, scans, hits + misses > 0 FROM buffers.scans ORDER BY 1, 3'),
+is( $main->must('SELECT relation, kind, reason ~ $$MVCC$$, scans, hits + misses > 0 FROM buffers.scans ORDER BY 1, 3'),
 	"place|table||1|t\nplace_at_idx|index|t|1|f\nplace_at_idx|index||1|t",
 	'each outcome has its row, and sequential scans count for the table');
 is($main->must("SELECT count(*) FROM buffers.index_stats WHERE relation = 'place'::regclass"),

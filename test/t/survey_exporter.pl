@@ -19,7 +19,8 @@ $node->safe_psql(
 	CREATE INDEX "odd ""name" ON place USING gist (at);
 	SELECT at FROM place WHERE at ~= point(1, 1);
 	SELECT at FROM place WHERE at ~= point(1, 1);
-	SELECT at FROM place ORDER BY at <-> point(0, 0);
+	CREATE FUNCTION count_versions(text) RETURNS bigint AS 'buffers', 'buffers_test_count_versions' LANGUAGE C;
+	SELECT count_versions('SELECT ctid FROM place WHERE at ~= point(1, 1)');
 	SET buffers.fast_drop = off;
 	CREATE TABLE brief (n int);
 	DROP TABLE brief;
@@ -78,7 +79,7 @@ my ($query_id, $speedup) = split /\|/,
 is($value{qq{buffers_statement_speedup{datname="postgres",queryid="$query_id"}}}, $speedup, "a statement's gain");
 is($value{qq{buffers_relation_scans_total{datname="postgres",outcome="served",$index}}},
 	2, 'the served scans of an index');
-is(join(',', @value{ grep { /^buffers_relation_scans_total.*distance.*\Q$index/ } keys %value }),
+is(join(',', @value{ grep { /^buffers_relation_scans_total.*MVCC.*\Q$index/ } keys %value }),
 	1, '... and the others');
 is($value{'buffers_stock_drops_total{reason="buffers.fast_drop or buffers.enabled is off"}'}, 1, 'drops by reason');
 is($value{buffers_keep_allowance_pages}, 512, 'the allowance for keeping');
