@@ -35,6 +35,17 @@ base_add_shared_memory(SharedMemoryCallback reserve, SharedMemoryCallback start_
 	users[nusers++] = (SharedMemoryUser){reserve, start_up};
 }
 
+/* 15 accepts a worker only under this flag. */
+void
+base_register_worker(BackgroundWorker *worker)
+{
+	bool preloading = process_shared_preload_libraries_in_progress;
+
+	process_shared_preload_libraries_in_progress = true;
+	RegisterBackgroundWorker(worker);
+	process_shared_preload_libraries_in_progress = preloading;
+}
+
 static void
 reserve_all(void)
 {

@@ -1,9 +1,11 @@
 /*
  * base.h
- *		What every part of buffers relies on: the main switch, and shared memory.
+ *		What every part of buffers relies on: the main switch, shared memory and workers.
  */
 #ifndef BUFFERS_BASE_BASE_H
 #define BUFFERS_BASE_BASE_H
+
+#include "postmaster/bgworker.h"
 
 typedef void (*SharedMemoryCallback)(void);
 
@@ -23,6 +25,12 @@ extern void base_init(void);
  */
 extern void base_add_shared_memory(SharedMemoryCallback reserve,
 								   SharedMemoryCallback start_up);
+
+/*
+ * RegisterBackgroundWorker(), for a "reserve" callback.  By then every library is loaded,
+ * so the worker takes no slot that another needs more, such as the shutdown writer.
+ */
+extern void base_register_worker(BackgroundWorker *worker);
 
 #pragma GCC visibility pop
 

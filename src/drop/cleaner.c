@@ -74,10 +74,30 @@ queue_size(void)
 }
 
 static void
+register_cleaner(void)
+{
+	/* Connecting, though to no database, puts it where checkpoints look for delays. */
+	BackgroundWorker worker = {
+		.bgw_name = CLEANER_NAME,
+		.bgw_type = CLEANER_NAME,
+		.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
+		.bgw_start_time = BgWorkerStart_RecoveryFinished,
+		.bgw_restart_time = RESTART_SECONDS,
+		.bgw_library_name = "buffers",
+		.bgw_function_name = "buffers_drop_cleaner_main",
+	};
+
+	/* Under pg_upgrade a relfilenumber is free at once, and is used again. */
+	if (!IsBinaryUpgrade)
+		base_register_worker(&worker);
+}
+
+static void
 reserve_queue(void)
 {
 	RequestAddinShmemSpace(queue_size());
 	RequestNamedLWLockTranche(LOCK_TRANCHE, 1);
+	register_cleaner();
 }
 
 static void
@@ -93,22 +113,7 @@ start_up_queue(void)
 void
 cleaner_init(void)
 {
-	/* Connecting, though to no database, puts it where checkpoints look for delays. */
-	BackgroundWorker worker = {
-		.bgw_name = CLEANER_NAME,
-		.bgw_type = CLEANER_NAME,
-		.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
-		.bgw_start_time = BgWorkerStart_RecoveryFinished,
-		.bgw_restart_time = RESTART_SECONDS,
-		.bgw_library_name = "buffers",
-		.bgw_function_name = "buffers_drop_cleaner_main",
-	};
-
 	base_add_shared_memory(reserve_queue, start_up_queue);
-
-	/* Under pg_upgrade a relfilenumber is free at once, and is used again. */
-	if (!IsBinaryUpgrade)
-		RegisterBackgroundWorker(&worker);
 }
 
 /* Reads without the lock, so the answer is only good for a report. */

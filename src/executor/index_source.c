@@ -60,11 +60,9 @@ upcoming_of_scan(IndexScanDesc scan, ScanDirection direction)
 			return (Upcoming){&gist->pageData[gist->curPageData].heapPtr,
 							  sizeof(GISTSearchHeapItem),
 							  gist->nPageData - gist->curPageData};
-		case SPGIST_AM_OID:
+		default:
 			return (Upcoming){&spgist->heapPtrs[spgist->iPtr], sizeof(ItemPointerData),
 							  spgist->nPtrs - spgist->iPtr};
-		default:
-			return (Upcoming){0};
 	}
 }
 

@@ -15,19 +15,12 @@
 /* The rest must hold every page that the server has pinned. */
 #define MAX_KEEP_PERCENT 80
 
-/*
- * Called once every library is loaded, so that the keeper takes no slot that another
- * worker needs, such as the shutdown writer.  15 accepts a worker only under this flag.
- */
 static void
 register_keeper(void)
 {
 	BackgroundWorker keeper = keeper_description(true);
-	bool preloading = process_shared_preload_libraries_in_progress;
 
-	process_shared_preload_libraries_in_progress = true;
-	RegisterBackgroundWorker(&keeper);
-	process_shared_preload_libraries_in_progress = preloading;
+	base_register_worker(&keeper);
 }
 
 void

@@ -130,9 +130,10 @@ like(
 
 configure($node, max_worker_processes => 1);
 $node->restart;
-is(error_of(q{SELECT pagefile_write(1, 0, '')}), '', 'the keeper leaves the only slot to the writer');
+is(error_of(q{SELECT pagefile_write(1, 0, '')}), '', 'the cleaner and the keeper leave the only slot to the writer');
 
-# The keeper asks for that slot, so with a writer they would be one too many.
+# Those two ask for these slots, so with a writer they would be one too many.
+configure($node, max_worker_processes => 2);
 for my $libraries ('buffers', '')
 {
 	configure($node, shared_preload_libraries => $libraries);
