@@ -54,6 +54,7 @@ without LOCATED measure_script 'Located pages: 1,000 rows in index order' "$item
 without PREFETCH measure_script 'Prefetch: 1,000 rows in index order' "$items/ordered.sql" 1
 without CURSOR measure_script 'Own B-tree cursor: join of 200 rows to 1,000,000' "$items/join.sql" 1
 without INTERPOLATION measure_script 'Interpolation search: join of 200 rows to 1,000,000' "$items/join.sql" 2
+without JOIN_KEYS measure_script 'Prefetch for the next keys: join of 200 rows to 1,000,000' "$items/join.sql" 1
 without ROW_LIST measure_script 'Row list for a bitmap: 1,000 rows in any order' "$items/bitmap.sql" 1
 
 use_data records

@@ -1,11 +1,12 @@
 # shellcheck shell=bash disable=SC2154
-# The README's figures for scans, from this build and from release 1.1, which is built from the history.
+# The README's figures for scans and two joins, from this build and from release 1.1, which is built from the history.
 #
 # Two servers with equal data can differ by 5%, so each release is set against the stock code in its
 # own server, and those gains are compared.  The servers take turns throughout.
 
 release_commit=2ad9dab
 release=$scratch/release
+floor=0.95
 servers=(main release)
 
 # open_servers: starts both on copies of $data, which is a data set and its settings, if not done yet.
@@ -28,7 +29,7 @@ add_shares() {
 
 # compare_releases WORK NAME: the control is the gain of 1.1 again, against its other stock side.
 compare_releases() {
-	compare "$1: gain, against that of 1.1" "$2 "{main,release}' share off' 0.95 share "$2 release share control"
+	compare "$1: gain, against that of 1.1" "$2 "{main,release}' share off' "$floor" share "$2 release share control"
 	detail=true compare "$1: time, against that of 1.1" "$2 main on" "$2 release on"
 	detail=true compare "$1: stock time, against that in the other server" "$2 main off" "$2 release off"
 }
@@ -37,7 +38,7 @@ compare_releases() {
 measure_releases() {
 	wanted "$1" || return 0
 	open_servers
-	until_clear "$2 "{main,release}' share off' 0.95 add_shares "$2" "$3" "$2" "$(run_length "$4")" "${@:5}"
+	until_clear "$2 "{main,release}' share off' "$floor" add_shares "$2" "$3" "$2" "$(run_length "$4")" "${@:5}"
 	compare_releases "$1" "$2"
 }
 
@@ -59,6 +60,8 @@ data=(items buffers.size=16MB)
 measure_releases '1,000 rows in any order' bitmap switch_pgbench 2 "$workloads/items/bitmap.sql"
 measure_releases '1,000 rows in index order' ordered switch_pgbench 2 "$workloads/items/ordered.sql"
 data=(items)
+floor='' measure_releases 'Join of 200 rows to 1,000,000' join switch_pgbench 2 "$workloads/items/join.sql"
+floor='' measure_releases '1,000 subqueries into 1,000 rows' subquery switch_pgbench 2 "$workloads/items/subquery.sql"
 measure_releases 'One row by its key' one switch_pgbench 2 "$workloads/items/one_row.sql"
 measure_releases 'Update one row and read it, fsync off' update switch_pgbench 2 "$workloads/items/update_one.sql"
 
@@ -82,6 +85,6 @@ done
 read_reports
 
 # The sides mirror each other, so that only a control finds the other server's data in the processor's caches.
-until_clear 'mean '{main,release}' share off' 0.95 \
+until_clear 'mean '{main,release}' share off' "$floor" \
 	add_shares mean alternate_reports "$(run_length 3)" 'main '{on,off,control} 'release '{control,off,on}
 compare_releases "$work" mean

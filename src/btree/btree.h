@@ -15,6 +15,8 @@
 
 #include "page/page.h"
 
+#define BTREE_PREFETCH_KEYS 16
+
 typedef struct BtreeCursor BtreeCursor;
 
 typedef struct BtreeScanOptions
@@ -46,6 +48,14 @@ extern int btree_next_leaf(BtreeCursor *cursor, const ItemPointerData **tids);
 
 /* Returns how many more TIDs btree_next() has at hand, and where.  Reads no page. */
 extern int btree_upcoming(const BtreeCursor *cursor, const ItemPointerData **tids);
+
+/*
+ * Prefetches for later scans that begin with these values of an integer first column, at
+ * most BTREE_PREFETCH_KEYS.  Guesses the first heap TID of some of them, and returns
+ * their number.
+ */
+extern int btree_prefetch_keys(const BtreeCursor *cursor, const int64 *keys, int nkeys,
+							   ItemPointerData *tids);
 
 /* Returns the columns of the current entry of an index-only scan. */
 extern IndexTuple btree_entry(const BtreeCursor *cursor);

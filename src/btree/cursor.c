@@ -275,6 +275,17 @@ btree_upcoming(const BtreeCursor *cursor, const ItemPointerData **tids)
 	return cursor->batch.count - cursor->current - 1;
 }
 
+int
+btree_prefetch_keys(const BtreeCursor *cursor, const int64 *keys, int nkeys,
+					ItemPointerData *tids)
+{
+	InlineType type = cursor->range.low.first_type;
+
+	return (type == INLINE_INT4 || type == INLINE_INT8) && cursor->tree.pages.is_shared
+			   ? tree_prefetch_keys(&cursor->tree, type, keys, nkeys, tids)
+			   : 0;
+}
+
 IndexTuple
 btree_entry(const BtreeCursor *cursor)
 {

@@ -116,6 +116,19 @@ precedes(const Range *range, const Cut *cut, IndexTuple tuple, bool is_pivot)
 	return precedes_by_columns(range, cut, tuple, is_pivot);
 }
 
+/*
+ * Returns the item that would have the key if the keys were evenly spread over the span.
+ */
+static pg_attribute_always_inline int
+interpolate(int64 key, KeySpan span, int first, int end)
+{
+	uint64 width = (uint64) span.most - (uint64) span.least;
+	uint64 distance = (uint64) Min(Max(key, span.least), span.most) - (uint64) span.least;
+	float4 share = (float4) (int64) (distance / 2) / (float4) (int64) (width / 2 + 1);
+
+	return Min(first + (int) (share * (float4) (end - first)), end - 1);
+}
+
 /* Does the cut lie to the right of this page? */
 static pg_attribute_always_inline bool
 page_precedes(const Range *range, const Cut *cut, Page page)

@@ -115,19 +115,6 @@ span_between(const Cut *cut, Page page, int left, int right)
 					 integer_at(cut->first_type, most + 1)};
 }
 
-/*
- * Returns the item that would have the key if the keys were evenly spread over the span.
- */
-static pg_attribute_always_inline int
-interpolate(int64 key, KeySpan span, int first, int end)
-{
-	uint64 width = (uint64) span.most - (uint64) span.least;
-	uint64 distance = (uint64) Min(Max(key, span.least), span.most) - (uint64) span.least;
-	float4 share = (float4) (int64) (distance / 2) / (float4) (int64) (width / 2 + 1);
-
-	return Min(first + (int) (share * (float4) (end - first)), end - 1);
-}
-
 static pg_attribute_always_inline int
 search_items(const Range *range, const Cut *cut, Page page, bool is_inner, KeySpan *span)
 {

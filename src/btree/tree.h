@@ -35,6 +35,10 @@ extern void tree_step_right(Tree *tree, BlockNumber right, PinnedPage *leaf);
 extern bool tree_step_left(Tree *tree, BlockNumber origin, BlockNumber left,
 						   PinnedPage *leaf);
 
+/* prefetch.c */
+extern int tree_prefetch_keys(const Tree *tree, InlineType type, const int64 *keys,
+							  int nkeys, ItemPointerData *tids);
+
 /* read_ahead.c */
 extern void tree_read_ahead(Tree *tree, BlockNumber leaf, ScanDirection direction);
 

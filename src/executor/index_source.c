@@ -206,6 +206,8 @@ index_source_begin(ServedNode *served)
 {
 	if (unlikely(served->visitor == NULL))
 		open_source(served);
+	else if (served->placement.loop != NULL && served->index->cursor != NULL)
+		prefetch_join_keys(served);
 	served->index->scan = *index_node(served->node).scan;
 	node_begin(served);
 }

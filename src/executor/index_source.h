@@ -16,6 +16,14 @@
 #include "btree/btree.h"
 #include "executor/node.h"
 
+/* Where the keys of a scan inside a nested loop come from; see join_keys.c. */
+typedef struct JoinKeys
+{
+	const ServedNode *outer; /* NULL until it has been looked for */
+	PeekedColumn column;
+	int left; /* searches that have been prefetched for */
+} JoinKeys;
+
 typedef struct IndexSource
 {
 	BtreeCursor *cursor; /* NULL if "scan" gives the entries */
@@ -24,6 +32,7 @@ typedef struct IndexSource
 	ScanDirection order; /* the index's direction when the plan runs forward */
 	ScanState *node;
 	struct Ordering *ordering; /* for ordered_scan.c */
+	JoinKeys join_keys;
 } IndexSource;
 
 #pragma GCC visibility push(hidden)
@@ -31,6 +40,9 @@ typedef struct IndexSource
 extern bool index_type_is_served(Oid access_method);
 extern void index_source_begin(ServedNode *served);
 extern void index_source_end(ServedNode *served);
+
+/* join_keys.c */
+extern void prefetch_join_keys(ServedNode *served);
 
 #pragma GCC visibility pop
 

@@ -22,6 +22,7 @@ typedef struct Placement
 	bool is_only_read;    /* they neither keep its slot nor pass it up to the client */
 	bool may_turn;        /* they may scan backward, or restore a position */
 	bool is_under_custom; /* another extension's node is among them */
+	NestLoopState *loop;  /* the nearest that has it on its inner side, or NULL */
 } Placement;
 
 typedef struct ServedNode ServedNode;

@@ -44,15 +44,19 @@ stops_at_first_match(const Join *join)
 }
 
 static Placement
-place_child(const Plan *parent, const Plan *child, Placement placement)
+place_child(PlanState *node, const Plan *child, Placement placement)
 {
+	const Plan *parent = node->plan;
 	Placement reader = {.demand = placement.demand,
 						.is_only_read = true,
-						.is_under_custom = placement.is_under_custom};
+						.is_under_custom = placement.is_under_custom,
+						.loop = placement.loop};
 
 	switch (nodeTag(parent))
 	{
 		case T_NestLoop:
+			if (child == innerPlan(parent))
+				reader.loop = castNode(NestLoopState, node);
 			if (child == innerPlan(parent) && stops_at_first_match((const Join *) parent))
 				reader.demand = 1;
 			return reader;
@@ -140,14 +144,14 @@ consider(const Walk *walk, PlanState *plan_state, Placement placement, Oid relat
 static void visit_node(const Walk *walk, PlanState *node, Placement placement);
 
 static void
-visit_children(const Walk *walk, const PlanState *parent, PlanState *const *children,
-			   int count, Placement placement)
+visit_children(const Walk *walk, PlanState *parent, PlanState *const *children, int count,
+			   Placement placement)
 {
 	check_stack_depth();
 	for (int i = 0; i < count; i++)
 		if (children[i] != NULL)
 			visit_node(walk, children[i],
-					   place_child(parent->plan, children[i]->plan, placement));
+					   place_child(parent, children[i]->plan, placement));
 }
 
 /* Visits one plan tree, without its subplans. */

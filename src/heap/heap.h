@@ -64,6 +64,13 @@ typedef struct VisitorOptions
 	bool slot_is_only_read;
 } VisitorOptions;
 
+/* Where an integer of four or eight bytes lies in a row, after its header. */
+typedef struct PeekedColumn
+{
+	int offset;
+	bool is_wide;
+} PeekedColumn;
+
 #pragma GCC visibility push(hidden)
 
 /* Returns a visitor in the current memory context, which must be the query's. */
@@ -100,11 +107,21 @@ extern void visitor_enter(Visitor *visitor, const RowId *rows, int count, Buffer
 extern RowResult visitor_first(Visitor *visitor, ScanDirection direction);
 extern RowResult visitor_next(Visitor *visitor, ScanDirection direction);
 
+/*
+ * Gives up to "wanted" of the rows that are left on that page, and returns their number.
+ */
+extern int visitor_upcoming(const Visitor *visitor, RowId *rows, int wanted);
+
 /* Empties the slot, and releases the page.  The table may be closed. */
 extern void visitor_leave(Visitor *visitor);
 
 /* The same at the end of a scan, after which the filter's parameters may change. */
 extern void visitor_stop(Visitor *visitor);
+
+/* peek.c */
+extern bool column_is_peekable(Relation table, AttrNumber number, PeekedColumn *peeked);
+extern int peek_at_column(const Pages *table, const RowId *rows, int count,
+						  PeekedColumn column, int64 *values);
 
 #pragma GCC visibility pop
 

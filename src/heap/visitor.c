@@ -446,3 +446,15 @@ visitor_first(Visitor *visitor, ScanDirection direction)
 	visitor->current = ScanDirectionIsForward(direction) ? -1 : visitor->count;
 	return visitor_next(visitor, direction);
 }
+
+int
+visitor_upcoming(const Visitor *visitor, RowId *rows, int wanted)
+{
+	int count = 0;
+
+	for (int row = visitor->current + 1; row < visitor->count && count < wanted; row++)
+		rows[count++] = (RowId){.block = visitor->pinned.block,
+								.offset = visitor->visible[row],
+								.guess = visitor->pinned.buffer};
+	return count;
+}

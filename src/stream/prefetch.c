@@ -90,6 +90,32 @@ load_rows(const RowId *first, const RowId *end, uint32 reach)
 			(void) *line;
 }
 
+static void
+prefetch_rows(const Stream *stream, RowId *first, RowId *end)
+{
+	uint32 reach;
+
+	if (first >= end || !stream->pages->is_shared || !PART_IS_ON(PART_PREFETCH) ||
+		!guess_buffers(stream->pages, first, end))
+		return;
+	prefetch_line_pointers(first, end);
+	reach = Max(visitor_reach(stream->options.visitor), CACHE_LINE);
+	for (; first < end; first += STREAM_MAX_DEPTH)
+		load_rows(first, Min(first + STREAM_MAX_DEPTH, end), reach);
+	STOP_POINT("batch-prefetched");
+}
+
+void
+stream_prefetch(const Stream *stream, const ItemPointerData *tids, int count)
+{
+	RowId rows[STREAM_MAX_DEPTH];
+
+	for (int i = 0; i < count; i++)
+		rows[i] = (RowId){.block = ItemPointerGetBlockNumberNoCheck(&tids[i]),
+						  .offset = tids[i].ip_posid};
+	prefetch_rows(stream, rows, rows + count);
+}
+
 /* Prefetches the next rows that have not been, and more of them each time. */
 void
 prefetch_group(Stream *stream)
@@ -97,9 +123,7 @@ prefetch_group(Stream *stream)
 	int depth = stream->options.is_shared && stream->options.kind != SCAN_INDEX
 					? Min(stream->depth, SHARED_MAX_DEPTH)
 					: stream->depth;
-	uint32 reach;
 	RowId *first;
-	RowId *end;
 
 	stream->depth = Min(4 * stream->depth, STREAM_MAX_DEPTH);
 	if (stream->tail - stream->prefetched < depth)
@@ -108,15 +132,6 @@ prefetch_group(Stream *stream)
 	stream->prefetched = Min(stream->prefetched + depth, stream->tail);
 	if (stream->options.kind == SCAN_BITMAP && stream->prefetched > stream->head)
 		stream->prefetched = end_of_page(stream, stream->prefetched - 1);
-	end = stream->rows + stream->prefetched;
-
-	if (stream->prefetched - stream->head < 2 || first == end ||
-		!stream->pages->is_shared || !PART_IS_ON(PART_PREFETCH) ||
-		!guess_buffers(stream->pages, first, end))
-		return;
-	prefetch_line_pointers(first, end);
-	reach = Max(visitor_reach(stream->options.visitor), CACHE_LINE);
-	for (; first < end; first += STREAM_MAX_DEPTH)
-		load_rows(first, Min(first + STREAM_MAX_DEPTH, end), reach);
-	STOP_POINT("batch-prefetched");
+	if (stream->prefetched - stream->head > 1)
+		prefetch_rows(stream, first, stream->rows + stream->prefetched);
 }

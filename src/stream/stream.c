@@ -121,3 +121,15 @@ stream_next_page(Stream *stream)
 				  likely_page(stream, stream->head));
 	return page;
 }
+
+int
+stream_upcoming(const Stream *stream, RowId *rows, int wanted)
+{
+	int count = visitor_upcoming(stream->options.visitor, rows, wanted);
+
+	for (int next = stream->head; next < stream->prefetched && count < wanted &&
+								  stream->rows[next].offset != InvalidOffsetNumber;
+		 next++)
+		rows[count++] = stream->rows[next];
+	return count;
+}

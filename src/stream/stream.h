@@ -50,6 +50,15 @@ extern RowResult stream_fetch(Stream *stream, const ItemPointerData *tid, bool r
 /* Takes the visitor to the source's next page, and returns a row ID on it, or NULL. */
 extern const RowId *stream_next_page(Stream *stream);
 
+/* Gives up to "wanted" of the next rows that are prefetched, and returns their number. */
+extern int stream_upcoming(const Stream *stream, RowId *rows, int wanted);
+
+/*
+ * Prefetches at most STREAM_MAX_DEPTH rows that later scans may fetch.  They may be
+ * garbage.
+ */
+extern void stream_prefetch(const Stream *stream, const ItemPointerData *tids, int count);
+
 /* Forgets what the source has given, and ends all reads.  The table may be closed. */
 extern void stream_reset(Stream *stream);
 

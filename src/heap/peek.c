@@ -1,0 +1,59 @@
+/*
+ * peek.c
+ *		Guesses an integer column of rows that have not been fetched, to steer a prefetch.
+ *
+ * Nothing is pinned or locked, and an earlier column may be NULL, so a guess may be
+ * anything.
+ */
+#include "postgres.h"
+
+#include "heap/columns.h"
+#include "heap/heap.h"
+
+/* Has the column the width of an integer, and one place in each row that has no NULLs? */
+bool
+column_is_peekable(Relation table, AttrNumber number, PeekedColumn *peeked)
+{
+	Column *columns;
+	Column column;
+
+	if (number <= 0 || RelationUsesLocalBuffers(table))
+		return false;
+	columns = palloc(sizeof(Column) * (Size) number);
+	describe_columns(RelationGetDescr(table), number, columns);
+	column = columns[number - 1];
+	pfree(columns);
+	*peeked = (PeekedColumn){.offset = column.offset,
+							 .is_wide = column.length == sizeof(int64)};
+	return column.offset >= 0 && column.by_value && column.length >= (int) sizeof(int32);
+}
+
+/* Gives the column of those rows whose page is found, and returns their number. */
+int
+peek_at_column(const Pages *table, const RowId *rows, int count, PeekedColumn column,
+			   int64 *values)
+{
+	int found = 0;
+
+	for (const RowId *row = rows; row < rows + count; row++)
+	{
+		Buffer guess =
+			row->guess != InvalidBuffer ? row->guess : pages_guess(table, row->block);
+		const char *page;
+		const volatile void *place;
+		Size start;
+
+		if (guess == InvalidBuffer)
+			continue;
+		page = server_page(guess);
+		start = (Size) (unlocked_row_bytes(page, row->offset, 0).first - page);
+		start += (Size) column.offset +
+				 ((const volatile uint8 *)
+					  page)[(start + offsetof(HeapTupleHeaderData, t_hoff)) % BLCKSZ];
+		place = page + TYPEALIGN_DOWN(column.is_wide ? sizeof(int64) : sizeof(int32),
+									  start % BLCKSZ);
+		values[found++] = column.is_wide ? *(const volatile int64 *) place
+										 : *(const volatile int32 *) place;
+	}
+	return found;
+}
