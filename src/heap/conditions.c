@@ -239,6 +239,7 @@ filter_build(ScanState *node)
 							sizeof(Condition) * (Size) list_length(clauses));
 	int count = 0;
 	int inline_count = 0;
+	bool follows_text = false;
 
 	for (; count < list_length(clauses); count++)
 	{
@@ -246,9 +247,13 @@ filter_build(ScanState *node)
 
 		if (!take_condition(condition, list_nth(clauses, count)))
 			break;
+		/* Toasted text would pass untested, and must not lead to a subquery being run. */
 		if (inline_count == count &&
-			(condition->type != INLINE_NONE || condition->call == NULL))
+			(condition->type != INLINE_NONE || condition->call == NULL) &&
+			!(follows_text && condition->argument != NULL &&
+			  IsA(condition->argument, Param)))
 			inline_count++;
+		follows_text |= condition->type == INLINE_TEXT;
 	}
 	filter->is_whole = count == list_length(clauses);
 	filter->count = filter->is_whole ? count : inline_count;

@@ -88,6 +88,10 @@ $session->sql(only_plan('seqscan'));
 served('a subquery that no row gets to',
 	'SELECT count(*) FROM t WHERE wide = 77 AND k = (SELECT 1 / (g - 1) FROM generate_series(1, 1) g)',
 	rows => 0);
+served('... not even one whose text is toasted',
+	q{SELECT count(*) FROM t WHERE story = 'none' AND k = (SELECT 1 / (g - 1) FROM generate_series(1, 1) g)
+		AND length(story) + k > 0},
+	rows => 0, plan => qr/Filter: \(\(story = /);
 served('a parameter that changes with each rescan',
 	'SELECT ARRAY(SELECT (SELECT count(*) FROM t WHERE wide = g) FROM unnest(ARRAY[1, NULL, 77, 2]) g)',
 	rows => '{100,0,0,100}');
