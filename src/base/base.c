@@ -1,7 +1,6 @@
 /*
  * base.c
- *		Defines buffers.enabled, and calls each part when the server sets up shared
- *memory.
+ *		Defines buffers.enabled, and gives each part its shared memory and workers.
  */
 #include "postgres.h"
 

@@ -1,7 +1,9 @@
 /*
  * read_stream.h
- *		The server's read streams, which combine reads from 17 on and make them
- *asynchronous from 18 on.  On older servers the functions here are never reached.
+ *		The server's read streams.
+ *
+ * They combine reads from 17 on, and make them asynchronous from 18 on.  On older servers
+ * the functions here are never reached.
  */
 #ifndef BUFFERS_COMPAT_READ_STREAM_H
 #define BUFFERS_COMPAT_READ_STREAM_H

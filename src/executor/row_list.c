@@ -1,7 +1,6 @@
 /*
  * row_list.c
- *		Collects and sorts heap TIDs, which costs a fraction of hashing them into a
- *bitmap.
+ *		Collects and sorts heap TIDs, which is much cheaper than building a bitmap.
  *
  * With no more TIDs than a bitmap could have pages, none of those would be lossy, so the
  * scan reads the same rows in the same order.  A list that would be longer, or that turns

@@ -1,7 +1,6 @@
 /*
  * filter.h
- *		Tests the leading conditions of a scan's filter on a row that is still on its
- *page.
+ *		Tests the leading conditions of a scan's filter on a row in its page.
  *
  * A row that fails them never reaches a slot or the expression interpreter.  Conditions
  * are tested in the plan's order, one row at a time, when the scan asks for a row, and
@@ -28,7 +27,7 @@ typedef struct Condition
 	bool is_quick;
 
 	bool passes_null;
-	uint8 accepts;   /* with neither a type nor a call: does a non-NULL pass? */
+	uint8 accepts;   /* ACCEPTS_*; in a test for NULL, any bit lets a value pass */
 	InlineType type; /* the column's, if it is compared inline */
 	int column;      /* counted from 0 */
 	int offset;      /* see Column */

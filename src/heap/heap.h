@@ -1,7 +1,6 @@
 /*
  * heap.h
- *		The visitor, which turns row IDs and block numbers into the rows that a scan
- *returns.
+ *		The visitor, which turns row IDs and block numbers into a scan's rows.
  *
  * It is on at most one page of the table at a time.  It pins that page by the cheapest
  * way, prunes it, decides what the snapshot sees, takes predicate locks, tests the scan's

@@ -271,7 +271,6 @@ judge_index_rows(Visitor *visitor, RowId *rows, int count)
 	if (rows->guess == InvalidBuffer)
 		load_chain(pinned->page, rows->offset);
 
-	STOP_POINT("rows-locking");
 	LockBuffer(pinned->buffer, BUFFER_LOCK_SHARE);
 	rows->version = find_version(visitor, rows, &all_dead);
 	for (int i = 1;
@@ -324,7 +323,6 @@ judge_bitmap_rows(Visitor *visitor, const RowId *rows, int count)
 	if (is_on_copy(visitor))
 		return count;
 
-	STOP_POINT("rows-locking");
 	LockBuffer(pinned->buffer, BUFFER_LOCK_SHARE);
 	for (int i = 0; i < count; i++)
 	{

@@ -3,8 +3,8 @@
  *		Lists every page in the pool, usable or not.
  *
  * buffers.pages leaves out a copy that no scan can use, so it cannot tell a test whether
- *an outdated copy, or one of a dropped relation, still takes up a frame.  The tests
- *create the SQL function.
+ * an outdated copy, or one of a dropped relation, still takes up a frame.  The tests
+ * create the SQL function.
  */
 #include "postgres.h"
 
@@ -15,8 +15,10 @@
 
 PG_FUNCTION_INFO_V1(buffers_test_frames);
 
-/* buffers_test_frames(): frame int, database, tablespace and relfilenode oid, block
- * bigint. */
+/*
+ * buffers_test_frames(): frame int, database, tablespace and relfilenode oid, block
+ * bigint.
+ */
 Datum
 buffers_test_frames(PG_FUNCTION_ARGS)
 {

@@ -47,7 +47,6 @@ extern void testing_init(void);
 #define PART_FILTER 0x40
 #define PART_DEFORM 0x80
 #define PART_JOIN_KEYS 0x100
-#define ALL_PARTS 0x1FF
 
 #ifdef BUFFERS_BENCH
 
