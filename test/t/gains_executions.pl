@@ -129,7 +129,8 @@ repeat('SELECT is_served()', 10);
 $session->sql('RESET buffers.lookups');
 is(gains_of('SELECT is_served()', 'calls'), 2000, 'nor is anything counted with buffers.lookups off');
 
-my $gaining = 'SELECT pause(0, 2) AS gaining WHERE true';
+# The served side pauses too, since a sample is cut at 100 times the longer mean so far.
+my $gaining = 'SELECT pause(0.05, 2) AS gaining WHERE true';
 
 repeat_until($gaining, 'speedup_low > 2', 'a gain shows');
 is(gains_of($gaining, 'stock_ms > 2, served_ms < stock_ms, saved_ms > calls / 2, slower'),
