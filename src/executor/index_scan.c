@@ -115,7 +115,7 @@ execute_index_only_scan(PlanState *plan_state)
 				continue;
 			tid = &node->ioss_TableSlot->tts_tid;
 		}
-		if (source->cursor == NULL || !served->placement.is_only_read)
+		if (source->cursor == NULL || served->placement.slot_use != SLOT_IS_READ)
 			source->scan->xs_heaptid = *tid;
 		if (!store_current_entry(node, source))
 		{

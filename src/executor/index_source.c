@@ -187,7 +187,8 @@ open_source(ServedNode *served)
 	 * plan.
 	 */
 	if (*fields.scan == NULL &&
-		(source->cursor == NULL || (index_only && !served->placement.is_only_read)))
+		(source->cursor == NULL ||
+		 (index_only && served->placement.slot_use != SLOT_IS_READ)))
 	{
 		*fields.scan =
 			compat_index_beginscan(node, fields.index, fields.nkeys, fields.norder_keys);

@@ -9,6 +9,8 @@
  */
 #include "postgres.h"
 
+#include "tcop/pquery.h"
+
 #include "executor/node.h"
 #include "survey/survey.h"
 
@@ -106,6 +108,32 @@ node_register(ScanState *node, Placement placement, const char *refusal)
 }
 
 /*
+ * Are the running query's rows being sent to a client?  A later FETCH from its portal may
+ * have another of the server's receivers, but none of those has a slot to copy a row to.
+ */
+static bool
+sends_to_client(const EState *estate)
+{
+	const QueryDesc *query = ActivePortal != NULL ? ActivePortal->queryDesc : NULL;
+
+	return query != NULL && query->estate == estate &&
+		   (query->dest->mydest == DestRemote ||
+			query->dest->mydest == DestRemoteExecute);
+}
+
+/* See the field of this name in VisitorOptions. */
+static bool
+slot_is_only_read(const ServedNode *served, const TupleTableSlot *slot)
+{
+	const ScanState *node = served->node;
+	SlotUse use = served->placement.slot_use;
+
+	return slot != node->ss_ScanTupleSlot || node->ps.ps_ProjInfo != NULL ||
+		   use == SLOT_IS_READ ||
+		   (use == SLOT_IS_RESULT && sends_to_client(node->ps.state));
+}
+
+/*
  * Makes the visitor, which puts rows in "slot", and the stream.  The caller has set the
  * kind and the source in "options".  The current memory context is the query's.
  */
@@ -120,9 +148,7 @@ node_open(ServedNode *served, TupleTableSlot *slot, StreamOptions options)
 						 .node = node,
 						 .slot = slot,
 						 .counts = &served->pages,
-						 .slot_is_only_read = served->placement.is_only_read ||
-											  node->ps.ps_ProjInfo != NULL ||
-											  slot != node->ss_ScanTupleSlot});
+						 .slot_is_only_read = slot_is_only_read(served, slot)});
 	options.demand = served->placement.demand;
 	options.is_shared = node->ps.plan->parallel_aware;
 	served->stream = stream_open(options);

@@ -15,11 +15,19 @@
 
 #include "stream/stream.h"
 
+/* What becomes of the slot that a node returns. */
+typedef enum SlotUse
+{
+	SLOT_MAY_BE_KEPT, /* a node above may copy it to another slot */
+	SLOT_IS_READ,     /* one only reads it */
+	SLOT_IS_RESULT,   /* all pass it on, to the query's DestReceiver */
+} SlotUse;
+
 /* What the nodes above a scan may do with it. */
 typedef struct Placement
 {
-	int demand;           /* how many rows they are likely to want */
-	bool is_only_read;    /* they neither keep its slot nor pass it up to the client */
+	int demand; /* how many rows they are likely to want */
+	SlotUse slot_use;
 	bool may_turn;        /* they may scan backward, or restore a position */
 	bool is_under_custom; /* another extension's node is among them */
 	NestLoopState *loop;  /* the nearest that has it on its inner side, or NULL */

@@ -48,7 +48,7 @@ place_child(PlanState *node, const Plan *child, Placement placement)
 {
 	const Plan *parent = node->plan;
 	Placement reader = {.demand = placement.demand,
-						.is_only_read = true,
+						.slot_use = SLOT_IS_READ,
 						.is_under_custom = placement.is_under_custom,
 						.loop = placement.loop};
 
@@ -62,7 +62,8 @@ place_child(PlanState *node, const Plan *child, Placement placement)
 			return reader;
 		case T_MergeJoin:
 			/* It copies the inner row that it marks, even if it need not restore it. */
-			reader.is_only_read = child == outerPlan(parent);
+			if (child == innerPlan(parent))
+				reader.slot_use = SLOT_MAY_BE_KEPT;
 			reader.may_turn = child == innerPlan(parent) &&
 							  !((const MergeJoin *) parent)->skip_mark_restore;
 			return reader;
@@ -78,11 +79,11 @@ place_child(PlanState *node, const Plan *child, Placement placement)
 			return placement;
 		case T_Limit:
 			placement.demand = demand_of_limit((const Limit *) parent);
-			placement.is_only_read &=
-				((const Limit *) parent)->limitOption != LIMIT_OPTION_WITH_TIES;
+			if (((const Limit *) parent)->limitOption == LIMIT_OPTION_WITH_TIES)
+				placement.slot_use = SLOT_MAY_BE_KEPT;
 			return placement;
 		default:
-			placement.is_only_read = false;
+			placement.slot_use = SLOT_MAY_BE_KEPT;
 			placement.is_under_custom |=
 				IsA(parent, CustomScan) || IsA(parent, ForeignScan);
 			return placement;
@@ -221,6 +222,7 @@ lookups_start(QueryDesc *query, bool serve)
 
 	visit_node(&walk, query->planstate,
 			   (Placement){.demand = CLIENT_DEMAND,
+						   .slot_use = SLOT_IS_RESULT,
 						   .may_turn = (estate->es_top_eflags &
 										(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK)) != 0});
 	foreach (cell, estate->es_subplanstates)

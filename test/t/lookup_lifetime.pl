@@ -65,6 +65,7 @@ for my $scan (qw(indexscan indexonlyscan bitmapscan))
 {
 	for my $case (
 		[ 'a scan', "SELECT name $on_shelf" ],
+		[ 'a whole row', "SELECT * $on_shelf" ],
 		[ 'a backward range', 'SELECT name FROM item WHERE id < 900 ORDER BY id DESC' ],
 		[ 'a list', 'SELECT name FROM item WHERE shelf IN (2, 7)' ],
 		[ 'an outer row', "SELECT name, g FROM item, generate_series(shelf, 5) g WHERE shelf = 3" ],
@@ -103,7 +104,25 @@ for my $scan (qw(indexscan indexonlyscan bitmapscan))
 }
 is($other->pinned, 0, 'cursors that end with their transaction leave no pin');
 
-$session->sql('SET enable_indexonlyscan = off; BEGIN');
+# A row that goes unchanged to the client can lie in a copy.  Any other receiver gets the original.
+$session->sql('SET enable_indexonlyscan = off');
+for my $case ([ 'the client', '%s', 2 ], [ 'a new table', 'CREATE TEMP TABLE made ON COMMIT DROP AS %s', 1 ])
+{
+	my ($receiver, $statement, $copies) = @$case;
+
+	$other->sql($cache);
+	is( $session->visits('item_pkey', sprintf $statement, 'SELECT * FROM item WHERE id = 3')->{copy_hits},
+		1 + $copies, "a whole row for $receiver: which of its three pages are copies");
+}
+$session->sql('BEGIN');
+my $first_held = open_cursor("SELECT * $on_shelf", 'WITH HOLD');
+
+$other->sql($overwrite);
+is( "$first_held\n" . $session->sql('COMMIT; FETCH ALL c; CLOSE c'),
+	join("\n", map { /(\d+)/ && "$1|3|$_" } @names),
+	'a cursor that has sent whole rows to the client can be held');
+
+$session->sql('BEGIN');
 open_cursor('SELECT name, g FROM item, generate_series(shelf - 2, 2) g WHERE id = 3');
 cmp_ok($other->pinned, '>', 0, 'a suspended scan pins the copy that its row is on');
 $other->sql(q{UPDATE item SET name = 'Changed' WHERE id = 3; SELECT buffers.prewarm('item')});
