@@ -59,6 +59,21 @@ heap_tids_of(IndexTuple tuple, const ItemPointerData **tids)
 	return is_posting ? BTreeTupleGetNPosting(tuple) : 1;
 }
 
+/* Adds an entry's heap TIDs, for which the batch has room. */
+static pg_attribute_always_inline void
+append_matches(Batch *batch, const ItemPointerData *tids, int count, Match match)
+{
+	ItemPointerData *new_tids = batch->tids + batch->count;
+	Match *new_matches = batch->matches + batch->count;
+
+	batch->count += count;
+	for (int i = 0; i < count; i++)
+	{
+		new_tids[i] = tids[i];
+		new_matches[i] = match;
+	}
+}
+
 /*
  * Adds the items from "first" to "end" - 1 of a leaf.  A posting list ascends in either
  * direction, as in the stock scan.
@@ -89,12 +104,7 @@ batch_add(Batch *batch, Page page, int first, int end, ScanDirection direction)
 			grow(batch, count + left - 1);
 		if (batch->entries != NULL)
 			match.entry = keep_entry(batch, tuple);
-		for (int i = 0; i < count; i++)
-		{
-			batch->tids[batch->count + i] = tids[i];
-			batch->matches[batch->count + i] = match;
-		}
-		batch->count += count;
+		append_matches(batch, tids, count, match);
 	}
 }
 

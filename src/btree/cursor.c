@@ -109,7 +109,7 @@ mark_dead_entries(BtreeCursor *cursor)
 	STOP_POINT("kill-items");
 	cursor->has_dead = false;
 	if (!cursor->keeps_pin)
-		pages_pin(pages, leaf->block, InvalidBuffer, false, leaf);
+		pages_pin(pages, leaf->block, false, leaf);
 	_bt_lockbuf(pages->relation, leaf->buffer, BT_READ);
 	has_marks =
 		(cursor->keeps_pin || page_header_words(leaf->page)->lsn == cursor->leaf_lsn) &&

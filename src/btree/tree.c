@@ -27,10 +27,11 @@ enter(Tree *tree, BlockNumber block, bool is_leaf, PinnedPage *pinned)
 
 	CHECK_FOR_INTERRUPTS();
 	tree->prefetched = InvalidBuffer;
-	pages_pin(&tree->pages, block, guess,
-			  guess == InvalidBuffer &&
-				  (is_leaf ? tree->copies_leaves : tree->copies_inner_pages),
-			  pinned);
+	if (guess != InvalidBuffer)
+		pages_pin_prefetched(&tree->pages, block, guess, pinned);
+	else
+		pages_pin(&tree->pages, block,
+				  is_leaf ? tree->copies_leaves : tree->copies_inner_pages, pinned);
 	if (pinned->buffer != InvalidBuffer)
 	{
 		_bt_lockbuf(tree->pages.relation, pinned->buffer, BT_READ);

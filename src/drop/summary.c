@@ -37,8 +37,8 @@ on_message(ErrorData *message)
 }
 
 /*
- * Call when the server has only its statistics left to do.
- * The hook hears only of messages for the log, so VERBOSE's must become one.
+ * Call when the server has only its statistics left to do.  The hook hears only of
+ * messages for the log, so VERBOSE's must become one.
  */
 void
 summary_hold_back(bool verbose)

@@ -83,6 +83,8 @@ append(RowList *list, const ItemPointerData *tids, int count)
 	int total = list->count + count;
 	bool is_sound = true;
 	BlockNumber last = InvalidBlockNumber;
+	BlockNumber runs = 0;
+	uint64 *keys;
 
 	if (total > list->capacity)
 	{
@@ -101,15 +103,17 @@ append(RowList *list, const ItemPointerData *tids, int count)
 			bytes = Max(bytes, ALLOCSET_SEPARATE_THRESHOLD + 1);
 		list->keys = list->keys == NULL ? palloc(bytes) : repalloc(list->keys, bytes);
 	}
+	keys = list->keys + list->count;
 	for (int i = 0; i < count; i++)
 	{
 		BlockNumber block = ItemPointerGetBlockNumberNoCheck(&tids[i]);
 
 		is_sound &= tids[i].ip_posid - 1U < MaxHeapTuplesPerPage;
-		list->keys[list->count + i] = (uint64) block << OFFSET_BITS | tids[i].ip_posid;
-		list->runs += block != last;
+		keys[i] = (uint64) block << OFFSET_BITS | tids[i].ip_posid;
+		runs += block != last;
 		last = block;
 	}
+	list->runs += runs;
 	if (is_sound)
 		list->count = total;
 	return is_sound;
@@ -208,21 +212,22 @@ row_list_finish(RowList *list)
 int
 row_list_read(RowList *list, RowId *rows, int wanted)
 {
+	const RowList from = *list; /* which the compiler can keep in registers */
+	RowId *row = rows;
 	uint64 last = 0;
-	int count = 0;
-	int next = list->next;
+	int next = from.next;
 
-	for (; next < list->count; next++)
+	for (; next < from.count; next++)
 	{
-		uint64 key = list->keys[next];
+		uint64 key = from.keys[next];
 
-		if (block_of(key) >= list->nblocks ||
-			(count >= wanted && block_of(key) != block_of(last)))
+		if (block_of(key) >= from.nblocks ||
+			(row >= rows + wanted && block_of(key) != block_of(last)))
 			break;
 		if (key != last)
-			rows[count++] = (RowId){.block = block_of(key), .offset = offset_of(key)};
+			*row++ = (RowId){.block = block_of(key), .offset = offset_of(key)};
 		last = key;
 	}
 	list->next = next;
-	return count;
+	return (int) (row - rows);
 }

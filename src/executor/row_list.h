@@ -18,8 +18,9 @@ typedef struct RowList
 	int count;
 	int capacity;
 	int next; /* to be read */
-	TIDBitmap
-		*bitmap; /* if not NULL, this has all the TIDs instead, and is the caller's */
+
+	/* If not NULL, this has all the TIDs instead, and is the caller's. */
+	TIDBitmap *bitmap;
 } RowList;
 
 #pragma GCC visibility push(hidden)

@@ -23,7 +23,8 @@
 #define MIN_PERIOD_SAMPLES 256
 #define MAX_PERIOD_SAMPLES 4096
 
-/* Past this many on each side, one more sample tells little, however wide the interval.
+/*
+ * Past this many on each side, one more sample tells little, however wide the interval.
  */
 #define AMPLE_SAMPLES 512
 

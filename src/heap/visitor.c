@@ -169,17 +169,17 @@ prune(Visitor *visitor)
 		heap_page_prune_opt(visitor->pages.relation, visitor->pinned.buffer);
 }
 
-/* Goes to a row's page.  If that was prefetched, a copy of it would only be colder. */
+/* Goes to a row's page. */
 static pg_attribute_always_inline void
 go_to_page(Visitor *visitor, const RowId *row, bool copy_will_do)
 {
 	leave_page(visitor);
-	if (unlikely(row->is_absent))
+	if (row->guess != InvalidBuffer)
+		pages_pin_prefetched(&visitor->pages, row->block, row->guess, &visitor->pinned);
+	else if (unlikely(row->is_absent))
 		pages_read(&visitor->pages, row->block, &visitor->pinned);
 	else
-		pages_pin(&visitor->pages, row->block, row->guess,
-				  copy_will_do && row->guess == InvalidBuffer &&
-					  pool_has_slots_to_spare(),
+		pages_pin(&visitor->pages, row->block, copy_will_do && pool_has_slots_to_spare(),
 				  &visitor->pinned);
 	if (!is_on_copy(visitor))
 		prune(visitor);
@@ -196,10 +196,10 @@ go_to_original(Visitor *visitor, const RowId *row)
 	bool has_hints;
 
 	go_to_page(visitor, row, false);
-	LockBuffer(visitor->pinned.buffer, BUFFER_LOCK_SHARE);
+	pages_lock(&visitor->pinned);
 	has_hints = version_by_hints(visitor->pinned.page, row->offset, visitor->snapshot) !=
 				InvalidOffsetNumber;
-	LockBuffer(visitor->pinned.buffer, BUFFER_LOCK_UNLOCK);
+	pages_unlock(&visitor->pinned);
 	if (has_hints)
 		copy_drop(&visitor->pages, row->block);
 }
@@ -271,7 +271,7 @@ judge_index_rows(Visitor *visitor, RowId *rows, int count)
 	if (rows->guess == InvalidBuffer)
 		load_chain(pinned->page, rows->offset);
 
-	LockBuffer(pinned->buffer, BUFFER_LOCK_SHARE);
+	pages_lock(pinned);
 	rows->version = find_version(visitor, rows, &all_dead);
 	for (int i = 1;
 		 i < count && rows[i].block == rows->block && !visitor->locks_predicates; i++)
@@ -281,7 +281,7 @@ judge_index_rows(Visitor *visitor, RowId *rows, int count)
 		if (rows[i].version == InvalidOffsetNumber)
 			break;
 	}
-	LockBuffer(pinned->buffer, BUFFER_LOCK_UNLOCK);
+	pages_unlock(pinned);
 	return all_dead;
 }
 
@@ -323,13 +323,13 @@ judge_bitmap_rows(Visitor *visitor, const RowId *rows, int count)
 	if (is_on_copy(visitor))
 		return count;
 
-	LockBuffer(pinned->buffer, BUFFER_LOCK_SHARE);
+	pages_lock(pinned);
 	for (int i = 0; i < count; i++)
 	{
 		visitor->visible[found] = find_version(visitor, &rows[i], NULL);
 		found += visitor->visible[found] != InvalidOffsetNumber;
 	}
-	LockBuffer(pinned->buffer, BUFFER_LOCK_UNLOCK);
+	pages_unlock(pinned);
 	return found;
 }
 
@@ -348,7 +348,7 @@ judge_whole_page(Visitor *visitor)
 	int flags = 0;
 	int count;
 
-	LockBuffer(pinned->buffer, BUFFER_LOCK_SHARE);
+	pages_lock(pinned);
 	if (sequential && PageIsAllVisible(pinned->page) && !snapshot->takenDuringRecovery)
 		flags |= ALL_VISIBLE;
 	if (visitor->locks_predicates)
@@ -360,7 +360,7 @@ judge_whole_page(Visitor *visitor)
 		count = collect_versions(table, pinned, snapshot, 0, visitor->visible);
 	else
 		count = collect_versions(table, pinned, snapshot, flags, visitor->visible);
-	LockBuffer(pinned->buffer, BUFFER_LOCK_UNLOCK);
+	pages_unlock(pinned);
 
 	/* If this page's rows had to be looked at, the next one's are likely to be. */
 	visitor->following_reach = visitor_reach(visitor);
@@ -406,7 +406,7 @@ reach_row(const Visitor *visitor, int row, int64 *rows_read)
 	return version;
 }
 
-/* visitor_next(), from a row that exists, through the filter. */
+/* return_row(), through the filter. */
 static pg_noinline RowResult
 next_passing_row(Visitor *visitor, int first, ScanDirection direction, int64 *rows_read)
 {
@@ -422,20 +422,29 @@ next_passing_row(Visitor *visitor, int first, ScanDirection direction, int64 *ro
 	return row == end ? ROW_NONE : return_version(visitor, filter, visitor->visible[row]);
 }
 
-RowResult
-visitor_next(Visitor *visitor, ScanDirection direction)
+/*
+ * Returns the first row from "row" on, which exists, that is not rejected.  It is out of
+ * line so that learning that a page has no more rows costs only a few instructions.
+ */
+static pg_noinline RowResult
+return_row(Visitor *visitor, ScanDirection direction, int row)
 {
-	int row = visitor->current + direction;
-	int64 *rows_read;
-
-	if ((uint32) row >= (uint32) visitor->count)
-		return ROW_NONE;
-	rows_read =
+	int64 *rows_read =
 		compat_row_counter(visitor->pages.relation, visitor->kind == SCAN_SEQUENTIAL);
+
 	if (visitor->filter != NULL && !visitor->recheck)
 		return next_passing_row(visitor, row, direction, rows_read);
 	visitor->current = row;
 	return return_version(visitor, NULL, reach_row(visitor, row, rows_read));
+}
+
+RowResult
+visitor_next(Visitor *visitor, ScanDirection direction)
+{
+	int row = visitor->current + direction;
+
+	return (uint32) row < (uint32) visitor->count ? return_row(visitor, direction, row)
+												  : ROW_NONE;
 }
 
 RowResult

@@ -62,14 +62,18 @@ directory_guess(const PoolKey *key, BlockNumber block)
 	DirectoryPlace place = directory_place(key, block);
 	uint32 buffer = InvalidBuffer;
 
-	/* Oldest first, with no branch to mispredict: the newest match wins. */
+	/*
+	 * An entry matches if all that is left without the fingerprint is a buffer's number.
+	 * That is one comparison, and so compiles to no branch.  The newest match wins.
+	 */
+#pragma GCC unroll 4
 	for (int way = DIRECTORY_WAYS - 1; way >= 0; way--)
 	{
 		uint32 rest = pg_atomic_read_u32(&place.bucket->entries[way]) ^ place.fingerprint;
 
-		buffer = rest <= directory.buffer_mask && rest != 0 ? rest : buffer;
+		buffer = rest - 1 < (uint32) NBuffers ? rest : buffer;
 	}
-	return buffer <= (uint32) NBuffers ? (Buffer) buffer : InvalidBuffer;
+	return (Buffer) buffer;
 }
 
 #endif

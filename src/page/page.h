@@ -64,8 +64,10 @@ typedef enum CopyProbe
 
 /* pin.c */
 extern void pages_init(void);
-extern void pages_pin(Pages *pages, BlockNumber block, Buffer guess, bool copy_will_do,
+extern void pages_pin(Pages *pages, BlockNumber block, bool copy_will_do,
 					  PinnedPage *pinned);
+extern void pages_pin_prefetched(Pages *pages, BlockNumber block, Buffer guess,
+								 PinnedPage *pinned);
 extern void pages_read(Pages *pages, BlockNumber block, PinnedPage *pinned);
 extern void pages_note_reads(Pages *pages, int64 reads_before);
 extern void pages_adopt(Pages *pages, Buffer buffer, PinnedPage *pinned);
@@ -119,6 +121,21 @@ pages_unpin(PinnedPage *pinned)
 	else
 		pool_unpin(pinned->copy);
 	pinned->page = NULL;
+}
+
+/* LockBuffer(BUFFER_LOCK_SHARE) of a page that is not a copy, less one call. */
+static pg_attribute_always_inline void
+pages_lock(const PinnedPage *pinned)
+{
+	if (likely(!BufferIsLocal(pinned->buffer)))
+		LWLockAcquire(&GetBufferDescriptor(pinned->buffer - 1)->content_lock, LW_SHARED);
+}
+
+static pg_attribute_always_inline void
+pages_unlock(const PinnedPage *pinned)
+{
+	if (likely(!BufferIsLocal(pinned->buffer)))
+		LWLockRelease(&GetBufferDescriptor(pinned->buffer - 1)->content_lock);
 }
 
 /* Prefetches what pages_guess() will read. */

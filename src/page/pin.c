@@ -124,20 +124,40 @@ pages_read(Pages *pages, BlockNumber block, PinnedPage *pinned)
 		advice_note_read(pages, start);
 }
 
+/* Pins the page in shared_buffers, by way of "guess" if that is right. */
+static pg_attribute_always_inline void
+pin_original(Pages *pages, BlockNumber block, Buffer guess, PinnedPage *pinned)
+{
+	if (likely(pin_located(pages, block, guess)))
+		*pinned = (PinnedPage){.page = BufferBlocks + (Size) (guess - 1) * BLCKSZ,
+							   .buffer = guess,
+							   .block = block};
+	else
+		pages_read(pages, block, pinned);
+}
+
+/*
+ * Pins the original of a page that was prefetched from the buffer "guess", which came
+ * from pages_guess().  A copy of it would only be colder.  Otherwise this is pages_pin().
+ */
+void
+pages_pin_prefetched(Pages *pages, BlockNumber block, Buffer guess, PinnedPage *pinned)
+{
+	pin_original(pages, block, guess, pinned);
+}
+
 /*
  * Pins a page, or raises the error that ReadBuffer() would.  Caller holds no buffer lock.
  *
- * "guess" is what pages_guess() returned for the page, or InvalidBuffer if it was not
- * asked.  "copy_will_do" says that the caller can read a copy, for which the relation
- * must need WAL: other pages change without a new LSN.
+ * "copy_will_do" says that the caller can read a copy, for which the relation must need
+ * WAL: other pages change without a new LSN.
  */
 void
-pages_pin(Pages *pages, BlockNumber block, Buffer guess, bool copy_will_do,
-		  PinnedPage *pinned)
+pages_pin(Pages *pages, BlockNumber block, bool copy_will_do, PinnedPage *pinned)
 {
 	CopyProbe probe = COPY_ABSENT;
+	Buffer guess;
 
-	pinned->block = block;
 	copy_will_do = copy_will_do && PART_IS_ON(PART_COPIES);
 	if (copy_will_do)
 	{
@@ -148,32 +168,22 @@ pages_pin(Pages *pages, BlockNumber block, Buffer guess, bool copy_will_do,
 	{
 		pinned->page = frame_page(pinned->copy.frame);
 		pinned->buffer = InvalidBuffer;
+		pinned->block = block;
 		pages->counts->copy_hits++;
 		pgBufferUsage.shared_blks_hit++;
 		compat_count_block_hit(pages->relation, NULL);
 		return;
 	}
 
-	if (guess == InvalidBuffer && pages->is_shared)
+	guess = pages->is_shared ? pages_guess(pages, block) : InvalidBuffer;
+	if (likely(guess != InvalidBuffer))
 	{
-		guess = pages_guess(pages, block);
-		if (likely(guess != InvalidBuffer))
-		{
-			/*
-			 * Every reader begins with the header, and a B-tree's with the special space.
-			 */
-			__builtin_prefetch(server_page(guess));
-			__builtin_prefetch(server_page(guess) + CACHE_LINE);
-			__builtin_prefetch(server_page(guess) + BLCKSZ - 1);
-		}
+		/* Every reader begins with the header, and a B-tree's with the special space. */
+		__builtin_prefetch(server_page(guess));
+		__builtin_prefetch(server_page(guess) + CACHE_LINE);
+		__builtin_prefetch(server_page(guess) + BLCKSZ - 1);
 	}
-	if (likely(pin_located(pages, block, guess)))
-	{
-		pinned->page = BufferBlocks + (Size) (guess - 1) * BLCKSZ;
-		pinned->buffer = guess;
-	}
-	else
-		pages_read(pages, block, pinned);
+	pin_original(pages, block, guess, pinned);
 
 	if (unlikely(probe == COPY_OUTDATED))
 		copy_drop_if_outdated(pages, pinned->buffer, block);
