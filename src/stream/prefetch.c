@@ -66,8 +66,8 @@ prefetch_line_pointers(const RowId *first, const RowId *end)
 }
 
 /*
- * Loads at most STREAM_MAX_DEPTH rows, since prefetches that come this fast can be
- * dropped.
+ * Loads at most STREAM_MAX_DEPTH rows, and the headers of their pages.  The processor can
+ * drop prefetches that come this fast, but not a load.
  */
 static pg_attribute_always_inline void
 load_rows(const RowId *first, const RowId *end, uint32 reach)
@@ -75,6 +75,9 @@ load_rows(const RowId *first, const RowId *end, uint32 reach)
 	RowBytes bytes[STREAM_MAX_DEPTH];
 	int count = 0;
 
+	for (const RowId *row = first; row < end; row++)
+		if (likely(row->guess != InvalidBuffer))
+			(void) *(const volatile char *) server_page(row->guess);
 	for (const RowId *row = first; row < end; row++)
 		if (likely(row->guess != InvalidBuffer && row->offset != InvalidOffsetNumber))
 			bytes[count++] =

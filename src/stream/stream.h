@@ -13,7 +13,7 @@
 #include "heap/heap.h"
 
 /* The most rows, or whole pages, that are prefetched together. */
-#define STREAM_MAX_DEPTH 32
+#define STREAM_MAX_DEPTH 64
 
 typedef struct Stream Stream;
 
