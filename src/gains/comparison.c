@@ -10,6 +10,10 @@
  * Data and plans change, so only the samples of the current and the previous period are
  * used.  A period ends once it is precise by itself.  A steady statement thus has a short
  * memory, and a noisy one a long memory.
+ *
+ * The first two periods are short, so that the first is soon forgotten.  Its samples are
+ * taken at a far higher rate than later ones, and often while caches are still cold.
+ * They would otherwise outweigh a great many ordinary executions.
  */
 #include "postgres.h"
 
@@ -23,9 +27,10 @@
 #define MIN_PERIOD_SAMPLES 256
 #define MAX_PERIOD_SAMPLES 4096
 
-/*
- * Past this many on each side, one more sample tells little, however wide the interval.
- */
+/* So many periods end after MIN_SAMPLES, and then twice as many. */
+#define SHORT_PERIODS 2
+
+/* Past this many on each side, one more tells little, however wide the interval. */
 #define AMPLE_SAMPLES 512
 
 /* Half the width of an interval, as a share of the speedup. */
@@ -170,10 +175,14 @@ is_slower(const Comparison *comparison)
 }
 
 static bool
-is_complete(const Period *period)
+period_is_complete(const Comparison *comparison)
 {
+	const Period *period = &comparison->current;
 	GainsFigures figures;
 
+	if (comparison->periods < SHORT_PERIODS)
+		return samples_per_side(period) >=
+			   MIN_SAMPLES * (double) (comparison->periods + 1);
 	return samples_per_side(period) >= MAX_PERIOD_SAMPLES ||
 		   (samples_per_side(period) >= MIN_PERIOD_SAMPLES &&
 			estimate(period, &figures) && half_width(&figures) <= PRECISE);
@@ -221,12 +230,13 @@ comparison_add(Comparison *comparison, bool served, double ms, uint64 served_cal
 	*sums = add_sums(*sums, (Sums){1, ms, ms * ms});
 	comparison->samples++;
 
-	if (is_complete(&comparison->current))
+	if (period_is_complete(comparison))
 	{
 		comparison->settled_ms = saved_ms(comparison, served_calls);
 		comparison->settled_calls = served_calls;
 		comparison->previous = comparison->current;
 		comparison->current = (Period){0};
+		comparison->periods++;
 	}
 	comparison->slower = is_slower(comparison);
 }

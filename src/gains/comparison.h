@@ -30,6 +30,7 @@ typedef struct Comparison
 	double first_ms; /* the first timed execution, which is no sample */
 	Period previous;
 	Period current;
+	uint64 periods; /* that have ended */
 	uint64 samples; /* of all periods */
 	bool slower;
 

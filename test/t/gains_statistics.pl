@@ -106,7 +106,11 @@ is(go_on('slower, verdicts', 'NULL', 200_000, 2, 1), 'f|1', '... so it is served
 is_within(go_on('speedup', 'NULL', 3_000_000, 2, 1), 1.95, 2.05, '... and its old samples are forgotten');
 is(go_on('slower, verdicts', 'NULL', 300_000, 1, 2), 't|2', '... until it loses again');
 
-# The same, after one sample on the stock code has waited for a lock as long as a million executions.
+# Its first executions meet cold caches.
+go_on('true', 1, 150, 8, 5);
+is_within(go_on('speedup', 'NULL', 60_000, 3, 0.5), 5.7, 6.3, 'a cold start is soon forgotten');
+
+# One sample on the stock code waits for a lock as long as a million executions.
 sub after_lock_wait
 {
 	my ($columns, $stock, $served) = @_;
