@@ -281,7 +281,7 @@ btree_prefetch_keys(const BtreeCursor *cursor, const int64 *keys, int nkeys,
 {
 	InlineType type = cursor->range.low.first_type;
 
-	return (type == INLINE_INT4 || type == INLINE_INT8) && cursor->tree.pages.is_shared
+	return type == INLINE_INT4 || type == INLINE_INT8
 			   ? tree_prefetch_keys(&cursor->tree, type, keys, nkeys, tids)
 			   : 0;
 }

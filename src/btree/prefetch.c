@@ -62,7 +62,7 @@ find_pages(const Pages *pages, Descent *descents, int count)
 		if (pages_guess_holds(pages, descents[i].block, guesses[i]))
 		{
 			descents[kept] = descents[i];
-			descents[kept++].page = server_page(guesses[i]);
+			descents[kept++].page = guessed_page(guesses[i]);
 		}
 	for (int i = 0; i < kept; i++)
 	{

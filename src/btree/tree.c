@@ -8,7 +8,6 @@
  */
 #include "postgres.h"
 
-#include "executor/instrument.h"
 #include "miscadmin.h"
 
 #include "btree/tree.h"
@@ -84,7 +83,7 @@ enter_root(Tree *tree, PinnedPage *pinned)
 		leave(tree, pinned);
 	}
 
-	reads_before = pgBufferUsage.shared_blks_read;
+	reads_before = server_reads();
 	root = compat_btree_root(tree->pages.relation);
 	pages_note_reads(&tree->pages, reads_before);
 	if (BufferIsValid(root))
@@ -151,13 +150,13 @@ tree_prefetch_sibling(Tree *tree, Page leaf, ScanDirection direction)
 	BlockNumber sibling =
 		ScanDirectionIsForward(direction) ? opaque->btpo_next : opaque->btpo_prev;
 
-	if (sibling == P_NONE || !tree->pages.is_shared || !PART_IS_ON(PART_PREFETCH))
+	if (sibling == P_NONE || !PART_IS_ON(PART_PREFETCH))
 		return;
 	tree->prefetched = pages_guess(&tree->pages, sibling);
 	if (tree->prefetched == InvalidBuffer)
 		return;
-	__builtin_prefetch(server_page(tree->prefetched) + BLCKSZ - 1);
-	prefetch_line_pointers_like(server_page(tree->prefetched), leaf);
+	__builtin_prefetch(guessed_page(tree->prefetched) + BLCKSZ - 1);
+	prefetch_line_pointers_like(guessed_page(tree->prefetched), leaf);
 }
 
 /*

@@ -20,7 +20,7 @@
 
 /* Counts a hit where ReadBuffer would, but for pgBufferUsage.  All of it is local. */
 static pg_attribute_always_inline void
-compat_count_block_hit(Relation relation, BufferAccessStrategy strategy)
+compat_count_block_hit(Relation relation, bool is_local, BufferAccessStrategy strategy)
 {
 	if (pgstat_should_count_relation(relation))
 	{
@@ -28,11 +28,11 @@ compat_count_block_hit(Relation relation, BufferAccessStrategy strategy)
 		PENDING_COUNT(relation, blocks_hit)++;
 	}
 #if PG_VERSION_NUM >= 180000
-	pgstat_count_io_op(IOOBJECT_RELATION,
+	pgstat_count_io_op(is_local ? IOOBJECT_TEMP_RELATION : IOOBJECT_RELATION,
 					   strategy != NULL ? IOCONTEXT_BULKREAD : IOCONTEXT_NORMAL, IOOP_HIT,
 					   1, 0);
 #elif PG_VERSION_NUM >= 160000
-	pgstat_count_io_op(IOOBJECT_RELATION,
+	pgstat_count_io_op(is_local ? IOOBJECT_TEMP_RELATION : IOOBJECT_RELATION,
 					   strategy != NULL ? IOCONTEXT_BULKREAD : IOCONTEXT_NORMAL,
 					   IOOP_HIT);
 #endif

@@ -17,7 +17,7 @@ column_is_peekable(Relation table, AttrNumber number, PeekedColumn *peeked)
 	Column *columns;
 	Column column;
 
-	if (number <= 0 || RelationUsesLocalBuffers(table))
+	if (number <= 0)
 		return false;
 	columns = palloc(sizeof(Column) * (Size) number);
 	describe_columns(RelationGetDescr(table), number, columns);
@@ -45,7 +45,7 @@ peek_at_column(const Pages *table, const RowId *rows, int count, PeekedColumn co
 
 		if (guess == InvalidBuffer)
 			continue;
-		page = server_page(guess);
+		page = guessed_page(guess);
 		start = (Size) (unlocked_row_bytes(page, row->offset, 0).first - page);
 		start += (Size) column.offset +
 				 ((const volatile uint8 *)

@@ -136,13 +136,14 @@ pages_advise(Pages *pages, BlockNumber block)
 
 	pages->advice_left--;
 	if (block >= pages->nblocks ||
-		pages_guess_holds(pages, block, directory_guess(&pages->key, block)))
+		pages_guess_holds(pages, block,
+						  directory_guess(pages->directory, &pages->key, block)))
 		return false;
 
 	result = PrefetchBuffer(pages->relation, MAIN_FORKNUM, block);
 	if (result.recent_buffer != InvalidBuffer)
 	{
-		directory_note(&pages->key, block, result.recent_buffer);
+		directory_note(pages->directory, &pages->key, block, result.recent_buffer);
 		return false;
 	}
 #ifdef BUFFERS_TESTING
@@ -152,23 +153,25 @@ pages_advise(Pages *pages, BlockNumber block)
 }
 
 /*
- * Fills "image" with a page, from its buffer or else from its file, and says whether it
- * did.  It takes no pin or lock and checks nothing, so the image may be torn or damaged,
- * and is good only for choosing what to advise.
+ * Fills "image" with a page, from its buffer or else from a shared relation's file, and
+ * says whether it did.  It takes no pin or lock and checks nothing, so the image may be
+ * torn or damaged, and is good only for choosing what to advise.
  */
 bool
 pages_peek(Pages *pages, BlockNumber block, PGAlignedBlock *image)
 {
-	Buffer guess = directory_guess(&pages->key, block);
+	Buffer guess = directory_guess(pages->directory, &pages->key, block);
 	char path[MAXPGPATH];
 	bool whole;
 	int file;
 
 	if (pages_guess_holds(pages, block, guess))
 	{
-		memcpy(image->data, server_page(guess), BLCKSZ);
+		memcpy(image->data, guessed_page(guess), BLCKSZ);
 		return true;
 	}
+	if (RelationUsesLocalBuffers(pages->relation))
+		return false;
 
 	storage_path(STORAGE_OF_RELATION(pages->relation), MAIN_FORKNUM, path);
 	if (block >= RELSEG_SIZE)

@@ -98,7 +98,7 @@ copy_fetch(const Pages *pages, BlockNumber block, PoolPin *pin)
 		return true;
 
 	buffer = ReadBuffer(pages->relation, block);
-	directory_note(&pages->key, block, buffer);
+	directory_note(pages->directory, &pages->key, block, buffer);
 	copyable = page_is_copyable(buffer);
 
 	/* Goes round again only for a stale copy, which it retires. */
@@ -142,7 +142,7 @@ copy_prewarm(const Pages *pages, BlockNumber block, bool may_evict)
 	bool wanted = page_serves_scans(pages, BufferGetPage(buffer));
 	PoolPin pin;
 
-	directory_note(&pages->key, block, buffer);
+	directory_note(pages->directory, &pages->key, block, buffer);
 	copy_drop_if_outdated(pages, buffer, block);
 	wanted =
 		wanted &&

@@ -2,23 +2,25 @@
  * page.h
  *		The only way to a page of a table or a B-tree.
  *
- * pages_pin() takes the cheapest of three ways: a copy in the pool; the shared buffer in
+ * pages_pin() takes the cheapest of three ways: a copy in the pool; the buffer in
  * which the directory last saw the page; or ReadBuffer().  It counts the visit, and
  * decides whether the page is worth a copy.  docs/design.md says why each way is safe.
  */
 #ifndef BUFFERS_PAGE_PAGE_H
 #define BUFFERS_PAGE_PAGE_H
 
+#include "executor/instrument.h"
+
 #include "page/descriptor.h"
 #include "page/directory.h"
 
-/* Visits to pages, by the way that they took.  Temporary relations count none. */
+/* Visits to pages, by the way that they took. */
 typedef struct PageCounts
 {
 	uint64 copy_hits;
 	uint64 located_hits;
 	uint64 misses; /* asked of the server's buffer manager */
-	uint64 reads;  /* misses that were not in shared_buffers */
+	uint64 reads;  /* misses that were in no buffer */
 } PageCounts;
 
 /* One reader's access to the main fork of a heap or a B-tree. */
@@ -27,7 +29,7 @@ typedef struct Pages
 	PoolKey key;
 	ServerTag tag;
 	Relation relation;
-	bool is_shared; /* not in local buffers */
+	const Directory *directory;
 
 	/* Set by a scan before it visits a page. */
 	PageCounts *counts;
@@ -89,6 +91,13 @@ extern uint64 copy_discard_database(Oid database);
 
 #pragma GCC visibility pop
 
+/* How many pages the server has read into its buffers for this backend. */
+static inline int64
+server_reads(void)
+{
+	return pgBufferUsage.shared_blks_read + pgBufferUsage.local_blks_read;
+}
+
 static inline PoolKey
 copy_key(Storage storage)
 {
@@ -107,7 +116,8 @@ pages_open(Relation relation)
 	return (Pages){.key = key,
 				   .tag = server_tag_of(&key.relation),
 				   .relation = relation,
-				   .is_shared = !RelationUsesLocalBuffers(relation)};
+				   .directory = RelationUsesLocalBuffers(relation) ? local_directory()
+																   : &shared_directory};
 }
 
 /* Releases the page, if one is pinned. */
@@ -138,24 +148,41 @@ pages_unlock(const PinnedPage *pinned)
 		LWLockRelease(&GetBufferDescriptor(pinned->buffer - 1)->content_lock);
 }
 
+/*
+ * The descriptor and the memory of a buffer from pages_guess(), which need not be pinned.
+ */
+static pg_attribute_always_inline BufferDesc *
+guessed_descriptor(Buffer guess)
+{
+	return unlikely(BufferIsLocal(guess)) ? GetLocalBufferDescriptor(-guess - 1)
+										  : GetBufferDescriptor(guess - 1);
+}
+
+static pg_attribute_always_inline Page
+guessed_page(Buffer guess)
+{
+	return unlikely(BufferIsLocal(guess)) ? LocalBufferBlockPointers[-guess - 1]
+										  : BufferBlocks + (Size) (guess - 1) * BLCKSZ;
+}
+
 /* Prefetches what pages_guess() will read. */
 static pg_attribute_always_inline void
 pages_prefetch_guess(const Pages *pages, BlockNumber block)
 {
-	__builtin_prefetch(directory_place(&pages->key, block).bucket);
+	__builtin_prefetch(directory_place(pages->directory, &pages->key, block).bucket);
 }
 
 /*
- * Returns the shared buffer in which the page was last seen, or InvalidBuffer, and
+ * Returns the buffer in which the page was last seen, or InvalidBuffer, and
  * prefetches its descriptor.  The buffer may hold another page by now.
  */
 static pg_attribute_always_inline Buffer
 pages_guess(const Pages *pages, BlockNumber block)
 {
-	Buffer buffer = directory_guess(&pages->key, block);
+	Buffer buffer = directory_guess(pages->directory, &pages->key, block);
 
 	if (likely(buffer != InvalidBuffer))
-		__builtin_prefetch(GetBufferDescriptor(buffer - 1));
+		__builtin_prefetch(guessed_descriptor(buffer));
 	return buffer;
 }
 
@@ -164,7 +191,7 @@ static pg_attribute_always_inline bool
 pages_guess_holds(const Pages *pages, BlockNumber block, Buffer guess)
 {
 	return guess != InvalidBuffer &&
-		   server_buffer_has_tag(GetBufferDescriptor(guess - 1), pages->tag, block);
+		   server_buffer_has_tag(guessed_descriptor(guess), pages->tag, block);
 }
 
 /* How many pages to have advised ahead of the scan: 0 unless its reads have been slow. */

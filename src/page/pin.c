@@ -50,31 +50,38 @@ visit_counts_toward_copy(void)
 static pg_attribute_always_inline bool
 pin_located(Pages *pages, BlockNumber block, Buffer guess)
 {
-	BufferDesc *desc;
+	bool is_local = BufferIsLocal(guess);
 
-	if (unlikely(!pages_guess_holds(pages, block, guess)) || !PART_IS_ON(PART_LOCATED))
+	/* A local buffer's tag does not say whose relation it is. */
+	if (unlikely(!pages_guess_holds(pages, block, guess)) || !PART_IS_ON(PART_LOCATED) ||
+		(unlikely(is_local) && RELATION_IS_OTHER_TEMP(pages->relation)))
 		return false;
 	STOP_POINT("page-located");
 	if (unlikely(!ReadRecentBuffer(STORAGE_OF_RELATION(pages->relation), MAIN_FORKNUM,
 								   block, guess)))
 		return false;
 
-	/* A scan that has a ring must not make its pages look hot. */
-	desc = GetBufferDescriptor(guess - 1);
-	server_buffer_touch(desc, pg_atomic_read_u32(&desc->state),
-						pages->strategy != NULL ? 1 : BM_MAX_USAGE_COUNT);
+	/* The pin has raised the usage count only of a local buffer. */
+	if (likely(!is_local))
+	{
+		BufferDesc *desc = GetBufferDescriptor(guess - 1);
+
+		/* A scan that has a ring must not make its pages look hot. */
+		server_buffer_touch(desc, pg_atomic_read_u32(&desc->state),
+							pages->strategy != NULL ? 1 : BM_MAX_USAGE_COUNT);
+	}
 	pages->counts->located_hits++;
-	compat_count_block_hit(pages->relation, pages->strategy);
+	compat_count_block_hit(pages->relation, is_local, pages->strategy);
 	return true;
 }
 
 /*
- * Notes what the server has read since pgBufferUsage.shared_blks_read was "reads_before".
+ * Notes what the server has read since server_reads() returned "reads_before".
  */
 void
 pages_note_reads(Pages *pages, int64 reads_before)
 {
-	pages->uncounted_reads += (int) (pgBufferUsage.shared_blks_read - reads_before);
+	pages->uncounted_reads += (int) (server_reads() - reads_before);
 }
 
 /*
@@ -84,29 +91,25 @@ pages_note_reads(Pages *pages, int64 reads_before)
 void
 pages_adopt(Pages *pages, Buffer buffer, PinnedPage *pinned)
 {
-	bool was_read;
+	bool was_read = pages->uncounted_reads > 0;
 
 	pinned->page = BufferGetPage(buffer);
 	pinned->buffer = buffer;
 	pinned->block = BufferGetBlockNumber(buffer);
-	if (!pages->is_shared)
-		return;
-
-	was_read = pages->uncounted_reads > 0;
 	pages->uncounted_reads -= was_read;
 	pages->counts->reads += was_read;
 	pages->counts->misses++;
 
 	/* A page in a ring is soon gone, and would only push others out of the directory. */
 	if (!was_read || pages->strategy == NULL)
-		directory_note(&pages->key, pinned->block, buffer);
+		directory_note(pages->directory, &pages->key, pinned->block, buffer);
 }
 
 /* pages_pin(), for a page that is unlikely to be in shared_buffers. */
 pg_noinline void
 pages_read(Pages *pages, BlockNumber block, PinnedPage *pinned)
 {
-	int64 reads_before = pgBufferUsage.shared_blks_read;
+	int64 reads_before = server_reads();
 	uint64 reads = pages->counts->reads;
 	bool timed = reads > 0 && pages->strategy == NULL &&
 				 (reads < TIMING_INTERVAL || reads % TIMING_INTERVAL == 0 ||
@@ -120,18 +123,17 @@ pages_read(Pages *pages, BlockNumber block, PinnedPage *pinned)
 								pages->strategy);
 	pages_note_reads(pages, reads_before);
 	pages_adopt(pages, buffer, pinned);
-	if (timed && pgBufferUsage.shared_blks_read != reads_before)
+	if (timed && server_reads() != reads_before)
 		advice_note_read(pages, start);
 }
 
-/* Pins the page in shared_buffers, by way of "guess" if that is right. */
+/* Pins the page in the server's buffer, by way of "guess" if that is right. */
 static pg_attribute_always_inline void
 pin_original(Pages *pages, BlockNumber block, Buffer guess, PinnedPage *pinned)
 {
 	if (likely(pin_located(pages, block, guess)))
-		*pinned = (PinnedPage){.page = BufferBlocks + (Size) (guess - 1) * BLCKSZ,
-							   .buffer = guess,
-							   .block = block};
+		*pinned =
+			(PinnedPage){.page = guessed_page(guess), .buffer = guess, .block = block};
 	else
 		pages_read(pages, block, pinned);
 }
@@ -171,17 +173,17 @@ pages_pin(Pages *pages, BlockNumber block, bool copy_will_do, PinnedPage *pinned
 		pinned->block = block;
 		pages->counts->copy_hits++;
 		pgBufferUsage.shared_blks_hit++;
-		compat_count_block_hit(pages->relation, NULL);
+		compat_count_block_hit(pages->relation, false, NULL);
 		return;
 	}
 
-	guess = pages->is_shared ? pages_guess(pages, block) : InvalidBuffer;
+	guess = pages_guess(pages, block);
 	if (likely(guess != InvalidBuffer))
 	{
 		/* Every reader begins with the header, and a B-tree's with the special space. */
-		__builtin_prefetch(server_page(guess));
-		__builtin_prefetch(server_page(guess) + CACHE_LINE);
-		__builtin_prefetch(server_page(guess) + BLCKSZ - 1);
+		__builtin_prefetch(guessed_page(guess));
+		__builtin_prefetch(guessed_page(guess) + CACHE_LINE);
+		__builtin_prefetch(guessed_page(guess) + BLCKSZ - 1);
 	}
 	pin_original(pages, block, guess, pinned);
 

@@ -57,7 +57,7 @@ prefetch_line_pointers(const RowId *first, const RowId *end)
 
 		if (unlikely(row->guess == InvalidBuffer))
 			continue;
-		page = server_page(row->guess);
+		page = guessed_page(row->guess);
 		__builtin_prefetch(page);
 		__builtin_prefetch(page + (likely(row->offset != InvalidOffsetNumber)
 									   ? line_pointer_place(row->offset)
@@ -77,11 +77,11 @@ load_rows(const RowId *first, const RowId *end, uint32 reach)
 
 	for (const RowId *row = first; row < end; row++)
 		if (likely(row->guess != InvalidBuffer))
-			(void) *(const volatile char *) server_page(row->guess);
+			(void) *(const volatile char *) guessed_page(row->guess);
 	for (const RowId *row = first; row < end; row++)
 		if (likely(row->guess != InvalidBuffer && row->offset != InvalidOffsetNumber))
 			bytes[count++] =
-				unlocked_row_bytes(server_page(row->guess), row->offset, reach);
+				unlocked_row_bytes(guessed_page(row->guess), row->offset, reach);
 	for (int i = 0; i < count; i++)
 	{
 		(void) *(const volatile char *) bytes[i].first;
@@ -98,7 +98,7 @@ prefetch_rows(const Stream *stream, RowId *first, RowId *end)
 {
 	uint32 reach;
 
-	if (first >= end || !stream->pages->is_shared || !PART_IS_ON(PART_PREFETCH) ||
+	if (first >= end || !PART_IS_ON(PART_PREFETCH) ||
 		!guess_buffers(stream->pages, first, end))
 		return;
 	prefetch_line_pointers(first, end);

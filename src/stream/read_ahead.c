@@ -8,8 +8,6 @@
  */
 #include "postgres.h"
 
-#include "executor/instrument.h"
-
 #include "stream/queue.h"
 
 /* After this many pages that needed no read, the directory is the quicker way again. */
@@ -41,17 +39,16 @@ advise_ahead(Stream *stream)
 	}
 }
 
-/* Is the head's page likely to be in shared_buffers? */
+/* Is the head's page likely to be in a buffer? */
 bool
 head_is_resident(const Stream *stream)
 {
 	const RowId *row = &stream->rows[stream->head];
 	const Pages *pages = stream->pages;
 
-	return pages->is_shared && pages_guess_holds(pages, row->block,
-												 row->guess != InvalidBuffer
-													 ? row->guess
-													 : pages_guess(pages, row->block));
+	return pages_guess_holds(
+		pages, row->block,
+		row->guess != InvalidBuffer ? row->guess : pages_guess(pages, row->block));
 }
 
 /*
@@ -115,7 +112,7 @@ begin_reading(Stream *stream)
 const RowId *
 enter_read_page(Stream *stream)
 {
-	int64 reads_before = pgBufferUsage.shared_blks_read;
+	int64 reads_before = server_reads();
 	RowId rows[MaxHeapTuplesPerPage];
 	void *per_buffer_data = NULL;
 	const PackedPage *page;

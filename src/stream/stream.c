@@ -78,7 +78,7 @@ static pg_attribute_always_inline const char *
 likely_page(const Stream *stream, int position)
 {
 	return position < stream->prefetched && stream->rows[position].guess != InvalidBuffer
-			   ? server_page(stream->rows[position].guess)
+			   ? guessed_page(stream->rows[position].guess)
 			   : NULL;
 }
 

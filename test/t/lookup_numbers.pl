@@ -100,6 +100,32 @@ for my $way ('copies', 'located pages')
 		$session->sql('DEALLOCATE scan');
 	}
 }
+
+# A temporary table's pages are located among the session's local buffers.
+$session->sql('CREATE TEMP TABLE temporary AS TABLE t; CREATE INDEX ON temporary (k); VACUUM ANALYZE temporary');
+
+my $local_hits = join ', ', q{SELECT pg_stat_get_blocks_hit('temporary'::regclass)},
+  $has_io_view ? q{(SELECT sum(hits) FROM pg_stat_io WHERE object = 'temp relation')} : ();
+
+for my $scan (qw(indexscan bitmapscan seqscan))
+{
+	my %moved;
+
+	$session->sql(only_plan($scan) . '; PREPARE scan AS SELECT sum(v) FROM temporary WHERE k < 900; EXECUTE scan');
+	for my $lookups (qw(off on))
+	{
+		my $read = "SELECT pg_stat_force_next_flush() \\gset\n$local_hits";
+		my @before = split /\|/, $session->sql("SET buffers.lookups = $lookups; $read");
+		my $run = $session->measure('EXECUTE scan');
+		my @after = split /\|/, $session->sql($read);
+
+		$moved{$lookups} = { %$run, hits => [ map { $after[$_] - $before[$_] } 0 .. $#before ] };
+	}
+	is_deeply([ @{ $moved{on} }{qw(rows hits misses)} ], [ @{ $moved{off} }{qw(rows hits)}, 0 ],
+		"a $scan of a temporary table counts the stock scan's hits");
+	cmp_ok($moved{on}{located_hits}, '>=', $moved{on}{hits}[0], '... and all its pages were located');
+	$session->sql('DEALLOCATE scan');
+}
 $session->quit;
 
 done_testing();
