@@ -26,8 +26,7 @@
 
 #define RESTART_SECONDS 2
 
-/* Inspections are this far apart, or further if they would use more of a core than this.
- */
+/* Inspections are this far apart, or further if they would use more of a core. */
 #define INSPECTION_MS 1000
 #define INSPECTION_CPU_SHARE 0.004
 

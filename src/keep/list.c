@@ -206,8 +206,7 @@ list_lock_relation_name(Oid relid)
 	LockDatabaseObject(RelationRelationId, relid, NAME_LOCK, ExclusiveLock);
 }
 
-/* The name of a relation in this schema, which keeps its own until the transaction ends.
- */
+/* A relation's name in this schema, which keeps its own until the transaction ends. */
 KeptName
 list_lock_name(Oid schema, const char *relation)
 {

@@ -87,8 +87,7 @@ is_wanted(LOCKTAG tag)
 	return false;
 }
 
-/* For the keeper.  Fails while the database is being dropped, copied, renamed or moved.
- */
+/* For the keeper.  Fails while the database is dropped, copied, renamed or moved. */
 bool
 loader_lock_visit(Oid database)
 {

@@ -40,6 +40,10 @@
 #define AFTER_FAILURE_MS 5000
 #define UNWATCHED_MS 10000
 
+/* Unless something changes, the pause doubles with each further failure, to 43 minutes.
+ */
+#define MAX_DOUBLINGS 9
+
 #define NEVER DT_NOEND
 
 typedef struct Database
@@ -50,6 +54,7 @@ typedef struct Database
 	TimestampTz visited_at; /* when that ended, or 0 */
 	TimestampTz due;
 	TimestampTz not_before;
+	int failures;        /* of the latest visits, up to MAX_DOUBLINGS */
 	RelationSet watched; /* what the last visit's files depend on */
 	RelationSet changed; /* invalidated since the last visit began */
 } Database;
@@ -163,8 +168,7 @@ on_message(SharedInvalidationMessage *message)
 	LocalExecuteInvalidationMessage(message);
 }
 
-/* On a primary, the mailbox also tells of a first entry.  On a standby nothing else does.
- */
+/* On a primary, the mailbox also tells of a first entry.  A standby has no other way. */
 static void
 assume_the_worst(void)
 {
@@ -358,6 +362,15 @@ schedule_postpone(Oid database)
 	try_later(find(database), AFTER_CHANGE_MS);
 }
 
+/* A database that nobody can enter, as for want of its locale, must not fill the log. */
+static void
+try_after_failure(Database *database, TimestampTz now)
+{
+	database->not_before = TimestampTzPlusMilliseconds(now, AFTER_FAILURE_MS);
+	call_for_visit(database, AFTER_FAILURE_MS << database->failures);
+	database->failures = Min(database->failures + 1, MAX_DOUBLINGS);
+}
+
 void
 schedule_end_visit(Oid oid, const Report *report)
 {
@@ -377,8 +390,12 @@ schedule_end_visit(Oid oid, const Report *report)
 	next_is_known = false;
 	check_relations(database);
 	if (report->outcome == OUTCOME_FAILED)
-		try_later(database, AFTER_FAILURE_MS);
-	else if (report->outcome == OUTCOME_UNFINISHED)
+	{
+		try_after_failure(database, now);
+		return;
+	}
+	database->failures = 0;
+	if (report->outcome == OUTCOME_UNFINISHED)
 		call_for_visit(database, 0);
 	else if (report->outcome == OUTCOME_UNSETTLED)
 		call_for_visit(database, AFTER_CHANGE_MS);
