@@ -15,6 +15,9 @@ extern bool lookups_enabled;
 /* Defines the settings.  Called at preload. */
 extern void lookup_init(void);
 
+/* Returns why no scan of this session is served, or NULL. */
+extern const char *lookups_why_inactive(void);
+
 /*
  * Takes over the scan nodes of a query that the executor has just started.  With "serve"
  * false, this execution runs the stock code and is not counted.

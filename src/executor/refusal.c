@@ -17,18 +17,24 @@
 #include "executor/verdict.h"
 
 const char *
-query_refusal(const EState *estate)
+lookups_why_inactive(void)
 {
 	if (!buffers_enabled)
 		return "buffers.enabled is off";
 	if (!lookups_enabled)
 		return "buffers.lookups is off";
-	if (estate->es_snapshot == NULL ||
-		estate->es_snapshot->snapshot_type != SNAPSHOT_MVCC)
-		return "the snapshot is not an MVCC snapshot";
 	if (compat_snapshots_expire())
 		return "old_snapshot_threshold is set";
 	return NULL;
+}
+
+const char *
+query_refusal(const EState *estate)
+{
+	if (estate->es_snapshot == NULL ||
+		estate->es_snapshot->snapshot_type != SNAPSHOT_MVCC)
+		return "the snapshot is not an MVCC snapshot";
+	return lookups_why_inactive();
 }
 
 /* "index" is NULL under plain EXPLAIN, when an adviser's index may not even exist. */

@@ -8,7 +8,7 @@
  * as skewed parameters, load or our own sampling rate, falls on both sides alike.
  *
  * Data and plans change, so only the samples of the current and the previous period are
- * used.  A period ends once it is precise by itself.  A steady statement thus has a short
+ * used.  A period ends once it is precise.  A steady statement thus has a short
  * memory, and a noisy one a long memory.
  *
  * The first two periods are short, so that the first is soon forgotten.  Its samples are
@@ -59,7 +59,7 @@
 /* What a trial costs beyond the difference of the means: cold caches, and the clock. */
 #define TRIAL_MS 0.03
 
-/* The most that one sample counts for, in means of the slower side. */
+/* The most that a sample's waits make it count for, in means of the slower side. */
 #define MAX_SAMPLE_MEANS 100
 
 #define SHORT_MS 10.0
@@ -175,17 +175,28 @@ is_slower(const Comparison *comparison)
 }
 
 static bool
-period_is_complete(const Comparison *comparison)
+is_precise(const Period *period)
 {
-	const Period *period = &comparison->current;
 	GainsFigures figures;
 
+	return estimate(period, &figures) && half_width(&figures) <= PRECISE;
+}
+
+/*
+ * A period can be precise merely because it has missed a statement's rare heavy
+ * executions.  So it does not end early while the one before shows that there are some.
+ */
+static bool
+period_is_complete(const Comparison *comparison)
+{
+	double samples = samples_per_side(&comparison->current);
+	Period recent = recent_samples(comparison);
+
 	if (comparison->periods < SHORT_PERIODS)
-		return samples_per_side(period) >=
-			   MIN_SAMPLES * (double) (comparison->periods + 1);
-	return samples_per_side(period) >= MAX_PERIOD_SAMPLES ||
-		   (samples_per_side(period) >= MIN_PERIOD_SAMPLES &&
-			estimate(period, &figures) && half_width(&figures) <= PRECISE);
+		return samples >= MIN_SAMPLES * (double) (comparison->periods + 1);
+	return samples >= MAX_PERIOD_SAMPLES ||
+		   (samples >= MIN_PERIOD_SAMPLES && is_precise(&comparison->current) &&
+			is_precise(&recent));
 }
 
 /* What the served executions have saved.  Each side must have a sample. */
@@ -204,7 +215,8 @@ saved_ms(const Comparison *comparison, uint64 served_calls)
  * figures, overturn the verdict, and make trials look so costly that hardly any followed.
  * So a sample is cut at a limit.  Both sides have the same, so that it favours neither.
  * The limit rises with the means, until it admits in full what happens in at least one
- * execution of MAX_SAMPLE_MEANS.
+ * execution of MAX_SAMPLE_MEANS.  Time on the processor is never cut, since a rare heavy
+ * execution can be where all the gain is.
  */
 static double
 longest_sample(const Comparison *comparison)
@@ -217,16 +229,17 @@ longest_sample(const Comparison *comparison)
 }
 
 void
-comparison_add(Comparison *comparison, bool served, double ms, uint64 served_calls)
+comparison_add(Comparison *comparison, Sample sample, uint64 served_calls)
 {
-	Sums *sums = served ? &comparison->current.served : &comparison->current.stock;
+	Sums *sums = sample.served ? &comparison->current.served : &comparison->current.stock;
+	double ms = sample.ms;
 
 	if (comparison->first_ms == 0)
 	{
 		comparison->first_ms = ms;
 		return;
 	}
-	ms = Min(ms, longest_sample(comparison));
+	ms = Min(ms, Max(longest_sample(comparison), sample.cpu_ms));
 	*sums = add_sums(*sums, (Sums){1, ms, ms * ms});
 	comparison->samples++;
 

@@ -9,6 +9,14 @@
 
 #include "gains/gains.h"
 
+/* One timed execution, in milliseconds. */
+typedef struct Sample
+{
+	bool served;
+	double ms;
+	double cpu_ms; /* the backend's, from its start to its end */
+} Sample;
+
 /* The sums from which a mean and its variance follow.  Times are in milliseconds. */
 typedef struct Sums
 {
@@ -74,8 +82,7 @@ policy_serves_trial(Policy policy, uint32 draw)
 #pragma GCC visibility push(hidden)
 
 /* Adds a timed execution.  "served_calls" counts the statement's served ones so far. */
-extern void comparison_add(Comparison *comparison, bool served, double ms,
-						   uint64 served_calls);
+extern void comparison_add(Comparison *comparison, Sample sample, uint64 served_calls);
 
 extern Policy comparison_policy(const Comparison *comparison);
 

@@ -11,6 +11,8 @@
  */
 #include "postgres.h"
 
+#include <time.h>
+
 #include "access/parallel.h"
 #include "common/pg_prng.h"
 #include "lib/ilist.h"
@@ -39,6 +41,7 @@ typedef struct Execution
 	bool served;
 	bool timed;
 	instr_time time; /* in the steps that have ended */
+	clock_t cpu_before;
 } Execution;
 
 /* A statement that this backend has run lately, and the trial of it that is under way. */
@@ -75,10 +78,8 @@ static ExecutorEnd_hook_type next_end;
 const char *
 gains_why_inactive(void)
 {
-	if (!buffers_enabled)
-		return "buffers.enabled is off";
-	if (!lookups_enabled)
-		return "buffers.lookups is off";
+	if (lookups_why_inactive() != NULL)
+		return lookups_why_inactive();
 	if (!track_gains)
 		return "buffers.track_gains is off";
 	if (!IsQueryIdEnabled())
@@ -136,7 +137,7 @@ gains_choose(const QueryDesc *query, int eflags, GainsChoice *choice)
 	else if (IsParallelWorker())
 		choice->serve =
 			!leader_runs_stock[MyProc->lockGroupLeader - ProcGlobal->allProcs];
-	else if (query_id == 0 || !track_gains || !buffers_enabled || !lookups_enabled)
+	else if (query_id == 0 || !track_gains || lookups_why_inactive() != NULL)
 		choice->serve = true;
 	else if (is_explained(eflags))
 		choice->serve = !statement_is_slower(query_id);
@@ -183,7 +184,10 @@ gains_follow(QueryDesc *query, const GainsChoice *choice)
 	MemoryContextRegisterResetCallback(query->estate->es_query_cxt, &execution->on_free);
 	dlist_push_head(&executions, &execution->node);
 	if (choice->timed)
+	{
 		add_time_since(&execution->time, choice->started);
+		execution->cpu_before = clock();
+	}
 }
 
 /* Returns the query's record, or NULL if it is served and not timed. */
@@ -275,8 +279,11 @@ end_timed(QueryDesc *query, Execution execution)
 	INSTR_TIME_SET_CURRENT(started);
 	next_end(query);
 	add_time_since(&execution.time, started);
-	statement_add_sample(query_id, execution.served,
-						 INSTR_TIME_GET_MILLISEC(execution.time));
+	statement_add_sample(query_id,
+						 (Sample){.served = execution.served,
+								  .ms = INSTR_TIME_GET_MILLISEC(execution.time),
+								  .cpu_ms = (double) (clock() - execution.cpu_before) *
+											1000 / CLOCKS_PER_SEC});
 }
 
 static void

@@ -182,7 +182,7 @@ statement_is_slower(uint64 query_id)
 }
 
 void
-statement_add_sample(uint64 query_id, bool served, double ms)
+statement_add_sample(uint64 query_id, Sample sample)
 {
 	uint64 hash = hash_of(query_id);
 	Set *set = set_of(hash);
@@ -194,7 +194,7 @@ statement_add_sample(uint64 query_id, bool served, double ms)
 	{
 		Statement *statement = &set->statements[place];
 
-		comparison_add(&statement->comparison, served, ms,
+		comparison_add(&statement->comparison, sample,
 					   pg_atomic_read_u64(&statement->served_calls));
 		pg_atomic_write_u32(&statement->policy,
 							comparison_policy(&statement->comparison));

@@ -27,7 +27,7 @@ extern void statement_count_call(Statement *statement, bool served);
 extern bool statement_is_slower(uint64 query_id);
 
 /* Adds a timed execution, unless the statement has given way since it started. */
-extern void statement_add_sample(uint64 query_id, bool served, double ms);
+extern void statement_add_sample(uint64 query_id, Sample sample);
 
 #pragma GCC visibility pop
 

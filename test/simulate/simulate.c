@@ -51,7 +51,8 @@ run_trial(Policy policy, bool served, ArrayType *times)
 	for (int i = 0; (policy & POLICY_WARM_UP) != 0 && i < WARM_UP_EXECUTIONS; i++)
 		execute(served, times);
 	ms = execute(served, times);
-	comparison_add(&simulation.comparison, served, ms,
+	comparison_add(&simulation.comparison,
+				   (Sample){.served = served, .ms = ms, .cpu_ms = ms},
 				   simulation.row.calls - simulation.row.stock_calls);
 	simulation.verdicts += simulation.comparison.slower && !was_slower;
 }
@@ -111,10 +112,12 @@ simulate(PG_FUNCTION_ARGS)
 	return result(fcinfo);
 }
 
+/* All its time is waiting. */
 Datum
 add_sample(PG_FUNCTION_ARGS)
 {
-	comparison_add(&simulation.comparison, PG_GETARG_BOOL(0), PG_GETARG_FLOAT8(1),
+	comparison_add(&simulation.comparison,
+				   (Sample){.served = PG_GETARG_BOOL(0), .ms = PG_GETARG_FLOAT8(1)},
 				   simulation.row.calls - simulation.row.stock_calls);
 	PG_RETURN_VOID();
 }

@@ -91,6 +91,15 @@ is( $session->sql(
 	't',
 	'a plain loss is stopped as soon, though the time on the stock code is uncertain');
 
+# One call in 500 is nearly all the time, and all the gain.
+sub rarely { return "array_fill(0.01::float8, '{499}') || $_[0]::float8" }
+
+is_within(
+	$session->sql(
+		"SELECT count(*) FILTER (WHERE 4.99 + 25 NOT BETWEEN speedup_low * (4.99 + 5) AND speedup_high * (4.99 + 5))
+		 FROM generate_series(1, 100) seed, simulate(seed, 1000000, @{[ rarely(25) ]}, @{[ rarely(5) ]})"),
+	0, 12, 'few intervals of 100 miss a gain that lies in rare heavy executions');
+
 # One statement whose gain changes.
 sub go_on
 {
