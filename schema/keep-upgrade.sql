@@ -3,6 +3,30 @@
 
 LOCK buffers.keep_list;
 
+-- These would go with the table without a word.
+DO $$
+DECLARE
+    additions text;
+BEGIN
+    SELECT string_agg(addition, ', ') INTO additions
+    FROM (SELECT format('trigger %I', tgname) FROM pg_trigger
+          WHERE tgrelid = 'buffers.keep_list'::regclass AND NOT tgisinternal
+            AND tgfoid <> 'buffers.keep_list_written'::regproc
+          UNION ALL
+          SELECT format('rule %I', rulename) FROM pg_rewrite WHERE ev_class = 'buffers.keep_list'::regclass
+          UNION ALL
+          SELECT format('policy %I', polname) FROM pg_policy WHERE polrelid = 'buffers.keep_list'::regclass
+          UNION ALL
+          SELECT format('grants on column %I', attname) FROM pg_attribute
+          WHERE attrelid = 'buffers.keep_list'::regclass AND attacl <> '{}') AS found (addition);
+    IF additions IS NOT NULL THEN
+        RAISE dependent_objects_still_exist USING
+            MESSAGE = 'cannot replace table buffers.keep_list with a view',
+            DETAIL = format('It has %s.', additions),
+            HINT = 'Remove those, and update.';
+    END IF;
+END $$;
+
 -- The user's views on the table, defined while it still has its name.  Only those of superusers
 -- are made anew, since parsing a definition can run functions that its author chose.
 CREATE TEMPORARY TABLE buffers_readers AS

@@ -228,14 +228,15 @@ keep_list_read(void)
 	return list_names(&list);
 }
 
-void
+bool
 keep_list_insert(const KeptName *name)
 {
 	KeepList list = require_list();
+	bool is_new = list_add(&list, name);
 
-	list_add(&list, name);
 	CommandCounterIncrement();
 	keep_list_written();
+	return is_new;
 }
 
 bool

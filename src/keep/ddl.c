@@ -16,10 +16,13 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
+#include "catalog/index.h"
 #include "catalog/objectaccess.h"
 #include "catalog/objectaddress.h"
+#include "catalog/partition.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -33,6 +36,14 @@ typedef struct DroppedRelation
 	KeptName name;
 } DroppedRelation;
 
+/* A kept index of a partition, which ALTER TABLE has dropped to build it again. */
+typedef struct RebuiltIndex
+{
+	KeptName name;
+	Oid table;
+	NameData root; /* its topmost partitioned index, which keeps its name */
+} RebuiltIndex;
+
 /* The outermost statement that is being watched. */
 typedef struct Command
 {
@@ -40,6 +51,7 @@ typedef struct Command
 	bool is_drop;
 	MemoryContext memory; /* outlasts the transactions of a concurrent drop */
 	List *dropped;        /* of DroppedRelation */
+	List *rebuilt;        /* of RebuiltIndex */
 } Command;
 
 static object_access_hook_type next_access_hook;
@@ -171,16 +183,77 @@ note_dropped(const KeepList *list, Form_pg_class form)
 	MemoryContextSwitchTo(outer);
 }
 
-/* The command has succeeded, and its last transaction is still open. */
-void
-ddl_unlist_dropped(void)
+/* Returns the name of an index's topmost partitioned index, or "" if it has none. */
+static const char *
+root_name(Oid index)
 {
-	KeepList list;
+	List *ancestors = get_partition_ancestors(index);
+
+	return ancestors != NIL ? get_rel_name(llast_oid(ancestors)) : "";
+}
+
+static void
+note_rebuilt(const KeepList *list, Form_pg_class form)
+{
+	Oid table = IndexGetRelation(form->oid, true);
+	MemoryContext outer;
+	RebuiltIndex *index;
+
+	if (!OidIsValid(table) || *root_name(form->oid) == '\0' || !is_listed(list, form))
+		return;
+	outer = MemoryContextSwitchTo(command.memory);
+	index = palloc(sizeof(RebuiltIndex));
+	*index =
+		(RebuiltIndex){.name = list_lock_name(form->relnamespace, NameStr(form->relname)),
+					   .table = table};
+	namestrcpy(&index->root, root_name(form->oid));
+	command.rebuilt = lappend(command.rebuilt, index);
+	MemoryContextSwitchTo(outer);
+}
+
+/* Lists the index that has taken this one's place.  The command has locked its table. */
+static void
+list_successor(const KeepList *list, const RebuiltIndex *index)
+{
+	Relation table = try_table_open(index->table, AccessShareLock);
 	ListCell *cell;
 
-	if (command.dropped == NIL || !list_find(&list))
+	if (table == NULL)
 		return;
-	PushActiveSnapshot(GetTransactionSnapshot());
+	foreach (cell, RelationGetIndexList(table))
+		if (strcmp(root_name(lfirst_oid(cell)), NameStr(index->root)) == 0)
+		{
+			KeptName name = list_lock_name(RelationGetNamespace(table),
+										   get_rel_name(lfirst_oid(cell)));
+
+			list_add(list, &name);
+			CommandCounterIncrement();
+		}
+	table_close(table, NoLock);
+}
+
+/* All old names go first, since one index can come back under another's. */
+static void
+relist_rebuilt(const KeepList *list)
+{
+	ListCell *cell;
+
+	foreach (cell, command.rebuilt)
+	{
+		const RebuiltIndex *index = lfirst(cell);
+
+		list_remove(list, &index->name);
+	}
+	CommandCounterIncrement();
+	foreach (cell, command.rebuilt)
+		list_successor(list, lfirst(cell));
+}
+
+static void
+unlist_dropped(const KeepList *list)
+{
+	ListCell *cell;
+
 	foreach (cell, command.dropped)
 	{
 		DroppedRelation *dropped = lfirst(cell);
@@ -190,10 +263,24 @@ ddl_unlist_dropped(void)
 			continue;
 		if (SearchSysCacheExists1(NAMESPACEOID,
 								  ObjectIdGetDatum(dropped->form.relnamespace)))
-			unlist(&list, &dropped->form);
+			unlist(list, &dropped->form);
 		else
-			list_remove(&list, &dropped->name);
+			list_remove(list, &dropped->name);
 	}
+}
+
+/* The command has succeeded, and its last transaction is still open. */
+void
+ddl_follow_drops(void)
+{
+	KeepList list;
+
+	if ((command.dropped == NIL && command.rebuilt == NIL) || !list_find(&list))
+		return;
+	PushActiveSnapshot(GetTransactionSnapshot());
+	CommandCounterIncrement();
+	unlist_dropped(&list);
+	relist_rebuilt(&list);
 	PopActiveSnapshot();
 	CommandCounterIncrement();
 }
@@ -216,10 +303,16 @@ follow_relation(Oid relid, void (*follow)(const KeepList *list, Form_pg_class fo
 static void
 follow_drop(Oid relid, const ObjectAccessDrop *drop)
 {
-	/* An index that ALTER TABLE drops of its own accord comes back under its name. */
+	/*
+	 * An index that ALTER TABLE drops of its own accord comes back under its name, unless
+	 * it is a partition, which is named anew.
+	 */
 	if (drop->dropflags & PERFORM_DELETION_INTERNAL)
-		return;
-	if (command.is_drop)
+	{
+		if (command.is_running && !(drop->dropflags & PERFORM_DELETION_CONCURRENTLY))
+			follow_relation(relid, note_rebuilt);
+	}
+	else if (command.is_drop)
 		follow_relation(relid, note_dropped);
 	else if (!(drop->dropflags & PERFORM_DELETION_CONCURRENTLY))
 		follow_relation(relid, relation_dropped);

@@ -36,7 +36,6 @@
 
 #include "keep/internal.h"
 
-#define PREFIX "kept_entry_"
 #define BEFORE_SCHEMA "SELECT '"
 #define BEFORE_RELATION ", '"
 
@@ -61,7 +60,7 @@ procedure_prefix(const KeptName *name)
 	hash_ascii(&hash, ".");
 	hash_ascii(&hash, NameStr(name->relation));
 	FIN_CRC32C(hash);
-	snprintf(NameStr(prefix), NAMEDATALEN, PREFIX "%08x_", hash);
+	snprintf(NameStr(prefix), NAMEDATALEN, ENTRY_PREFIX "%08x_", hash);
 	return prefix;
 }
 
@@ -118,7 +117,7 @@ List *
 entries_read(const KeepList *list, const KeptName *name, Snapshot snapshot)
 {
 	Relation catalog = table_open(ProcedureRelationId, AccessShareLock);
-	NameData first = name != NULL ? procedure_prefix(name) : (NameData){PREFIX};
+	NameData first = name != NULL ? procedure_prefix(name) : (NameData){ENTRY_PREFIX};
 	NameData end = first;
 	List *entries = NIL;
 	ScanKeyData keys[2];

@@ -57,12 +57,15 @@ KeepStatus
 keep_status(void)
 {
 	KeepStatus status = {.allowance_pages = shares_allowance(),
-						 .wanted_pages = shares_demand().pages};
+						 .wanted_pages = keep_percent > 0 ? shares_demand().pages : 0};
 
 	if (!buffers_enabled)
 		status.inactive_reason = "buffers.enabled is off";
 	else if (keep_percent == 0)
 		status.inactive_reason = "buffers.max_keep_percent is 0";
+	else if (mailbox_lacks_worker())
+		status.inactive_reason =
+			"no worker has started: if that lasts, raise max_worker_processes";
 	else if (status.wanted_pages == 0 || !mailbox_has_keeper())
 		status.inactive_reason = "no relation is kept";
 	else

@@ -155,6 +155,9 @@ PGDLLEXPORT void buffers_loader_main(Datum argument);
 
 #pragma GCC visibility push(hidden)
 
+/* How the name of each procedure of version 2 begins. */
+#define ENTRY_PREFIX "kept_entry_"
+
 /* entries.c and old_list.c: versions 2 and 1.  A NULL name reads every entry. */
 extern List *entries_read(const KeepList *list, const KeptName *name, Snapshot snapshot);
 extern void entries_insert(const KeepList *list, const KeptName *name);
@@ -168,7 +171,7 @@ extern KeptName list_name(const char *schema, const char *relation);
 extern List *list_names(const KeepList *list);
 extern Listing list_resolve(const KeepList *list, bool uncommitted);
 extern bool list_has(const KeepList *list, const KeptName *name, Snapshot snapshot);
-extern void list_add(const KeepList *list, const KeptName *name);
+extern bool list_add(const KeepList *list, const KeptName *name);
 extern bool list_remove(const KeepList *list, const KeptName *name);
 extern void list_clear(const KeepList *list);
 extern void list_lock_relation_name(Oid relid);
@@ -177,9 +180,13 @@ extern void list_rename_schema(const KeepList *list, Oid schema, const char *to)
 
 /* ddl.c */
 extern void ddl_begin(const Node *statement);
-extern void ddl_unlist_dropped(void);
+extern void ddl_follow_drops(void);
 extern void ddl_end(void);
 extern bool ddl_needs_watching(const Node *statement);
+
+/* restores.c */
+extern bool restore_adds_entry(Node *statement);
+extern bool restore_drops_missing_entry(Node *statement);
 
 /* old_dumps.c */
 extern void old_dumps_init(void);
@@ -218,6 +225,8 @@ extern Size mailbox_bytes(void);
 extern void mailbox_attach(void);
 extern bool mailbox_is_ready(void);
 extern bool mailbox_has_keeper(void);
+extern void mailbox_note_loader_start(bool succeeded);
+extern bool mailbox_lacks_worker(void);
 extern bool mailbox_request_visit(void);
 extern bool mailbox_open(void);
 extern Requests mailbox_take_requests(void);

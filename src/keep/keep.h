@@ -27,8 +27,8 @@ typedef struct KeepStatus
 {
 	const char *inactive_reason; /* a phrase, or NULL while relations are being kept */
 	uint64 allowance_pages;      /* buffers.max_keep_percent of shared_buffers */
-	uint64 wanted_pages;         /* the size of all listed relations */
-	uint64 used_pages;           /* as much of that as the allowance holds */
+	uint64 wanted_pages; /* the size of all listed relations, if any may be kept */
+	uint64 used_pages;   /* as much of that as the allowance holds */
 } KeepStatus;
 
 #pragma GCC visibility push(hidden)
@@ -46,8 +46,8 @@ extern bool keep_remove(Oid relid); /* returns whether it was listed */
 extern List *keep_report(void);     /* of KeptRelation, for this database */
 
 /* The rows of the view buffers.keep_list.  None of these needs the library preloaded. */
-extern List *keep_list_read(void); /* of KeptName */
-extern void keep_list_insert(const KeptName *name);
+extern List *keep_list_read(void);                  /* of KeptName */
+extern bool keep_list_insert(const KeptName *name); /* returns whether it was new */
 extern bool keep_list_delete(const KeptName *name); /* returns whether it was listed */
 
 /* A statement has written to the list by itself, as a restore does. */

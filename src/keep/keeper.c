@@ -67,10 +67,13 @@ start_visit(Oid database)
 {
 	static bool complained;
 	BackgroundWorker description = loader_description(database);
+	bool has_slot;
 
 	if (!schedule_begin_visit(database))
 		return;
-	if (RegisterDynamicBackgroundWorker(&description, &loader))
+	has_slot = RegisterDynamicBackgroundWorker(&description, &loader);
+	mailbox_note_loader_start(has_slot);
+	if (has_slot)
 	{
 		visited = database;
 		complained = on_trial = false;

@@ -146,16 +146,17 @@ list_has(const KeepList *list, const KeptName *name, Snapshot snapshot)
 	return read_entries(list, name, snapshot) != NIL;
 }
 
-/* Does nothing if the name is listed already. */
-void
+/* Does nothing, and returns false, if the name is listed already. */
+bool
 list_add(const KeepList *list, const KeptName *name)
 {
 	if (list_has(list, name, NULL))
-		return;
+		return false;
 	if (list->is_table)
 		old_list_insert(list, name);
 	else
 		entries_insert(list, name);
+	return true;
 }
 
 /* Returns false if the name is not listed, or another transaction removed it first. */

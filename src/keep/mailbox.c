@@ -21,6 +21,7 @@ typedef struct Mailbox
 	LWLock lock;   /* protects the rest; BackgroundWorkerLock is acquired under it */
 	bool summoned; /* a keeper is running or about to */
 	Latch *keeper; /* NULL unless one is running */
+	bool has_started_loader; /* the latest time that one tried; needs no lock */
 	Requests requests;
 	Oid visited; /* the database that "report" is about */
 	Report report;
@@ -171,4 +172,20 @@ bool
 mailbox_has_keeper(void)
 {
 	return mailbox->summoned;
+}
+
+void
+mailbox_note_loader_start(bool succeeded)
+{
+	mailbox->has_started_loader = succeeded;
+}
+
+/*
+ * Is there no slot for a keeper, or none for a loader?  It can seem so just after a
+ * start.
+ */
+bool
+mailbox_lacks_worker(void)
+{
+	return !mailbox->has_started_loader;
 }

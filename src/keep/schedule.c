@@ -40,8 +40,7 @@
 #define AFTER_FAILURE_MS 5000
 #define UNWATCHED_MS 10000
 
-/* Unless something changes, the pause doubles with each further failure, to 43 minutes.
- */
+/* Unless something changes, the pause doubles with each failure, to 43 minutes. */
 #define MAX_DOUBLINGS 9
 
 #define NEVER DT_NOEND

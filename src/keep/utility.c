@@ -4,7 +4,7 @@
  *
  * Renames and drops run under the hook of ddl.c.  DROP DATABASE first waits for the
  * database's loader, and DROP EXTENSION first empties the list.  The rest is about
- * restores: a new dump adds its entries by DDL, and old_dumps.c explains the others.
+ * restores: see restores.c and old_dumps.c.
  */
 #include "postgres.h"
 
@@ -19,15 +19,6 @@
 #include "keep/internal.h"
 
 static ProcessUtility_hook_type next_process_utility;
-
-static bool
-restores_entry(Node *statement)
-{
-	return IsA(statement, AlterObjectDependsStmt) &&
-		   castNode(AlterObjectDependsStmt, statement)->objectType == OBJECT_PROCEDURE &&
-		   strcmp(strVal(castNode(AlterObjectDependsStmt, statement)->extname),
-				  "buffers") == 0;
-}
 
 static void
 make_way_for_database_drop(const DropdbStmt *drop)
@@ -65,7 +56,7 @@ run_watched(PlannedStmt *plan, const char *query, bool read_only_tree,
 	{
 		next_process_utility(plan, query, read_only_tree, context, params, environment,
 							 dest, completion);
-		ddl_unlist_dropped();
+		ddl_follow_drops();
 	}
 	PG_FINALLY();
 	{
@@ -83,10 +74,10 @@ on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
 	Node *statement = plan->utilityStmt;
 	ProcessUtility_hook_type run =
 		ddl_needs_watching(statement) ? run_watched : next_process_utility;
-	bool adds_entry = restores_entry(statement);
+	bool adds_entry = restore_adds_entry(statement);
 	int settings = 0;
 
-	if (old_dump_switches_triggers(statement))
+	if (old_dump_switches_triggers(statement) || restore_drops_missing_entry(statement))
 		return;
 	if (IsA(statement, DropdbStmt))
 		make_way_for_database_drop(castNode(DropdbStmt, statement));

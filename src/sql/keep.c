@@ -149,8 +149,14 @@ write_through_view(const TriggerData *trigger)
 		row = trigger->tg_newtuple;
 		name = name_in_row(trigger, row);
 	}
-	if (!TRIGGER_FIRED_BY_DELETE(trigger->tg_event))
-		keep_list_insert(&name);
+	if (TRIGGER_FIRED_BY_DELETE(trigger->tg_event) || keep_list_insert(&name))
+		return row;
+
+	/* The row that has this name may be updated next, and the two would become one. */
+	if (TRIGGER_FIRED_BY_UPDATE(trigger->tg_event))
+		ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
+				errmsg("\"%s.%s\" is in \"buffers.keep_list\" already",
+					   NameStr(name.schema), NameStr(name.relation)));
 	return row;
 }
 

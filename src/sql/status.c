@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "base/base.h"
 #include "drop/drop.h"
 #include "executor/lookups.h"
 #include "gains/gains.h"
@@ -36,14 +35,6 @@ put_amount(Rows *rows, const char *item, int64 amount, const char *detail)
 {
 	put_value(rows, "amount", INT8OID, Int64GetDatum(amount));
 	put_fact(rows, item, detail);
-}
-
-static const char *
-why_scans_are_inactive(void)
-{
-	if (!buffers_enabled)
-		return "buffers.enabled is off";
-	return lookups_enabled ? NULL : "buffers.lookups is off";
 }
 
 static void
@@ -78,7 +69,7 @@ buffers_sql_status(PG_FUNCTION_ARGS)
 	put_fact(&rows, "tested with",
 			 psprintf("PostgreSQL %s", drop_newest_tested_release()));
 
-	put_part(&rows, "scans", why_scans_are_inactive());
+	put_part(&rows, "scans", lookups_why_inactive());
 	put_part(&rows, "gains", gains_why_inactive());
 	put_part(&rows, "drop", drop_why_inactive(DROP_PART_REMOVAL));
 	put_part(&rows, "truncation", drop_why_inactive(DROP_PART_TRUNCATION));

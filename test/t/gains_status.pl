@@ -62,6 +62,9 @@ $session->await('it is exceeded', sub { status_of('keep allowance exceeded', 'am
 is(status_of('keep allowance used', 'amount') . ' ' . status_of('keep allowance exceeded', 'amount'),
 	'20 ' . $session->sql("SELECT (pg_relation_size('item') + pg_relation_size('hundred')) / 8192 - 20"),
 	'... until it is lowered');
+reload_with('buffers.max_keep_percent', 0);
+is(status_of('keep allowance exceeded', 'amount'), '', 'switching it off is no alarm');
+reload_with('buffers.max_keep_percent', 1);
 
 $session->sql(
 	q{SELECT buffers.reset_stats();

@@ -31,6 +31,10 @@ $source->safe_psql('postgres', 'TRUNCATE item');
 $source->command_ok([ 'pg_restore', @as_dumper, '--single-transaction', "$dump.data" ],
 	'restores in one transaction');
 is(join_total($source), $ITEMS_TOTAL, 'with every row');
+
+$source->command_ok([ 'pg_restore', '--dbname=postgres', '--single-transaction', '--clean', $dump ],
+	'a restore with --clean drops entries that their relations have taken with them');
+is(listed($source), 'public.item public.item_pkey', 'and lists them again');
 $source->stop;
 
 my $target = init_node('target', shared_preload_libraries => '');

@@ -56,6 +56,17 @@ list_is("$as_owner ALTER TABLE b.u DROP id", 'b.u', 'an index that goes with its
 list_is("$as_owner BEGIN; DROP TABLE b.u; CREATE TABLE b.u (id int); COMMIT",
 	'', 'a namesake of a dropped table is not kept');
 
+# The other partition's index takes the name of the kept one.
+list_is(
+	q{CREATE TABLE b.p (id int, v int) PARTITION BY LIST (id);
+	CREATE TABLE b.one PARTITION OF b.p FOR VALUES IN (1); CREATE TABLE b.two PARTITION OF b.p DEFAULT;
+	CREATE INDEX ON b.p (id); CREATE INDEX ON b.p (v);
+	SELECT buffers.keep('b.one_v_idx');
+	ALTER TABLE b.one RENAME TO was_one; ALTER TABLE b.two RENAME TO one;
+	ALTER TABLE b.p ALTER v TYPE bigint}, 'b.was_one_v_idx', "a partition's index that is rebuilt under a new name");
+list_is('ALTER TABLE b.p ALTER v TYPE numeric', 'b.was_one_v_idx', '... or under the same');
+sql('DROP TABLE b.p');
+
 my $keep_both = q{
 	CREATE TABLE IF NOT EXISTS b.u (id int); CREATE INDEX i ON b.u (id);
 	SELECT buffers.keep('b.u'), buffers.keep('b.i');};
@@ -140,6 +151,12 @@ list_is(
 	DROP TABLE "é'\$$"},
 	q{public.late public.ü'\$$}, 'INSERT and UPDATE, of names that share a hash');
 sql(q{DROP TABLE "ü'\$$"});
+like(
+	error_of($node, q{
+		BEGIN;
+		INSERT INTO buffers.keep_list VALUES ('blue', 't'), ('green', 't');
+		UPDATE buffers.keep_list SET schema_name = 'green' WHERE schema_name = 'blue'}),
+	qr/23505: "green.t" is in/, 'an UPDATE cannot make two rows one');
 like(error_of($node, q{INSERT INTO buffers.keep_list VALUES ('public', NULL)}), qr/23502/,
 	'a null name is refused');
 like(error_of($node, "$as_owner $_"), qr/42501/, "a plain role may not $_")

@@ -46,6 +46,15 @@ like(
 	error_of($node, 'ALTER EXTENSION buffers UPDATE'),
 	qr/2BP01: cannot replace.*view public.theirs depends on table buffers.keep_list.*HINT/s,
 	"the update does not parse another role's view as a superuser");
+like(
+	error_of($node, q{
+		BEGIN;
+		GRANT UPDATE (relation_name) ON buffers.keep_list TO curator;
+		CREATE TRIGGER own BEFORE UPDATE ON buffers.keep_list
+			FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
+		ALTER EXTENSION buffers UPDATE}),
+	qr/2BP01: cannot replace.*trigger own, grants on column relation_name.*HINT/s,
+	'nor does it lose what the user has added to the table');
 sql(q{
 	DROP VIEW theirs;
 	GRANT INSERT, DELETE ON buffers.keep_list TO curator;

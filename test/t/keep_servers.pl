@@ -80,6 +80,8 @@ $node->restart;
 ok($node->wait_for_log(qr/no background worker slot.*\n.*HINT.*max_worker_processes/, $offset),
 	'a keeper without a slot for loaders says so');
 workers_become($node, '', 'and gives up its own');
+like(sql(q{SELECT active, detail FROM buffers.status WHERE item = 'keep'}),
+	qr/^f.*max_worker_processes/, 'buffers.status says why');
 
 configure($node, max_worker_processes => 0);
 $node->restart;

@@ -182,12 +182,14 @@ for my $libraries ('buffers,pg_stat_statements,auto_explain',
 
 SKIP:
 {
-	skip 'old_snapshot_threshold ended with PostgreSQL 16', 2 if $major > 16;
+	skip 'old_snapshot_threshold ended with PostgreSQL 16', 3 if $major > 16;
 	$session->quit;
 	configure($node, old_snapshot_threshold => '1h');
 	$node->restart;
 	$session = LookupTest->new($node);
 	refused('old_snapshot_threshold', 'old_snapshot_threshold is set', $join);
+	is($session->sql(q{SELECT active, detail FROM buffers.status WHERE item = 'scans'}),
+		'f|old_snapshot_threshold is set', 'buffers.status says so');
 }
 $session->quit;
 
