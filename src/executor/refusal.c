@@ -65,6 +65,8 @@ node_refusal(const ScanState *node, Placement placement)
 		return "the table is not a heap";
 	if (IsCatalogRelation(table))
 		return "the table is a system catalog";
+	if (RELATION_IS_OTHER_TEMP(table))
+		return "the table is temporary in another session";
 	if (placement.is_under_custom)
 		return "the scan runs under a custom or foreign scan";
 	if (IsA(plan, IndexScan))

@@ -107,7 +107,10 @@ copy_key(Storage storage)
 								   .number = STORAGE_NUMBER(storage)});
 }
 
-/* Caller holds a lock on the relation for as long as it uses the result. */
+/*
+ * Caller holds a lock on the relation for as long as it uses the result.  It is no other
+ * session's temporary one, which a local buffer's tag could not tell from our own.
+ */
 static inline Pages
 pages_open(Relation relation)
 {

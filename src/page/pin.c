@@ -52,9 +52,7 @@ pin_located(Pages *pages, BlockNumber block, Buffer guess)
 {
 	bool is_local = BufferIsLocal(guess);
 
-	/* A local buffer's tag does not say whose relation it is. */
-	if (unlikely(!pages_guess_holds(pages, block, guess)) || !PART_IS_ON(PART_LOCATED) ||
-		(unlikely(is_local) && RELATION_IS_OTHER_TEMP(pages->relation)))
+	if (unlikely(!pages_guess_holds(pages, block, guess)) || !PART_IS_ON(PART_LOCATED))
 		return false;
 	STOP_POINT("page-located");
 	if (unlikely(!ReadRecentBuffer(STORAGE_OF_RELATION(pages->relation), MAIN_FORKNUM,

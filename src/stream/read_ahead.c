@@ -119,8 +119,13 @@ enter_read_page(Stream *stream)
 	int count = 0;
 	Buffer buffer;
 
-	/* The visitor's page may be the one that the ring is to reuse. */
-	visitor_leave(stream->options.visitor);
+	/*
+	 * The visitor's page may be the one that a ring is to reuse.  Otherwise it stays
+	 * pinned for now, as in the stock scan.  A read stream can take every local buffer
+	 * that is free, and that page's is then the one left for other scans.
+	 */
+	if (stream->pages->strategy != NULL)
+		visitor_leave(stream->options.visitor);
 	buffer = read_stream_next_buffer(stream->reader, &per_buffer_data);
 	pages_note_reads(stream->pages, reads_before);
 	stream->is_reading = buffer != InvalidBuffer;

@@ -83,6 +83,24 @@ for my $scan (qw(indexscan indexonlyscan))
 	$session->answers_without_copies('... which was served',
 		'INSERT INTO t VALUES (2); SELECT count(k) FROM t WHERE k > 0; DROP TABLE t', 1000);
 }
+
+# On 18 the outer scan's read stream can pin nearly every local buffer.
+$session->sql(
+	'RESET ALL;
+	CREATE TEMP TABLE t WITH (fillfactor = 10) AS SELECT g AS id, g * 7919 % 8000 AS k FROM generate_series(1, 8000) g;
+	CREATE TEMP TABLE u WITH (fillfactor = 10) AS TABLE t; CREATE INDEX ON u (id); ANALYZE t, u');
+$session->served(
+	'a temporary table larger than temp_buffers leaves a buffer for the scan inside',
+	'SELECT sum((SELECT k FROM u WHERE id = t.k)) FROM t',
+	setup => only_plan('bitmapscan') . '; SET LOCAL enable_seqscan = on; SET LOCAL jit = off',
+	plan => qr/Seq Scan on t.*Bitmap Heap Scan on u/s,
+	no_copies => 1);
+
+my $foreign = $session->sql(q{SELECT relnamespace::regnamespace || '.t' FROM pg_class WHERE oid = 't'::regclass});
+
+like($vacuum->run("SET buffers.explain_lookups = on; EXPLAIN TABLE $foreign"),
+	qr/not served: the table is temporary in another session|cannot access temporary/,
+	"another session's temporary table is left to the server");
 $_->quit for $session, $vacuum;
 
 done_testing();
