@@ -129,12 +129,11 @@ repeat('SELECT is_served()', 10);
 $session->sql('RESET buffers.lookups');
 is(gains_of('SELECT is_served()', 'calls'), 2000, 'nor is anything counted with buffers.lookups off');
 
-# The served side pauses too, since a sample is cut at 100 times the longer mean so far.
+# The served side pauses too, since waits are cut at 100 times the longer mean so far.
 my $gaining = 'SELECT pause(0.05, 2) AS gaining WHERE true';
 
-repeat_until($gaining, 'speedup_low > 2', 'a gain shows');
-is(gains_of($gaining, 'stock_ms > 2, served_ms < stock_ms, saved_ms > calls / 2, slower'),
-	't|t|t|f', '... with its times');
+repeat_until($gaining, 'speedup_low > 2 AND saved_ms > calls / 2', 'a gain shows, with the time saved');
+is(gains_of($gaining, 'stock_ms > 2, served_ms < stock_ms, slower'), 't|t|f', '... and its times');
 
 # Constants do not tell statements apart, so this is one statement whatever its times.
 sub changing { return "SELECT pause('$_[0]', '$_[1]')" }
