@@ -17,6 +17,14 @@ BEGIN
           UNION ALL
           SELECT format('policy %I', polname) FROM pg_policy WHERE polrelid = 'buffers.keep_list'::regclass
           UNION ALL
+          SELECT 'row security' FROM pg_class WHERE oid = 'buffers.keep_list'::regclass AND relrowsecurity
+          UNION ALL
+          SELECT format('constraint %I', conname) FROM pg_constraint
+          WHERE conrelid = 'buffers.keep_list'::regclass AND contype NOT IN ('p', 'n')
+          UNION ALL
+          SELECT format('column %I', attname) FROM pg_attribute
+          WHERE attrelid = 'buffers.keep_list'::regclass AND attnum > 2 AND NOT attisdropped
+          UNION ALL
           SELECT format('grants on column %I', attname) FROM pg_attribute
           WHERE attrelid = 'buffers.keep_list'::regclass AND attacl <> '{}') AS found (addition);
     IF additions IS NOT NULL THEN

@@ -41,6 +41,7 @@ typedef struct RebuiltIndex
 {
 	KeptName name;
 	Oid table;
+	Oid root_schema;
 	NameData root; /* its topmost partitioned index, which keeps its name */
 } RebuiltIndex;
 
@@ -183,30 +184,32 @@ note_dropped(const KeepList *list, Form_pg_class form)
 	MemoryContextSwitchTo(outer);
 }
 
-/* Returns the name of an index's topmost partitioned index, or "" if it has none. */
-static const char *
-root_name(Oid index)
+/* Returns an index's topmost partitioned index, or InvalidOid if it has none. */
+static Oid
+root_of(Oid index)
 {
 	List *ancestors = get_partition_ancestors(index);
 
-	return ancestors != NIL ? get_rel_name(llast_oid(ancestors)) : "";
+	return ancestors != NIL ? llast_oid(ancestors) : InvalidOid;
 }
 
 static void
 note_rebuilt(const KeepList *list, Form_pg_class form)
 {
 	Oid table = IndexGetRelation(form->oid, true);
+	Oid root = OidIsValid(table) ? root_of(form->oid) : InvalidOid;
 	MemoryContext outer;
 	RebuiltIndex *index;
 
-	if (!OidIsValid(table) || *root_name(form->oid) == '\0' || !is_listed(list, form))
+	if (!OidIsValid(root) || !is_listed(list, form))
 		return;
 	outer = MemoryContextSwitchTo(command.memory);
 	index = palloc(sizeof(RebuiltIndex));
 	*index =
 		(RebuiltIndex){.name = list_lock_name(form->relnamespace, NameStr(form->relname)),
-					   .table = table};
-	namestrcpy(&index->root, root_name(form->oid));
+					   .table = table,
+					   .root_schema = get_rel_namespace(root)};
+	namestrcpy(&index->root, get_rel_name(root));
 	command.rebuilt = lappend(command.rebuilt, index);
 	MemoryContextSwitchTo(outer);
 }
@@ -215,13 +218,15 @@ note_rebuilt(const KeepList *list, Form_pg_class form)
 static void
 list_successor(const KeepList *list, const RebuiltIndex *index)
 {
-	Relation table = try_table_open(index->table, AccessShareLock);
+	Oid root = get_relname_relid(NameStr(index->root), index->root_schema);
+	Relation table =
+		OidIsValid(root) ? try_table_open(index->table, AccessShareLock) : NULL;
 	ListCell *cell;
 
 	if (table == NULL)
 		return;
 	foreach (cell, RelationGetIndexList(table))
-		if (strcmp(root_name(lfirst_oid(cell)), NameStr(index->root)) == 0)
+		if (root_of(lfirst_oid(cell)) == root)
 		{
 			KeptName name = list_lock_name(RelationGetNamespace(table),
 										   get_rel_name(lfirst_oid(cell)));
@@ -236,16 +241,18 @@ list_successor(const KeepList *list, const RebuiltIndex *index)
 static void
 relist_rebuilt(const KeepList *list)
 {
+	List *removed = NIL;
 	ListCell *cell;
 
 	foreach (cell, command.rebuilt)
 	{
-		const RebuiltIndex *index = lfirst(cell);
+		RebuiltIndex *index = lfirst(cell);
 
-		list_remove(list, &index->name);
+		if (list_remove(list, &index->name))
+			removed = lappend(removed, index);
 	}
 	CommandCounterIncrement();
-	foreach (cell, command.rebuilt)
+	foreach (cell, removed)
 		list_successor(list, lfirst(cell));
 }
 

@@ -63,12 +63,12 @@ keep_status(void)
 		status.inactive_reason = "buffers.enabled is off";
 	else if (keep_percent == 0)
 		status.inactive_reason = "buffers.max_keep_percent is 0";
+	else if (status.wanted_pages > 0 && mailbox_has_keeper())
+		status.used_pages = Min(status.wanted_pages, status.allowance_pages);
 	else if (mailbox_lacks_worker())
 		status.inactive_reason =
 			"no worker has started: if that lasts, raise max_worker_processes";
-	else if (status.wanted_pages == 0 || !mailbox_has_keeper())
-		status.inactive_reason = "no relation is kept";
 	else
-		status.used_pages = Min(status.wanted_pages, status.allowance_pages);
+		status.inactive_reason = "no relation is kept";
 	return status;
 }

@@ -243,7 +243,7 @@ extern bool sweep_behind_hand(KeptSet set);
 extern void schedule_announce_list(void);
 extern void schedule_init(void);
 extern void schedule_take_news(void);
-extern void schedule_note_change(Oid database);
+extern void schedule_note_change(Oid oid);
 extern Oid schedule_next(TimestampTz *due);
 extern bool schedule_begin_visit(Oid oid);
 extern void schedule_end_visit(Oid oid, const Report *report);

@@ -18,10 +18,10 @@
 
 typedef struct Mailbox
 {
-	LWLock lock;   /* protects the rest; BackgroundWorkerLock is acquired under it */
-	bool summoned; /* a keeper is running or about to */
-	Latch *keeper; /* NULL unless one is running */
-	bool has_started_loader; /* the latest time that one tried; needs no lock */
+	LWLock lock;       /* protects the rest; BackgroundWorkerLock is acquired under it */
+	bool summoned;     /* a keeper is running or about to */
+	Latch *keeper;     /* NULL unless one is running */
+	bool lacks_worker; /* no loader has started, or the latest did not; needs no lock */
 	Requests requests;
 	Oid visited; /* the database that "report" is about */
 	Report report;
@@ -39,6 +39,7 @@ mailbox_bytes(void)
 void
 mailbox_attach(void)
 {
+	static bool is_after_crash;
 	bool found;
 
 	mailbox = ShmemInitStruct("buffers keeper's mailbox", sizeof(Mailbox), &found);
@@ -46,6 +47,10 @@ mailbox_attach(void)
 	{
 		memset(mailbox, 0, sizeof(Mailbox));
 		LWLockInitialize(&mailbox->lock, LWLockNewTrancheId());
+
+		/* A keeper that had left with nothing to keep is not started again. */
+		mailbox->lacks_worker = !is_after_crash;
+		is_after_crash = true;
 	}
 	LWLockRegisterTranche(mailbox->lock.tranche, "BuffersKeeper");
 }
@@ -177,7 +182,7 @@ mailbox_has_keeper(void)
 void
 mailbox_note_loader_start(bool succeeded)
 {
-	mailbox->has_started_loader = succeeded;
+	mailbox->lacks_worker = !succeeded;
 }
 
 /*
@@ -187,5 +192,5 @@ mailbox_note_loader_start(bool succeeded)
 bool
 mailbox_lacks_worker(void)
 {
-	return !mailbox->has_started_loader;
+	return mailbox->lacks_worker;
 }

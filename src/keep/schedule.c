@@ -114,13 +114,17 @@ call_for_all(bool even_without_list)
 
 /*
  * A file or its pages have changed.  A standby removes those of a dropped database before
- * it hears of the drop, but has marked the database invalid by then.
+ * it hears of the drop, but has marked the database invalid by then.  While loaders fail,
+ * the same change is reported again and again, and is no reason to hurry.
  */
 void
-schedule_note_change(Oid database)
+schedule_note_change(Oid oid)
 {
+	Database *database = find(oid);
+
 	must_read_databases |= RecoveryInProgress();
-	call_for_visit(find(database), AFTER_CHANGE_MS);
+	if (database != NULL && database->failures == 0)
+		call_for_visit(database, AFTER_CHANGE_MS);
 }
 
 static void

@@ -50,10 +50,11 @@ like(
 	error_of($node, q{
 		BEGIN;
 		GRANT UPDATE (relation_name) ON buffers.keep_list TO curator;
+		ALTER TABLE buffers.keep_list ADD note text, ADD CONSTRAINT named CHECK (relation_name <> '');
 		CREATE TRIGGER own BEFORE UPDATE ON buffers.keep_list
 			FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
 		ALTER EXTENSION buffers UPDATE}),
-	qr/2BP01: cannot replace.*trigger own, grants on column relation_name.*HINT/s,
+	qr/2BP01: cannot replace.*trigger own, constraint named, column note, grants on column relation_name.*HINT/s,
 	'nor does it lose what the user has added to the table');
 sql(q{
 	DROP VIEW theirs;
