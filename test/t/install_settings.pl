@@ -55,14 +55,15 @@ sub shared_megabytes
 	return $megabytes;
 }
 
-# Each frame takes 8kB, and at most 128 bytes more.
+# Each frame takes 8kB, and at most 128 bytes more.  The other parts take under 4MB, and the server
+# rounds its figures up.
 my $without = shared_megabytes('shared_preload_libraries=');
 for my $size (128, 300 * 1024)
 {
 	my $added = shared_megabytes("buffers.size=${size}MB") - $without;
 
 	cmp_ok($added, '>=', $size, "shared_memory_size counts a pool of ${size}MB");
-	cmp_ok($added, '<=', $size * (1 + 128 / 8192) + 2, 'and little more');
+	cmp_ok($added, '<=', $size * (1 + 128 / 8192) + 5, 'and little more');
 }
 
 done_testing();
