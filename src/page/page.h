@@ -168,7 +168,11 @@ guessed_page(Buffer guess)
 										  : BufferBlocks + (Size) (guess - 1) * BLCKSZ;
 }
 
-/* Prefetches what pages_guess() will read. */
+/*
+ * Prefetches what pages_guess() will read.  Call it only if that is sure to follow.  A
+ * prefetch maps no memory, so where this backend has yet to read, each one walks the page
+ * tables in vain.
+ */
 static pg_attribute_always_inline void
 pages_prefetch_guess(const Pages *pages, BlockNumber block)
 {

@@ -160,10 +160,7 @@ pages_pin(Pages *pages, BlockNumber block, bool copy_will_do, PinnedPage *pinned
 
 	copy_will_do = copy_will_do && PART_IS_ON(PART_COPIES);
 	if (copy_will_do)
-	{
-		pages_prefetch_guess(pages, block);
 		probe = copy_pin(pages, block, true, &pinned->copy);
-	}
 	if (probe == COPY_CURRENT)
 	{
 		pinned->page = frame_page(pinned->copy.frame);
