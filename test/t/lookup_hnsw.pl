@@ -26,7 +26,7 @@ for my $method (qw(hnsw ivfflat))
 			FROM generate_series(1, 1500) g;
 		CREATE INDEX t_k ON t USING $method (spot vector_l2_ops); VACUUM ANALYZE t");
 
-# Such an index is built at random, and only the rows at that very place are sure to be found.
+	# Such an index is built at random, and only the rows at that very place are sure to be found.
 	$session->not_served("a search of $method",
 		'SELECT k, spot <-> place(5) FROM t WHERE shelf = 5 ORDER BY spot <-> place(5) LIMIT 10',
 		plan => qr/Index Scan using t_k/);
