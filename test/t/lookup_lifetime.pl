@@ -105,8 +105,14 @@ for my $scan (qw(indexscan indexonlyscan bitmapscan))
 is($other->pinned, 0, 'cursors that end with their transaction leave no pin');
 
 # A row that goes unchanged to the client can lie in a copy.  Any other receiver gets the original.
-$session->sql('SET enable_indexonlyscan = off');
-for my $case ([ 'the client', '%s', 2 ], [ 'a new table', 'CREATE TEMP TABLE made ON COMMIT DROP AS %s', 1 ])
+$session->sql(
+	q{SET enable_indexonlyscan = off;
+	CREATE FUNCTION run(query text) RETURNS void LANGUAGE plpgsql AS 'BEGIN EXECUTE query; END'});
+for my $case (
+	[ 'the client', '%s', 2 ],
+	[ 'a new table', 'CREATE TEMP TABLE made ON COMMIT DROP AS %s', 1 ],
+	[ 'a function', q{SELECT run('%s')}, 1 ],
+	[ 'a cursor', 'BEGIN; DECLARE c NO SCROLL CURSOR FOR %s; FETCH c; COMMIT', 1 ])
 {
 	my ($receiver, $statement, $copies) = @$case;
 
@@ -120,7 +126,7 @@ my $first_held = open_cursor("SELECT * $on_shelf", 'WITH HOLD');
 $other->sql($overwrite);
 is( "$first_held\n" . $session->sql('COMMIT; FETCH ALL c; CLOSE c'),
 	join("\n", map { /(\d+)/ && "$1|3|$_" } @names),
-	'a cursor that has sent whole rows to the client can be held');
+	'a cursor of whole rows can be held');
 
 $session->sql('BEGIN');
 open_cursor('SELECT name, g FROM item, generate_series(shelf - 2, 2) g WHERE id = 3');
