@@ -9,12 +9,30 @@
 #define BUFFERS_COMPAT_READ_STREAM_H
 
 #include "storage/bufmgr.h"
+#include "utils/guc.h"
+#include "utils/rel.h"
 
 #include "compat/platform.h"
 
 /* Which of the server's own scans read through a stream? */
 #define COMPAT_SEQ_SCANS_STREAM (PG_VERSION_NUM >= 170000)
 #define COMPAT_BITMAP_SCANS_STREAM (PG_VERSION_NUM >= 180000)
+
+/*
+ * May a read stream pin more of this table's pages?  The first releases of 18 would let
+ * it take every local buffer, and leave none for the next scan.  Later ones have a limit.
+ */
+static inline bool
+compat_read_stream_has_room(Relation table)
+{
+#if PG_VERSION_NUM >= 180000
+	return !RelationUsesLocalBuffers(table) ||
+		   GetLocalPinLimit() < (uint32) num_temp_buffers ||
+		   GetAdditionalLocalPinLimit() > (uint32) num_temp_buffers / 2;
+#else
+	return true;
+#endif
+}
 
 #if PG_VERSION_NUM >= 170000
 

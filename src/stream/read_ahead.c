@@ -68,7 +68,8 @@ next_block_to_read(ReadStream *reader, void *argument, void *per_buffer_data)
 	PackedPage *page = per_buffer_data;
 	const RowId *row;
 
-	if (stream->resident == RESIDENT_PAGES || !queue_has_page(stream))
+	if (stream->resident == RESIDENT_PAGES ||
+		!compat_read_stream_has_room(stream->pages->relation) || !queue_has_page(stream))
 		return InvalidBlockNumber;
 	stream->resident = head_is_resident(stream) ? stream->resident + 1 : 0;
 	row = &stream->rows[stream->head];
@@ -119,13 +120,8 @@ enter_read_page(Stream *stream)
 	int count = 0;
 	Buffer buffer;
 
-	/*
-	 * The visitor's page may be the one that a ring is to reuse.  Otherwise it stays
-	 * pinned for now, as in the stock scan.  A read stream can take every local buffer
-	 * that is free, and that page's is then the one left for other scans.
-	 */
-	if (stream->pages->strategy != NULL)
-		visitor_leave(stream->options.visitor);
+	/* The visitor's page may be the one that the ring is to reuse. */
+	visitor_leave(stream->options.visitor);
 	buffer = read_stream_next_buffer(stream->reader, &per_buffer_data);
 	pages_note_reads(stream->pages, reads_before);
 	stream->is_reading = buffer != InvalidBuffer;

@@ -101,7 +101,8 @@ stream_next_page(Stream *stream)
 			visitor_leave(stream->options.visitor);
 			return NULL;
 		}
-		if (!stock_streams || likely(head_is_resident(stream)))
+		if (!stock_streams || likely(head_is_resident(stream)) ||
+			!compat_read_stream_has_room(stream->pages->relation))
 			break;
 		begin_reading(stream);
 	}

@@ -84,7 +84,7 @@ for my $scan (qw(indexscan indexonlyscan))
 		'INSERT INTO t VALUES (2); SELECT count(k) FROM t WHERE k > 0; DROP TABLE t', 1000);
 }
 
-# On 18 the outer scan's read stream can pin nearly every local buffer.
+# The first releases of 18 would let the outer scan's read stream pin every local buffer.
 $session->sql(
 	'RESET ALL;
 	CREATE TEMP TABLE t WITH (fillfactor = 10) AS SELECT g AS id, g * 7919 % 8000 AS k FROM generate_series(1, 8000) g;
@@ -95,6 +95,12 @@ $session->served(
 	setup => only_plan('bitmapscan') . '; SET LOCAL enable_seqscan = on; SET LOCAL jit = off',
 	plan => qr/Seq Scan on t.*Bitmap Heap Scan on u/s,
 	no_copies => 1);
+
+# On those, the stock code fails here.
+is( $session->run(
+		only_plan('indexscan', 'seqscan') . '; SET jit = off; SELECT count((SELECT k FROM u WHERE id = t.k + 1)) FROM t'),
+	8000,
+	'... and two, for a leaf and a page of the table');
 
 my $foreign = $session->sql(q{SELECT relnamespace::regnamespace || '.t' FROM pg_class WHERE oid = 't'::regclass});
 
