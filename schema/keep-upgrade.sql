@@ -26,7 +26,8 @@ BEGIN
           WHERE attrelid = 'buffers.keep_list'::regclass AND attnum > 2 AND NOT attisdropped
           UNION ALL
           SELECT format('grants on column %I', attname) FROM pg_attribute
-          WHERE attrelid = 'buffers.keep_list'::regclass AND attacl <> '{}') AS found (addition);
+          WHERE attrelid = 'buffers.keep_list'::regclass AND attacl <> '{}'
+            AND NOT attisdropped) AS found (addition);
     IF additions IS NOT NULL THEN
         RAISE dependent_objects_still_exist USING
             MESSAGE = 'cannot replace table buffers.keep_list with a view',

@@ -46,18 +46,32 @@ like(
 	error_of($node, 'ALTER EXTENSION buffers UPDATE'),
 	qr/2BP01: cannot replace.*view public.theirs depends on table buffers.keep_list.*HINT/s,
 	"the update does not parse another role's view as a superuser");
+sql('DROP VIEW theirs');
+
+my %additions = (
+	'trigger own' => 'CREATE TRIGGER own BEFORE UPDATE ON buffers.keep_list
+		FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()',
+	'rule own' => 'CREATE RULE own AS ON UPDATE TO buffers.keep_list DO INSTEAD NOTHING',
+	'policy own' => 'CREATE POLICY own ON buffers.keep_list USING (true)',
+	'row security' => 'ALTER TABLE buffers.keep_list ENABLE ROW LEVEL SECURITY',
+	'constraint own' => q{ALTER TABLE buffers.keep_list ADD CONSTRAINT own CHECK (relation_name <> '')},
+	'column note' => 'ALTER TABLE buffers.keep_list ADD note text',
+	'grants on column relation_name' => 'GRANT UPDATE (relation_name) ON buffers.keep_list TO curator');
 like(
-	error_of($node, q{
+	error_of($node, "BEGIN; $additions{$_}; ALTER EXTENSION buffers UPDATE"),
+	qr/2BP01: cannot replace.*It has $_\..*HINT/s,
+	"nor does it lose the user's $_") for sort keys %additions;
+is( sql(q{
 		BEGIN;
-		GRANT UPDATE (relation_name) ON buffers.keep_list TO curator;
-		ALTER TABLE buffers.keep_list ADD note text, ADD CONSTRAINT named CHECK (relation_name <> '');
-		CREATE TRIGGER own BEFORE UPDATE ON buffers.keep_list
-			FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
-		ALTER EXTENSION buffers UPDATE}),
-	qr/2BP01: cannot replace.*trigger own, constraint named, column note, grants on column relation_name.*HINT/s,
-	'nor does it lose what the user has added to the table');
+		ALTER TABLE buffers.keep_list ADD note text;
+		GRANT UPDATE (note) ON buffers.keep_list TO curator;
+		ALTER TABLE buffers.keep_list DROP note;
+		ALTER EXTENSION buffers UPDATE;
+		SELECT count(*) FROM buffers.keep_list;
+		ROLLBACK}),
+	3, 'a column that has been dropped is not in its way');
+
 sql(q{
-	DROP VIEW theirs;
 	GRANT INSERT, DELETE ON buffers.keep_list TO curator;
 	CREATE VIEW names WITH (security_barrier) AS SELECT relation_name FROM buffers.keep_list;
 	CREATE VIEW sizes AS SELECT * FROM buffers.kept;
