@@ -129,6 +129,7 @@ relation_set_fill(RelationSet *set)
 typedef enum Outcome
 {
 	OUTCOME_FAILED,
+	OUTCOME_UNREADABLE, /* it failed on a file, which the next visit will skip */
 	OUTCOME_EMPTY,      /* the database has no list, or an empty one */
 	OUTCOME_DONE,       /* all that can be loaded now is loaded */
 	OUTCOME_UNSETTLED,  /* the same, but a transaction is changing the list */

@@ -252,6 +252,9 @@ visit(void)
 
 	if (!shares_replace(MyDatabaseId, set, version) && report.outcome == OUTCOME_DONE)
 		report.outcome = OUTCOME_UNWATCHED;
+
+	/* This report stands if an error ends the process. */
+	mailbox_put_report(&(Report){.outcome = OUTCOME_UNREADABLE});
 	if (!load_files(set))
 		report.outcome = OUTCOME_UNFINISHED;
 	return report;

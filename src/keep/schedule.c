@@ -392,13 +392,13 @@ schedule_end_visit(Oid oid, const Report *report)
 	database->watched = report->relations;
 	next_is_known = false;
 	check_relations(database);
-	if (report->outcome == OUTCOME_FAILED)
-	{
+
+	/* A bad file is skipped only for a while, which a growing pause would outlast. */
+	if (report->outcome != OUTCOME_FAILED)
+		database->failures = 0;
+	if (report->outcome == OUTCOME_FAILED || report->outcome == OUTCOME_UNREADABLE)
 		try_after_failure(database, now);
-		return;
-	}
-	database->failures = 0;
-	if (report->outcome == OUTCOME_UNFINISHED)
+	else if (report->outcome == OUTCOME_UNFINISHED)
 		call_for_visit(database, 0);
 	else if (report->outcome == OUTCOME_UNSETTLED)
 		call_for_visit(database, AFTER_CHANGE_MS);
