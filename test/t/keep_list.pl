@@ -65,7 +65,25 @@ list_is(
 	ALTER TABLE b.one RENAME TO was_one; ALTER TABLE b.two RENAME TO one;
 	ALTER TABLE b.p ALTER v TYPE bigint}, 'b.was_one_v_idx', "a partition's index that is rebuilt under a new name");
 list_is('ALTER TABLE b.p ALTER v TYPE numeric', 'b.was_one_v_idx', '... or under the same');
+
+my ($first, $second) = map { session($node) } 1 .. 2;
+$first->must('BEGIN; DELETE FROM buffers.keep_list');
+$second->start('ALTER TABLE b.p ALTER v TYPE bigint')->sleeps('Lock');
+$first->must('COMMIT');
+is($second->finish . listed($node), '', '... stays unlisted if it is released meanwhile');
+$_->quit for $first, $second;
 sql('DROP TABLE b.p');
+
+# Each of the leaf's two indexes has a root that is named "ix".
+list_is(
+	q{CREATE TABLE a.top (id int, v int) PARTITION BY LIST (id);
+	CREATE TABLE b.middle PARTITION OF a.top DEFAULT PARTITION BY LIST (id);
+	CREATE TABLE b.leaf PARTITION OF b.middle DEFAULT;
+	CREATE INDEX ix ON a.top (v); CREATE INDEX ix ON b.middle (id);
+	SELECT buffers.keep('b.leaf_v_idx');
+	ALTER TABLE b.leaf RENAME TO tip;
+	ALTER TABLE a.top ALTER v TYPE bigint}, 'b.tip_v_idx', "... and is told from another by its root's schema");
+sql('DROP TABLE a.top');
 
 my $keep_both = q{
 	CREATE TABLE IF NOT EXISTS b.u (id int); CREATE INDEX i ON b.u (id);
@@ -98,7 +116,7 @@ list_is("INSERT INTO buffers.keep_list VALUES ('no such', 't'), ('public', 'gone
 	'public.late', 'the documented statement deletes just the names without a relation');
 
 sql('CREATE TABLE bystander ()');
-my ($first, $second) = map { session($node) } 1 .. 2;
+($first, $second) = map { session($node) } 1 .. 2;
 $first->run(q{BEGIN; SELECT buffers.keep('m')});
 is($second->run('CREATE TABLE other (); ALTER TABLE other RENAME TO another; DROP TABLE another'),
 	'', 'an open keep holds up no DDL on other relations');

@@ -13,11 +13,30 @@ sub sql { return $node->safe_psql('postgres', @_); }
 
 my $keeper = q{SELECT pid FROM pg_stat_activity WHERE backend_type = 'buffers keeper'};
 
+# Kills the process whose ID the query gives, and waits until the server has recovered.
+sub crash
+{
+	my ($query) = @_;
+	my $offset = -s $node->logfile;
+
+	kill 'KILL', sql($query) || die "no process for: $query";
+	$node->wait_for_log(qr/ready to accept connections/, $offset);
+	return;
+}
+
+# The first keeper has come and gone, and so a crash starts none.
+my $status = q{SELECT active, detail FROM buffers.status WHERE item = 'keep'};
+eventually($node, $status, 'f|no relation is kept', 'buffers.status says that nothing is kept');
+workers_become($node, '', 'with nothing kept, a primary has no worker');
+my $checkpointer = q{SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'};
+$node->poll_query_until('postgres', "SELECT EXISTS ($checkpointer)");
+crash($checkpointer);
+is(sql($status), 'f|no relation is kept', 'and reports no lack of workers after a crash');
+
 sql(pages_sql('t', 100) . pages_sql('fleeting', 10) . q{
 	CREATE INDEX i ON t (id);
 	ALTER TABLE fleeting SET UNLOGGED;
 	CHECKPOINT});
-workers_become($node, '', 'with nothing kept, a primary has no worker');
 
 my $standby = start_standby($node, 'standby');
 workers_become($standby, 'keeper', 'a standby has one');
@@ -53,9 +72,7 @@ configure($standby, post_auth_delay => 0);
 $standby->reload;
 
 # This keeper was started by keep(), not with the server.
-$offset = -s $node->logfile;
-kill 'KILL', sql($keeper);
-$node->wait_for_log(qr/ready to accept connections/, $offset);
+crash($keeper);
 becomes_resident($node, 't', 'the table is loaded again after a crash');
 sql(q{SELECT buffers.keep('i')});
 workers_become($node, 'keeper', 'there is one keeper, however many were asked for');
@@ -80,8 +97,7 @@ $node->restart;
 ok($node->wait_for_log(qr/no background worker slot.*\n.*HINT.*max_worker_processes/, $offset),
 	'a keeper without a slot for loaders says so');
 workers_become($node, '', 'and gives up its own');
-like(sql(q{SELECT active, detail FROM buffers.status WHERE item = 'keep'}),
-	qr/^f.*max_worker_processes/, 'buffers.status says why');
+like(sql($status), qr/^f.*max_worker_processes/, 'buffers.status says why');
 
 configure($node, max_worker_processes => 0);
 $node->restart;
