@@ -19,6 +19,8 @@ source "$checkout/bench/lib/data.sh"
 source "$checkout/bench/lib/cold.sh"
 # shellcheck source=bench/lib/workloads.sh
 source "$checkout/bench/lib/workloads.sh"
+# shellcheck source=bench/lib/writer.sh
+source "$checkout/bench/lib/writer.sh"
 
 quick=false
 if [[ ${BENCH_QUICK:-0} != 0 ]]; then quick=true; fi
@@ -114,9 +116,4 @@ machine_holds() {
 # size_name MEGABYTES: as a setting spells it.
 size_name() {
 	if (($1 % 1024 == 0)); then echo "$(($1 / 1024))GB"; else echo "$1MB"; fi
-}
-
-# clients_name COUNT
-clients_name() {
-	if (($1 == 1)); then echo "1 client"; else echo "$1 clients"; fi
 }

@@ -14,6 +14,17 @@
 
 #include "page/page.h"
 
+/* A longer HOT chain is rare, and a page that is not locked could show an endless one. */
+#define MAX_CHAIN_VERSIONS 8
+
+#pragma GCC visibility push(hidden)
+
+/* chain.c */
+extern OffsetNumber later_version_by_hints(Page page, HeapTupleHeader version,
+										   Snapshot snapshot);
+
+#pragma GCC visibility pop
+
 /* Points "tuple" at the version that a normal line pointer leads to. */
 static pg_attribute_always_inline void
 tuple_at_offset(HeapTuple tuple, const PinnedPage *pinned, OffsetNumber offset)
@@ -41,8 +52,8 @@ is_visible_by_hints(HeapTupleHeader version, Snapshot snapshot)
 }
 
 /*
- * Returns the first version of the HOT chain at "offset", if that is visible by its
- * hints. Otherwise it returns InvalidOffsetNumber, and only the server can tell.
+ * Returns the version of the HOT chain at "offset" that hint bits show visible.  If there
+ * is none it returns InvalidOffsetNumber, and only the server can tell.
  */
 static pg_attribute_always_inline OffsetNumber
 version_by_hints(Page page, OffsetNumber offset, Snapshot snapshot)
@@ -68,7 +79,11 @@ version_by_hints(Page page, OffsetNumber offset, Snapshot snapshot)
 	version = (HeapTupleHeader) PageGetItem(page, item);
 	if (unlikely(!redirected && HeapTupleHeaderIsHeapOnly(version)))
 		return InvalidOffsetNumber;
-	return likely(is_visible_by_hints(version, snapshot)) ? offset : InvalidOffsetNumber;
+	if (likely(is_visible_by_hints(version, snapshot)))
+		return offset;
+	return (version->t_infomask2 & HEAP_HOT_UPDATED)
+			   ? later_version_by_hints(page, version, snapshot)
+			   : InvalidOffsetNumber;
 }
 
 /*
@@ -90,14 +105,11 @@ version_by_server(Relation table, const PinnedPage *pinned, OffsetNumber offset,
 			   : InvalidOffsetNumber;
 }
 
-/* A longer HOT chain is rare, and a page that is not locked could show an endless one. */
-#define MAX_LOADED_VERSIONS 8
-
 /* Loads the headers of a HOT chain into the cache.  The page need not be locked. */
 static pg_attribute_always_inline void
 load_chain(Page page, OffsetNumber offset)
 {
-	for (int i = 0; i < MAX_LOADED_VERSIONS; i++)
+	for (int i = 0; i < MAX_CHAIN_VERSIONS; i++)
 	{
 		Size start = (Size) (unlocked_row_bytes(page, offset, 0).first - page);
 		const volatile void *place =

@@ -47,6 +47,7 @@ extern void testing_init(void);
 #define PART_FILTER 0x40
 #define PART_DEFORM 0x80
 #define PART_JOIN_KEYS 0x100
+#define PART_CHAINS 0x200
 
 #ifdef BUFFERS_BENCH
 
