@@ -21,6 +21,7 @@
 /*
  * May a read stream pin more of this table's pages?  The first releases of 18 would let
  * it take every local buffer, and leave none for the next scan.  Later ones have a limit.
+ * A stream collects the pages of a combined read before it pins any of them.
  */
 static inline bool
 compat_read_stream_has_room(Relation table)
@@ -28,7 +29,8 @@ compat_read_stream_has_room(Relation table)
 #if PG_VERSION_NUM >= 180000
 	return !RelationUsesLocalBuffers(table) ||
 		   GetLocalPinLimit() < (uint32) num_temp_buffers ||
-		   GetAdditionalLocalPinLimit() > (uint32) num_temp_buffers / 2;
+		   GetAdditionalLocalPinLimit() >
+			   (uint32) (num_temp_buffers / 2 + io_combine_limit);
 #else
 	return true;
 #endif

@@ -109,4 +109,18 @@ like($vacuum->run("SET buffers.explain_lookups = on; EXPLAIN TABLE $foreign"),
 	"another session's temporary table is left to the server");
 $_->quit for $session, $vacuum;
 
+SKIP:
+{
+	skip 'only 18 combines as many reads', 1 if $node->pg_version < 18;
+	configure($node, io_max_combine_limit => 128, io_combine_limit => 128, temp_buffers => 129);
+	$node->restart;
+	$session = LookupTest->new($node);
+	$session->sql(
+		'CREATE TEMP TABLE t WITH (fillfactor = 10) AS SELECT g * 7919 % 800 AS k FROM generate_series(1, 20000) g;
+		CREATE TEMP TABLE u WITH (fillfactor = 10) AS TABLE t');
+	$session->answers_without_copies('one combined read does not take the last local buffer',
+		q{SELECT count((SELECT k FROM u WHERE ctid = format('(%s,1)', t.k)::tid)) FROM t}, 20000);
+	$session->quit;
+}
+
 done_testing();
