@@ -198,15 +198,30 @@ load_missing(const KeptFile *file, const Census *census, TimestampTz deadline)
 	return !must_leave;
 }
 
+/* Files that have failed come last, so that they cannot hold up the others for good. */
+static int
+compare_turns(const void *left, const void *right)
+{
+	const KeptFile *a = *(const KeptFile *const *) left;
+	const KeptFile *b = *(const KeptFile *const *) right;
+
+	return a->retry_at != b->retry_at ? timestamptz_cmp_internal(a->retry_at, b->retry_at)
+									  : (a > b) - (a < b);
+}
+
 /* Returns false if the visit had to end first. */
 static bool
 load_files(KeptSet set)
 {
 	const Census *census = sweep_census(set);
 	TimestampTz deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), VISIT_MS);
+	const KeptFile **turns = palloc(sizeof(KeptFile *) * set.count);
 
 	for (int i = 0; i < set.count; i++)
-		if (!load_missing(&set.files[i], &census[i], deadline))
+		turns[i] = &set.files[i];
+	qsort(turns, set.count, sizeof(KeptFile *), compare_turns);
+	for (int i = 0; i < set.count; i++)
+		if (!load_missing(turns[i], &census[turns[i] - set.files], deadline))
 			return false;
 	return true;
 }

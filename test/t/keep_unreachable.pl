@@ -1,5 +1,5 @@
 # A database that no loader can enter is tried ever more seldom, and holds up no other.
-# Each case takes three failures and so 15 seconds.  Each has a server, to run at the same time.
+# The cases take 15 to 35 seconds.  Each has a server, to run at the same time.
 use strict;
 use warnings;
 
@@ -44,11 +44,12 @@ eventually(
 $insider->must('INSERT INTO t SELECT generate_series(11, 20)');
 $insider->quit;
 
-# A loader takes files in the order of their numbers' bytes.  All but the last are damaged.
+# A loader takes files in the order of their numbers' bytes.  All but the last are damaged, and
+# the first is due again before the last has had its turn.
 my @files = sort { pack('L', $a) cmp pack('L', $b) } map {
 	$damaged->safe_psql('postgres',
 		pages_sql($_, 1) . "SELECT pg_relation_filenode('$_') FROM buffers.keep('$_')")
-} qw(t u v w);
+} map { "t$_" } 1 .. 8;
 my $whole = pop @files;
 my $directory = $damaged->data_dir . '/base/'
   . $damaged->safe_psql('postgres', q{SELECT oid FROM pg_database WHERE datname = 'postgres'});
@@ -63,6 +64,6 @@ $damaged->start;
 cmp_ok(second_pause($node, $log_start), '>', 9.9, 'the second pause is twice the first');
 cmp_ok(second_pause($growing, 0), '>', 9.9, 'also while a kept file has changed');
 eventually($damaged, "SELECT resident_pages FROM buffers.kept WHERE pg_relation_filenode(relation) = $whole",
-	1, 'but not after damaged pages, or no loader would get past the third');
+	1, 'damaged files do not keep loaders from the others');
 
 done_testing();
