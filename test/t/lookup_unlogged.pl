@@ -97,10 +97,9 @@ $session->served(
 	no_copies => 1);
 
 # On those, the stock code fails here.
-is( $session->run(
-		only_plan('indexscan', 'seqscan') . '; SET jit = off; SELECT count((SELECT k FROM u WHERE id = t.k + 1)) FROM t'),
-	8000,
-	'... and two, for a leaf and a page of the table');
+$session->sql(only_plan('indexscan', 'seqscan') . '; SET jit = off');
+$session->answers_without_copies('... and two, for a leaf and a page of the table',
+	'SELECT count((SELECT k FROM u WHERE id = t.k + 1)) FROM t', 8000);
 
 my $foreign = $session->sql(q{SELECT relnamespace::regnamespace || '.t' FROM pg_class WHERE oid = 't'::regclass});
 
