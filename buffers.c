@@ -16,7 +16,7 @@
 #include "keep/keep.h"
 #include "page/page.h"
 #include "pool/pool.h"
-#include "source/source.h"
+#include "capi/capi.h"
 #include "survey/survey.h"
 #include "testing/hooks.h"
 
@@ -54,7 +54,7 @@ _PG_init(void)
 	base_init();
 	pool_init();
 	pages_init();
-	source_init();
+	capi_init();
 	survey_init();
 	lookup_init();
 	gains_init();

@@ -10,7 +10,7 @@
 
 #include "page/page.h"
 #include "pool/pool.h"
-#include "source/source.h"
+#include "capi/capi.h"
 #include "sql/rows.h"
 #include "sql/usable.h"
 

@@ -31,13 +31,13 @@ typedef struct Key
 	const char *reason; /* NULL, or one of Store.reasons */
 } Key;
 
-typedef struct Entry
+typedef struct StoredRow
 {
 	Key key;
 	bool is_table;
 	dlist_node by_age;
 	SurveyCounts counts;
-} Entry;
+} StoredRow;
 
 typedef struct Store
 {
@@ -87,7 +87,7 @@ add_to_overflow(const SurveyCounts *counts)
 }
 
 static void
-remove_entry(Entry *entry)
+remove_entry(StoredRow *entry)
 {
 	dlist_delete(&entry->by_age);
 	hash_search(entries, &entry->key, HASH_REMOVE, NULL);
@@ -98,7 +98,7 @@ static void
 add_row(const SurveyRow *row)
 {
 	Key key = {row->database, row->relation, row->reason};
-	Entry *entry;
+	StoredRow *entry;
 
 	if (!share_reason(&key.reason))
 	{
@@ -116,7 +116,7 @@ add_row(const SurveyRow *row)
 
 	if (hash_get_num_entries(entries) == max_rows)
 	{
-		Entry *oldest = dlist_tail_element(Entry, by_age, &store->by_age);
+		StoredRow *oldest = dlist_tail_element(StoredRow, by_age, &store->by_age);
 
 		add_to_overflow(&oldest->counts);
 		remove_entry(oldest);
@@ -149,7 +149,7 @@ store_read(int *count)
 	LWLockAcquire(lock, LW_SHARED);
 	dlist_foreach (iter, &store->by_age)
 	{
-		const Entry *entry = dlist_container(Entry, by_age, iter.cur);
+		const StoredRow *entry = dlist_container(StoredRow, by_age, iter.cur);
 
 		rows[(*count)++] = (SurveyRow){.database = entry->key.database,
 									   .relation = entry->key.relation,
@@ -169,7 +169,7 @@ void
 store_remove(const SurveyRow *row)
 {
 	Key key = {row->database, row->relation, row->reason};
-	Entry *entry;
+	StoredRow *entry;
 
 	LWLockAcquire(lock, LW_EXCLUSIVE);
 	entry = hash_search(entries, &key, HASH_FIND, NULL);
@@ -184,7 +184,7 @@ survey_reset(void)
 	LWLockAcquire(lock, LW_EXCLUSIVE);
 	pg_atomic_fetch_add_u32(store_resets, 1);
 	while (!dlist_is_empty(&store->by_age))
-		remove_entry(dlist_head_element(Entry, by_age, &store->by_age));
+		remove_entry(dlist_head_element(StoredRow, by_age, &store->by_age));
 	store->overflow = (SurveyCounts){0};
 	store->overflowed = false;
 	totals_reset();
@@ -194,14 +194,15 @@ survey_reset(void)
 static void
 reserve(void)
 {
-	RequestAddinShmemSpace(sizeof(Store) + hash_estimate_size(max_rows, sizeof(Entry)));
+	RequestAddinShmemSpace(sizeof(Store) +
+						   hash_estimate_size(max_rows, sizeof(StoredRow)));
 	RequestNamedLWLockTranche(TRANCHE_NAME, 1);
 }
 
 static void
 start_up(void)
 {
-	HASHCTL sizes = {.keysize = sizeof(Key), .entrysize = sizeof(Entry)};
+	HASHCTL sizes = {.keysize = sizeof(Key), .entrysize = sizeof(StoredRow)};
 	bool found;
 
 	lock = &GetNamedLWLockTranche(TRANCHE_NAME)->lock;

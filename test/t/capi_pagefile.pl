@@ -5,7 +5,7 @@ use warnings;
 use BuffersTest;
 use PostgreSQL::Test::Utils;
 use RaceTest;
-use SourceTest;
+use CapiTest;
 use Test::More;
 
 my $node = start_source_node('pagefile', fsync => 'on');

@@ -9,7 +9,7 @@
 
 #include "storage/ipc.h"
 
-#include "source/internal.h"
+#include "capi/internal.h"
 
 /* The same as that of the pool's frames, and enough for direct I/O. */
 #define IMAGE_ALIGNMENT 4096

@@ -6,7 +6,7 @@
 
 #include "miscadmin.h"
 
-#include "source/internal.h"
+#include "capi/internal.h"
 
 void
 source_flush(BuffersRelation relation)

@@ -4,7 +4,7 @@ use warnings;
 
 use BuffersTest;
 use RaceTest;
-use SourceTest;
+use CapiTest;
 use Test::More;
 
 my $node = start_source_node('exit', 'buffers.size' => '2MB');

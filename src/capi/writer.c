@@ -18,7 +18,7 @@
 #include "utils/memutils.h"
 #include "utils/wait_event.h"
 
-#include "source/internal.h"
+#include "capi/internal.h"
 
 #define CLIENT_POLL_MS 10
 

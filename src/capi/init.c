@@ -8,7 +8,7 @@
 #include "storage/shmem.h"
 
 #include "base/base.h"
-#include "source/internal.h"
+#include "capi/internal.h"
 
 static const BuffersApi *
 api_for(int major, int minor)
@@ -39,15 +39,15 @@ api_for(int major, int minor)
 	return &api;
 }
 
-void
-source_reserve(void)
+static void
+reserve(void)
 {
 	if (source_count > 0)
 		RequestAddinShmemSpace(add_size(clients_memory_size(), ledger_memory_size()));
 }
 
-void
-source_start_up(void)
+static void
+start_up(void)
 {
 	if (source_count == 0)
 		return;
@@ -56,10 +56,10 @@ source_start_up(void)
 }
 
 void
-source_init(void)
+capi_init(void)
 {
 	static BuffersRendezvous rendezvous = {.api_for = api_for};
 
 	*find_rendezvous_variable(BUFFERS_RENDEZVOUS) = &rendezvous;
-	base_add_shared_memory(source_reserve, source_start_up);
+	base_add_shared_memory(reserve, start_up);
 }

@@ -13,7 +13,7 @@
 #include "storage/proc.h"
 #include "storage/shmem.h"
 
-#include "source/internal.h"
+#include "capi/internal.h"
 
 #define CLIENTS_ADMITTED 0x80000000U
 

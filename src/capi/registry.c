@@ -10,7 +10,7 @@
 #include "storage/ipc.h"
 #include "utils/memutils.h"
 
-#include "source/internal.h"
+#include "capi/internal.h"
 
 uint32 source_count;
 

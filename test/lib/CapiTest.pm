@@ -1,5 +1,5 @@
 # Nodes with the C API's two clients: examples/pagefile and test/faulty.
-package SourceTest;
+package CapiTest;
 
 use strict;
 use warnings;

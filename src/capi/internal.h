@@ -2,12 +2,12 @@
  * internal.h
  *		What the files of the C API share with each other only.
  */
-#ifndef BUFFERS_SOURCE_INTERNAL_H
-#define BUFFERS_SOURCE_INTERNAL_H
+#ifndef BUFFERS_CAPI_INTERNAL_H
+#define BUFFERS_CAPI_INTERNAL_H
 
 #include "../../buffers.h"
 #include "pool/pool.h"
-#include "source/source.h"
+#include "capi/capi.h"
 
 typedef enum SourceCall
 {

@@ -16,25 +16,25 @@
 #include "storage/shmem.h"
 #include "storage/spin.h"
 
-#include "source/internal.h"
+#include "capi/internal.h"
 
 #define SETS_PER_SOURCE 128
 #define SET_SIZE 16
 
 /* An entry with neither flag is free. */
-typedef struct Entry
+typedef struct LedgerEntry
 {
 	PoolRelation relation;
 	bool unsynced; /* written since its last sync began */
 	bool in_doubt; /* its last sync began and has not succeeded */
-} Entry;
+} LedgerEntry;
 
 typedef struct Set
 {
 	LWLock sync_lock;   /* needed to clear a flag, to use "in_doubt", and for: */
 	uint32 next_victim; /* the entry to sync when the set is next full */
 	slock_t mutex;      /* needed to change an entry */
-	Entry entries[SET_SIZE];
+	LedgerEntry entries[SET_SIZE];
 } Set;
 
 static Set *sets;
@@ -80,18 +80,18 @@ set_of(const PoolKey *key)
 }
 
 static bool
-in_use(const Entry *entry)
+in_use(const LedgerEntry *entry)
 {
 	return entry->unsynced || entry->in_doubt;
 }
 
 /* The relation's entry, else a free one, else NULL.  Caller holds the mutex. */
-static Entry *
+static LedgerEntry *
 place_of(Set *set, const PoolRelation *relation)
 {
-	Entry *unused = NULL;
+	LedgerEntry *unused = NULL;
 
-	for (Entry *entry = set->entries; entry < set->entries + SET_SIZE; entry++)
+	for (LedgerEntry *entry = set->entries; entry < set->entries + SET_SIZE; entry++)
 	{
 		if (!in_use(entry))
 			unused = entry;
@@ -126,7 +126,7 @@ settle(Set *set, const PoolRelation *relation)
 {
 	const Datum set_number = UInt32GetDatum((uint32) (set - sets));
 	PoolTag tag = {.relation = *relation};
-	Entry *entry;
+	LedgerEntry *entry;
 	bool failed;
 	bool owed;
 
@@ -135,7 +135,7 @@ settle(Set *set, const PoolRelation *relation)
 	failed = entry != NULL && entry->in_doubt;
 	owed = entry != NULL && entry->unsynced && !failed;
 	if (owed)
-		*entry = (Entry){.relation = *relation, .in_doubt = true};
+		*entry = (LedgerEntry){.relation = *relation, .in_doubt = true};
 	SpinLockRelease(&set->mutex);
 	if (!owed)
 		return !failed;
@@ -161,7 +161,7 @@ make_room(Set *set)
 	pool_lock(&set->sync_lock, LW_EXCLUSIVE);
 	for (int tries = 0; tries < SET_SIZE && !synced; tries++)
 	{
-		Entry victim;
+		LedgerEntry victim;
 
 		SpinLockAcquire(&set->mutex);
 		victim = set->entries[set->next_victim++ % SET_SIZE];
@@ -180,7 +180,7 @@ ledger_note_write(const PoolKey *key)
 
 	do
 	{
-		Entry *entry;
+		LedgerEntry *entry;
 
 		CHECK_FOR_INTERRUPTS();
 		SpinLockAcquire(&set->mutex);
@@ -228,13 +228,13 @@ void
 ledger_forget(const PoolKey *key)
 {
 	Set *set = set_of(key);
-	Entry *entry;
+	LedgerEntry *entry;
 
 	pool_lock(&set->sync_lock, LW_EXCLUSIVE);
 	SpinLockAcquire(&set->mutex);
 	entry = place_of(set, &key->relation);
 	if (entry != NULL)
-		*entry = (Entry){0};
+		*entry = (LedgerEntry){0};
 	SpinLockRelease(&set->mutex);
 	LWLockRelease(&set->sync_lock);
 }
@@ -248,7 +248,8 @@ ledger_next(uint32 *position, PoolRelation *relation)
 {
 	while (*position < set_count() * SET_SIZE)
 	{
-		const Entry *entry = &sets[*position / SET_SIZE].entries[*position % SET_SIZE];
+		const LedgerEntry *entry =
+			&sets[*position / SET_SIZE].entries[*position % SET_SIZE];
 
 		(*position)++;
 		if (in_use(entry))

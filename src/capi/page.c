@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "source/internal.h"
+#include "capi/internal.h"
 
 typedef struct PageLock
 {
