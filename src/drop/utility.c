@@ -7,11 +7,9 @@
 #include "postgres.h"
 
 #include "commands/dbcommands.h"
-#include "tcop/utility.h"
 
+#include "base/utility.h"
 #include "drop/internal.h"
-
-static ProcessUtility_hook_type next_process_utility;
 
 static bool
 may_wait_for_checkpoint(const Node *statement)
@@ -47,16 +45,12 @@ database_losing_files(Node *statement)
 }
 
 static pg_noinline void
-run_watched(PlannedStmt *plan, const char *query, bool read_only_tree,
-			ProcessUtilityContext context, ParamListInfo params,
-			QueryEnvironment *environment, DestReceiver *dest,
-			QueryCompletion *completion)
+run_watched(UtilityCall *call)
 {
-	Oid database = database_losing_files(plan->utilityStmt);
+	Oid database = database_losing_files(call->plan->utilityStmt);
 
 	cleaner_hurry();
-	next_process_utility(plan, query, read_only_tree, context, params, environment, dest,
-						 completion);
+	utility_continue(call);
 
 	/* The files are gone: a cancel must not undo the transaction from here. */
 	if (OidIsValid(database))
@@ -67,23 +61,17 @@ run_watched(PlannedStmt *plan, const char *query, bool read_only_tree,
 	}
 }
 
-/* Every BEGIN, COMMIT and EXECUTE pays for this. */
 static void
-on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
-				   ProcessUtilityContext context, ParamListInfo params,
-				   QueryEnvironment *environment, DestReceiver *dest,
-				   QueryCompletion *completion)
+on_process_utility(UtilityCall *call)
 {
-	ProcessUtility_hook_type run =
-		may_wait_for_checkpoint(plan->utilityStmt) ? run_watched : next_process_utility;
+	UtilityStep run =
+		may_wait_for_checkpoint(call->plan->utilityStmt) ? run_watched : utility_continue;
 
-	run(plan, query, read_only_tree, context, params, environment, dest, completion);
+	run(call);
 }
 
 void
 drop_hook_utility(void)
 {
-	next_process_utility =
-		ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
-	ProcessUtility_hook = on_process_utility;
+	base_add_utility_step(on_process_utility);
 }

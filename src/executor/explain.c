@@ -12,11 +12,11 @@
 #include "access/parallel.h"
 #include "commands/explain.h"
 #include "nodes/nodeFuncs.h"
-#include "tcop/utility.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
+#include "base/utility.h"
 #include "compat/executor.h"
 #include "executor/verdict.h"
 
@@ -39,7 +39,6 @@ typedef struct Marker
 } Marker;
 
 static Marker *marker;
-static ProcessUtility_hook_type previous_utility_hook;
 
 static char *
 verdict_of(const ServedNode *served)
@@ -152,20 +151,15 @@ stop_receiving(DestReceiver *self)
 }
 
 static void
-process_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
-				ProcessUtilityContext context, ParamListInfo parameters,
-				QueryEnvironment *environment, DestReceiver *client,
-				QueryCompletion *done)
+process_utility(UtilityCall *call)
 {
-	ProcessUtility_hook_type next =
-		previous_utility_hook != NULL ? previous_utility_hook : standard_ProcessUtility;
+	DestReceiver *client = call->dest;
 	Marker *outer = marker;
 	Marker own;
 
-	if (!IsA(statement->utilityStmt, ExplainStmt))
+	if (!IsA(call->plan->utilityStmt, ExplainStmt))
 	{
-		next(statement, text, read_only_tree, context, parameters, environment, client,
-			 done);
+		utility_continue(call);
 		return;
 	}
 
@@ -177,14 +171,16 @@ process_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
 				   .memory = CurrentMemoryContext,
 				   .level = error_context_stack};
 	marker = &own;
+	if (explain_lookups)
+		call->dest = &own.receiver;
 	explain_is_running = true;
 	PG_TRY();
 	{
-		next(statement, text, read_only_tree, context, parameters, environment,
-			 explain_lookups ? &own.receiver : client, done);
+		utility_continue(call);
 	}
 	PG_FINALLY();
 	{
+		call->dest = client;
 		marker = outer;
 		explain_is_running = outer != NULL;
 	}
@@ -247,7 +243,6 @@ explain_init(void)
 							 "Says in EXPLAIN's text format whether each scan is served.",
 							 NULL, &explain_lookups, false, PGC_USERSET, 0, NULL, NULL,
 							 NULL);
-	previous_utility_hook = ProcessUtility_hook;
-	ProcessUtility_hook = process_utility;
+	base_add_utility_step(process_utility);
 	add_option();
 }

@@ -13,12 +13,10 @@
 #include "catalog/pg_database.h"
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
-#include "tcop/utility.h"
 #include "utils/guc.h"
 
+#include "base/utility.h"
 #include "keep/internal.h"
-
-static ProcessUtility_hook_type next_process_utility;
 
 static void
 make_way_for_database_drop(const DropdbStmt *drop)
@@ -46,16 +44,12 @@ make_way_for_extension_drop(const DropStmt *drop)
 }
 
 static pg_noinline void
-run_watched(PlannedStmt *plan, const char *query, bool read_only_tree,
-			ProcessUtilityContext context, ParamListInfo params,
-			QueryEnvironment *environment, DestReceiver *dest,
-			QueryCompletion *completion)
+run_watched(UtilityCall *call)
 {
-	ddl_begin(plan->utilityStmt);
+	ddl_begin(call->plan->utilityStmt);
 	PG_TRY();
 	{
-		next_process_utility(plan, query, read_only_tree, context, params, environment,
-							 dest, completion);
+		utility_continue(call);
 		ddl_follow_drops();
 	}
 	PG_FINALLY();
@@ -66,14 +60,10 @@ run_watched(PlannedStmt *plan, const char *query, bool read_only_tree,
 }
 
 static void
-on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
-				   ProcessUtilityContext context, ParamListInfo params,
-				   QueryEnvironment *environment, DestReceiver *dest,
-				   QueryCompletion *completion)
+on_process_utility(UtilityCall *call)
 {
-	Node *statement = plan->utilityStmt;
-	ProcessUtility_hook_type run =
-		ddl_needs_watching(statement) ? run_watched : next_process_utility;
+	Node *statement = call->plan->utilityStmt;
+	UtilityStep run = ddl_needs_watching(statement) ? run_watched : utility_continue;
 	bool adds_entry = restore_adds_entry(statement);
 	int settings = 0;
 
@@ -89,7 +79,7 @@ on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
 		set_config_option("session_replication_role", "local", PGC_SUSET, PGC_S_SESSION,
 						  GUC_ACTION_SAVE, true, 0, false);
 	}
-	run(plan, query, read_only_tree, context, params, environment, dest, completion);
+	run(call);
 	if (settings != 0)
 		AtEOXact_GUC(true, settings);
 	if (adds_entry)
@@ -99,7 +89,5 @@ on_process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
 void
 utility_init(void)
 {
-	next_process_utility =
-		ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
-	ProcessUtility_hook = on_process_utility;
+	base_add_utility_step(on_process_utility);
 }
