@@ -14,8 +14,8 @@ files = $(sort $(patsubst $(top)%,%,$(wildcard $(addprefix $(top),$(1)))))
 
 EXTENSION = buffers
 MODULE_big = buffers
-DATA = buffers--1.0--1.1.sql
-DATA_built = buffers--2.0.sql buffers--1.1--2.0.sql
+DATA = buffers--1.0--1.1.sql buffers--1.1--2.0.sql
+DATA_built = buffers--2.1.sql buffers--2.0--2.1.sql
 HEADERS = buffers.h
 REGRESS = $(basename $(notdir $(call files,sql/*.sql)))
 
@@ -35,7 +35,7 @@ PG_CPPFLAGS += -I$(top)src
 # The server's headers need these even when the user's CFLAGS replace the server's.
 PG_CFLAGS += -fno-strict-aliasing -fwrapv
 
-EXTRA_CLEAN = .built-* src/*/*.o
+EXTRA_CLEAN = .built-* *.d src/*/*.o src/*/*.d bench/c/*.o bench/c/*.d
 
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
@@ -45,7 +45,13 @@ include $(PGXS)
 # Objects of a test build, or for another server, must never be linked into this one.
 FLAVOUR = .built-$(VERSION_NUM)-$(if $(TESTING),testing,release)$(if $(BENCH),-bench)
 OBJ_DIRS = $(sort $(dir $(OBJS)))
-$(OBJS): $(FLAVOUR) $(call files,src/*.h $(addsuffix *.h,$(OBJ_DIRS) src/*/))
+$(OBJS): $(FLAVOUR)
+
+# An object depends on the headers that it includes.  FLAVOUR stands for the server's.
+%.o: %.c
+	$(COMPILE.c) -MMD -MP -MF $*.all.d -o $@ $<
+	@sed 's|$(includedir_server)/[^ ]*||g; s|$(includedir)/[^ ]*||g; /^:*$$/d' $*.all.d >$*.d && rm $*.all.d
+-include $(OBJS:.o=.d)
 
 $(FLAVOUR):
 	@rm -f .built-*
@@ -54,18 +60,18 @@ $(FLAVOUR):
 
 # The scripts are put together from schema/, so that they share their definitions.
 pieces = $(patsubst %,$(top)schema/%.sql,$(1))
-buffers--2.0.sql: $(call pieces,begin pool statistics statistics-new keep keep-new \
+buffers--2.1.sql: $(call pieces,begin pool statistics stats gains compare sizing keep \
 	privileges end)
-buffers--1.1--2.0.sql: $(call pieces,begin save-grants statistics-upgrade statistics-new \
-	keep-upgrade keep-new keep-migrate privileges restore-grants end)
+buffers--2.0--2.1.sql: $(call pieces,begin save-grants stats-upgrade stats compare sizing \
+	keep-upgrade privileges restore-grants end)
 $(DATA_built):
 	cat $^ >$@
 
-# Left by an earlier release, this script would still install 1.0 in anyone's schema.
-install: remove-old-script
-.PHONY: remove-old-script
-remove-old-script:
-	rm -f '$(DESTDIR)$(datadir)/$(datamoduledir)/buffers--1.0.sql'
+# Left by an earlier release, these scripts would still install it, with its faults.
+install: remove-old-scripts
+.PHONY: remove-old-scripts
+remove-old-scripts:
+	rm -f $(foreach old,1.0 2.0,'$(DESTDIR)$(datadir)/$(datamoduledir)/buffers--$(old).sql')
 
 endif
 

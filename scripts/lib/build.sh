@@ -7,7 +7,7 @@ tree=$scratch/tree
 # copy_sources FROM TO: only files whose content differs get a new time, as make needs.
 copy_sources() {
 	rsync --recursive --links --checksum --perms --chmod=a+rX --delete \
-		--exclude={/.git,/build,'/.built-*','*.o','*.so'} "$1/" "$2"
+		--exclude={/.git,/build,'/.built-*','*.o','*.d','*.so'} "$1/" "$2"
 }
 
 # make_install DIRECTORY [VARIABLE=VALUE...]: a PGXS build and install for the private server.

@@ -11,7 +11,7 @@
 #include "sql/rows.h"
 
 /* The release of this library, which the SQL definitions can be behind. */
-#define LIBRARY_VERSION "2.0"
+#define LIBRARY_VERSION "2.1"
 
 PG_FUNCTION_INFO_V1(buffers_sql_status);
 

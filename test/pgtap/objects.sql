@@ -17,7 +17,7 @@ SELECT columns_are('buffers', 'summary',
 SELECT columns_are('buffers', 'usage_counts', '{usage_count, pages, pinned, dirty}'::name[]);
 SELECT columns_are('buffers', 'stats', '{hits, misses, hit_ratio, refreshes, evictions,
     dropped_pages, pin_retries, lock_waits, lookups, reads, fast_drops,
-    full_scan_drops, writes, stats_reset, copy_hits, located_hits}'::name[]);
+    full_scan_drops, writes, stats_reset, copy_hits, located_hits, advised}'::name[]);
 SELECT columns_are('buffers', 'index_stats', '{database, relation, reason, scans, copy_hits,
     located_hits, misses, index_oid, reads}'::name[]);
 SELECT columns_are('buffers', 'miss_causes', '{cause, misses}'::name[]);

@@ -1,0 +1,1 @@
+-- Timing one statement on both sides.
