@@ -18,6 +18,8 @@ BEGIN
         role := CASE
             -- These check the caller's privileges on the table.
             WHEN object.name IN ('prewarm', 'drop_relation', 'residency') THEN 'PUBLIC'
+            -- This runs the caller's statement with the caller's privileges.
+            WHEN object.name = 'compare' THEN 'PUBLIC'
             -- pg_class shows the same names to all.
             WHEN object.name IN ('keep_list', 'keep_list_rows') THEN 'PUBLIC'
             WHEN object.kind = 'TABLE' OR object.name LIKE '%\_rows' THEN 'pg_read_all_stats'
