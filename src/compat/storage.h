@@ -74,4 +74,13 @@ storage_path(Storage storage, ForkNumber fork, char *path)
 #endif
 }
 
+/* Likewise for any segment.  Block n is in segment n / RELSEG_SIZE. */
+static inline void
+storage_segment_path(Storage storage, ForkNumber fork, BlockNumber segment, char *path)
+{
+	storage_path(storage, fork, path);
+	if (segment > 0)
+		snprintf(path + strlen(path), MAXPGPATH - strlen(path), ".%u", segment);
+}
+
 #endif

@@ -24,13 +24,7 @@ drop_stat_segment(Storage storage, ForkNumber fork, BlockNumber segment,
 {
 	char path[MAXPGPATH];
 
-	storage_path(storage, fork, path);
-	if (segment > 0)
-	{
-		size_t length = strlen(path);
-
-		snprintf(path + length, sizeof(path) - length, ".%u", segment);
-	}
+	storage_segment_path(storage, fork, segment, path);
 	return stat(path, status) == 0;
 }
 

@@ -28,17 +28,17 @@
 #define CHECKPOINT_DELAYS (DELAY_CHKPT_START | DELAY_CHKPT_COMPLETE)
 
 /* The forks to shorten. */
-typedef struct Cut
+typedef struct ForkCuts
 {
 	int count;
 	ForkNumber forks[MAX_FORKNUM];
 	BlockNumber from[MAX_FORKNUM];
 	BlockNumber to[MAX_FORKNUM];
-} Cut;
+} ForkCuts;
 
 /* Returns whether there was anything to cut. */
 static bool
-add_fork(Cut *cut, ForkNumber fork, BlockNumber blocks)
+add_fork(ForkCuts *cut, ForkNumber fork, BlockNumber blocks)
 {
 	if (!BlockNumberIsValid(blocks))
 		return false;
@@ -53,7 +53,7 @@ add_fork(Cut *cut, ForkNumber fork, BlockNumber blocks)
  * there is no buffer, and few enough blocks lie between those and the new ends.
  */
 static DropOutcome
-measure_forks(Relation rel, Cut *cut, bool in_census)
+measure_forks(Relation rel, ForkCuts *cut, bool in_census)
 {
 	SMgrRelation smgr = RelationGetSmgr(rel);
 	ForkSizes bounds = {0};
@@ -101,7 +101,7 @@ log_truncation(Relation rel, BlockNumber blocks)
 
 /* Any error here is a PANIC, so there is no way out with InRecovery set. */
 static void
-cut_forks(Relation rel, Cut *cut, bool by_lookups)
+cut_forks(Relation rel, ForkCuts *cut, bool by_lookups)
 {
 	BUFFERS_ASSERT(!InRecovery && (MyProc->delayChkptFlags & CHECKPOINT_DELAYS) == 0);
 
@@ -130,7 +130,7 @@ void
 drop_truncate(Relation rel, BlockNumber blocks, bool in_census)
 {
 	SMgrRelation smgr = RelationGetSmgr(rel);
-	Cut cut = {0};
+	ForkCuts cut = {0};
 	bool free_space_cut;
 	DropOutcome outcome;
 
