@@ -1,6 +1,6 @@
 /*
  * base.c
- *		Defines buffers.enabled, and gives each part its shared memory and workers.
+ *		Defines buffers.enabled, and gives each part its shared memory.
  */
 #include "postgres.h"
 
@@ -32,17 +32,6 @@ base_add_shared_memory(SharedMemoryCallback reserve, SharedMemoryCallback start_
 	if (nusers == MAX_PARTS)
 		elog(FATAL, "too many parts of buffers have shared memory");
 	users[nusers++] = (SharedMemoryUser){reserve, start_up};
-}
-
-/* 15 accepts a worker only under this flag. */
-void
-base_register_worker(BackgroundWorker *worker)
-{
-	bool preloading = process_shared_preload_libraries_in_progress;
-
-	process_shared_preload_libraries_in_progress = true;
-	RegisterBackgroundWorker(worker);
-	process_shared_preload_libraries_in_progress = preloading;
 }
 
 static void

@@ -29,8 +29,19 @@ extern void base_add_shared_memory(SharedMemoryCallback reserve,
 /*
  * RegisterBackgroundWorker(), for a "reserve" callback.  By then every library is loaded,
  * so the worker takes no slot that another needs more, such as the shutdown writer.
+ *
+ * Returns true if the slot is its own: max_logical_replication_workers are free besides.
+ * Otherwise the slot is borrowed, and the worker may run only until base_is_subscriber().
+ * The answer holds for the postmaster's life, also for a successor that a backend starts.
  */
-extern void base_register_worker(BackgroundWorker *worker);
+extern bool base_register_worker(BackgroundWorker *worker);
+
+/*
+ * Is this a primary with a subscription, enabled or not, in any database?  It reads
+ * pg_subscription, in a transaction of its own if none is open.  The caller is connected,
+ * if only to no database, and holds no lightweight lock.
+ */
+extern bool base_is_subscriber(void);
 
 #pragma GCC visibility pop
 

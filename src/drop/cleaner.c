@@ -15,7 +15,11 @@
  * virtual transaction ID.  The checkpoint waits until the flag is clear or the ID
  * changes.  The cleaner's flag is set exactly while the queue is not empty, and it takes
  * a new ID after each pass, so that a stream of removals cannot starve a checkpoint.  It
- * never runs a transaction, so the server's code does not touch either field.
+ * runs no transaction meanwhile, so the server's code does not touch either field.
+ *
+ * In a worker slot that subscriptions may need, the cleaner leaves for good as soon as
+ * there is one.  It looks in the catalog as it starts, and is told of any that is
+ *created.
  *
  * The cleaner makes a last pass as it exits, and the shutdown checkpoint comes only after
  * that.  While there is no cleaner, removals are left to the server.  A crash resets
@@ -33,6 +37,7 @@
 #include "utils/timestamp.h"
 
 #include "base/base.h"
+#include "base/buffer_search.h"
 #include "compat/vacuum.h"
 #include "drop/internal.h"
 
@@ -46,8 +51,6 @@
 /* Room for the largest transaction, on top of what gathers before a pass. */
 #define QUEUE_CAPACITY (DROP_RELATION_LIMIT + 4096)
 
-#define FILTER_SIZE 16384
-
 /*
  * The lock protects the rest, and the cleaner's delayChkptFlags.  The cleaner holds it
  * for a whole pass.  A backend that meets it there waits no longer than its own scan
@@ -58,12 +61,16 @@ typedef struct Queue
 	LWLock *lock;
 	PGPROC *cleaner; /* NULL while there is none */
 	bool hurry;      /* a command is about to wait for a checkpoint */
+	bool subscribed; /* a subscription has been created */
 	int count;
 	Storage removed[FLEXIBLE_ARRAY_MEMBER];
 } Queue;
 
 /* NULL if buffers.fast_drop was off at start. */
 static Queue *queue;
+
+/* See base_register_worker(). */
+static bool slot_is_borrowed;
 
 PGDLLEXPORT void buffers_drop_cleaner_main(Datum argument);
 
@@ -89,7 +96,7 @@ register_cleaner(void)
 
 	/* Under pg_upgrade a relfilenumber is free at once, and is used again. */
 	if (!IsBinaryUpgrade)
-		base_register_worker(&worker);
+		slot_is_borrowed = !base_register_worker(&worker);
 }
 
 static void
@@ -168,16 +175,22 @@ cleaner_hurry(void)
 	LWLockRelease(queue->lock);
 }
 
-static int
-compare_storage(const void *a, const void *b)
+/* Call when a subscription has been created, before the commit starts its worker. */
+void
+cleaner_note_subscription(void)
 {
-	return memcmp(a, b, sizeof(Storage));
+	if (queue == NULL)
+		return;
+	LWLockAcquire(queue->lock, LW_EXCLUSIVE);
+	queue->subscribed = true;
+	if (queue->cleaner != NULL)
+		SetLatch(&queue->cleaner->procLatch);
+	LWLockRelease(queue->lock);
 }
 
 /*
  * Does any buffer belong to a queued relation?  The server's scan would answer too, but
- * it searches the list for every buffer, which takes several times as long as this
- * filter.
+ * takes several times as long for many relations.
  *
  * Tags are read without a lock, as in that scan.  Nobody loads a page of a removed
  * relation, so a tag that matters can only change by the eviction of its buffer.
@@ -185,27 +198,11 @@ compare_storage(const void *a, const void *b)
 static bool
 any_buffer_is_left(void)
 {
-	bool may_be_queued[FILTER_SIZE] = {0};
+	BufferSearch search;
 
-	qsort(queue->removed, queue->count, sizeof(Storage), compare_storage);
-	for (int i = 0; i < queue->count; i++)
-		may_be_queued[STORAGE_NUMBER(queue->removed[i]) % FILTER_SIZE] = true;
-
-	for (int i = 0; i < NBuffers; i++)
-	{
-		const BufferTag *tag = &GetBufferDescriptor(i)->tag;
-		Storage storage;
-
-		if (likely(!may_be_queued[BUFFER_TAG_NUMBER(*tag) % FILTER_SIZE]))
-			continue;
-		STORAGE_TABLESPACE(storage) = BUFFER_TAG_TABLESPACE(*tag);
-		STORAGE_DATABASE(storage) = BUFFER_TAG_DATABASE(*tag);
-		STORAGE_NUMBER(storage) = BUFFER_TAG_NUMBER(*tag);
-		if (bsearch(&storage, queue->removed, queue->count, sizeof(Storage),
-					compare_storage) != NULL)
-			return true;
-	}
-	return false;
+	qsort(queue->removed, queue->count, sizeof(Storage), storage_compare);
+	buffer_search_begin(&search, queue->removed, queue->count, sizeof(Storage));
+	return buffer_search_next(&search);
 }
 
 /*
@@ -253,10 +250,25 @@ resign(int code, Datum argument)
 	LWLockRelease(queue->lock);
 }
 
+/* With code 0 the worker is not started again, and its slot is free. */
+static void
+leave_slot_to_subscriptions(void)
+{
+	ereport(LOG, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+			errmsg("the buffers drop cleaner leaves its worker slot to subscriptions"),
+			errhint("Raise \"max_worker_processes\", on standbys first, or lower "
+					"\"max_logical_replication_workers\"."));
+	proc_exit(0);
+}
+
 /* Waits for the latch, or for the timeout unless that is negative.  Exits on SIGTERM. */
 static void
 wait_for_latch(long timeout_ms)
 {
+	/* This is read without the lock: whoever sets it sets the latch after. */
+	if (slot_is_borrowed && queue->subscribed)
+		leave_slot_to_subscriptions();
+
 	(void) WaitLatch(
 		MyLatch, WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | (timeout_ms >= 0 ? WL_TIMEOUT : 0),
 		timeout_ms, PG_WAIT_EXTENSION);
@@ -302,6 +314,8 @@ buffers_drop_cleaner_main(Datum argument)
 	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
 	BackgroundWorkerUnblockSignals();
 	BackgroundWorkerInitializeConnection(NULL, NULL, 0);
+	if (slot_is_borrowed && base_is_subscriber())
+		leave_slot_to_subscriptions();
 
 	/* If the last cleaner failed in its last pass, its numbers are no longer reserved. */
 	LWLockAcquire(queue->lock, LW_EXCLUSIVE);

@@ -71,6 +71,7 @@ extern void cleaner_init(void);
 extern bool cleaner_is_running(void);
 extern DropOutcome cleaner_enqueue(const Storage *doomed, int count);
 extern void cleaner_hurry(void);
+extern void cleaner_note_subscription(void);
 
 /* census.c */
 extern void census_init(void);

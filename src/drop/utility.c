@@ -2,7 +2,8 @@
  * utility.c
  *		Watches the commands that wait for a checkpoint, and so for the cleaner.  Two of
  *		them also take a whole database out of the pool: DROP DATABASE, and moving a
- *		database to another tablespace.
+ *		database to another tablespace.  And CREATE SUBSCRIPTION, which may need the
+ *		cleaner's worker slot.
  */
 #include "postgres.h"
 
@@ -61,12 +62,23 @@ run_watched(UtilityCall *call)
 	}
 }
 
+static pg_noinline void
+run_create_subscription(UtilityCall *call)
+{
+	utility_continue(call);
+	cleaner_note_subscription();
+}
+
 static void
 on_process_utility(UtilityCall *call)
 {
-	UtilityStep run =
-		may_wait_for_checkpoint(call->plan->utilityStmt) ? run_watched : utility_continue;
+	const Node *statement = call->plan->utilityStmt;
+	UtilityStep run = utility_continue;
 
+	if (may_wait_for_checkpoint(statement))
+		run = run_watched;
+	else if (IsA(statement, CreateSubscriptionStmt))
+		run = run_create_subscription;
 	run(call);
 }
 
