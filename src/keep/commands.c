@@ -26,11 +26,15 @@ require_list(void)
 {
 	KeepList list;
 
-	if (!list_find(&list))
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("the extension has no relation \"buffers.keep_list\""),
-				errhint("If it or its schema was renamed, restore the name."));
-	return list;
+	if (list_find(&list))
+		return list;
+	if (OidIsValid(list_find_old_table()))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the list of kept relations is still that of buffers 1.1"),
+				errhint("Run ALTER EXTENSION buffers UPDATE."));
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+			errmsg("the extension has no relation \"buffers.keep_list\""),
+			errhint("If it or its schema was renamed, restore the name."));
 }
 
 /*

@@ -110,8 +110,7 @@ schema_altered(Oid schema)
 static bool
 is_listed(const KeepList *list, Form_pg_class form)
 {
-	Snapshot snapshot = RegisterSnapshot(
-		GetCatalogSnapshot(list->is_table ? list->relid : ProcedureRelationId));
+	Snapshot snapshot = RegisterSnapshot(GetCatalogSnapshot(ProcedureRelationId));
 	HeapTuple schema = read_row(NamespaceRelationId, form->relnamespace, snapshot);
 	bool listed = false;
 

@@ -113,6 +113,7 @@ read_entry(const KeepList *list, Relation catalog, HeapTuple tuple, Entry *entry
 	return rest != NULL;
 }
 
+/* A NULL name reads every entry, and a NULL snapshot is the catalogs'. */
 List *
 entries_read(const KeepList *list, const KeptName *name, Snapshot snapshot)
 {

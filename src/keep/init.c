@@ -57,7 +57,8 @@ KeepStatus
 keep_status(void)
 {
 	KeepStatus status = {.allowance_pages = shares_allowance(),
-						 .wanted_pages = keep_percent > 0 ? shares_demand().pages : 0};
+						 .wanted_pages = keep_percent > 0 ? shares_demand().pages : 0,
+						 .old_lists = mailbox_old_lists()};
 
 	if (!buffers_enabled)
 		status.inactive_reason = "buffers.enabled is off";
@@ -68,6 +69,8 @@ keep_status(void)
 	else if (mailbox_lacks_worker())
 		status.inactive_reason =
 			"no worker has started: if that lasts, raise max_worker_processes";
+	else if (status.old_lists > 0)
+		status.inactive_reason = "a list of 1.1 waits for ALTER EXTENSION buffers UPDATE";
 	else
 		status.inactive_reason = "no relation is kept";
 	return status;

@@ -33,7 +33,6 @@ typedef struct KeepList
 	Oid relid; /* of buffers.keep_list */
 	Oid schema;
 	Oid extension;
-	bool is_table; /* version 1 of the format, and not version 2 */
 } KeepList;
 
 /* A stored name. */
@@ -41,7 +40,7 @@ typedef struct Entry
 {
 	KeptName name;
 	ItemPointerData row;
-	Oid procedure;     /* in version 2 */
+	Oid procedure;
 	bool is_unsettled; /* under a dirty snapshot: it is being added or removed */
 } Entry;
 
@@ -131,6 +130,7 @@ typedef enum Outcome
 	OUTCOME_FAILED,
 	OUTCOME_UNREADABLE, /* it failed on a file, which the next visit will skip */
 	OUTCOME_EMPTY,      /* the database has no list, or an empty one */
+	OUTCOME_OLD_LIST,   /* it has the table of release 1.1, which is not obeyed */
 	OUTCOME_DONE,       /* all that can be loaded now is loaded */
 	OUTCOME_UNSETTLED,  /* the same, but a transaction is changing the list */
 	OUTCOME_UNWATCHED,  /* the same, but the keeper would miss some changes */
@@ -156,18 +156,17 @@ PGDLLEXPORT void buffers_loader_main(Datum argument);
 
 #pragma GCC visibility push(hidden)
 
-/* How the name of each procedure of version 2 begins. */
+/* How the name of each entry's procedure begins. */
 #define ENTRY_PREFIX "kept_entry_"
 
-/* entries.c and old_list.c: versions 2 and 1.  A NULL name reads every entry. */
+/* entries.c */
 extern List *entries_read(const KeepList *list, const KeptName *name, Snapshot snapshot);
 extern void entries_insert(const KeepList *list, const KeptName *name);
 extern void entries_forget_dependencies(const Entry *entry);
-extern List *old_list_read(const KeepList *list, const KeptName *name, Snapshot snapshot);
-extern void old_list_insert(const KeepList *list, const KeptName *name);
 
 /* list.c */
 extern bool list_find(KeepList *list);
+extern Oid list_find_old_table(void);
 extern KeptName list_name(const char *schema, const char *relation);
 extern List *list_names(const KeepList *list);
 extern Listing list_resolve(const KeepList *list, bool uncommitted);
@@ -228,6 +227,8 @@ extern bool mailbox_is_ready(void);
 extern bool mailbox_has_keeper(void);
 extern void mailbox_note_loader_start(bool succeeded);
 extern bool mailbox_lacks_worker(void);
+extern void mailbox_count_old_lists(int count);
+extern int mailbox_old_lists(void);
 extern bool mailbox_request_visit(void);
 extern bool mailbox_open(void);
 extern Requests mailbox_take_requests(void);

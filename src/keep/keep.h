@@ -29,6 +29,7 @@ typedef struct KeepStatus
 	uint64 allowance_pages;      /* buffers.max_keep_percent of shared_buffers */
 	uint64 wanted_pages; /* the size of all listed relations, if any may be kept */
 	uint64 used_pages;   /* as much of that as the allowance holds */
+	int old_lists; /* the databases that keep nothing until the extension is updated */
 } KeepStatus;
 
 #pragma GCC visibility push(hidden)

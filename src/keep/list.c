@@ -1,6 +1,6 @@
 /*
  * list.c
- *		A database's list of kept relations, in either version of its format.
+ *		A database's list of kept relations.
  *
  * It holds names, not OIDs: REINDEX CONCURRENTLY gives an index a new OID, and a restore
  * fills the list before it creates any index.
@@ -30,29 +30,33 @@
 /* The sub-ID of our locks on objects.  The server's have 0. */
 #define NAME_LOCK 1
 
-/* Waits for an ALTER EXTENSION that is converting the table of version 1. */
+/* Is buffers.keep_list of this kind, and the extension's?  Anyone may own a namesake. */
 static bool
-has_been_converted(Oid table)
-{
-	LockRelationOid(table, AccessShareLock);
-	UnlockRelationOid(table, AccessShareLock);
-	return get_rel_relkind(table) == '\0';
-}
-
-/* False where the extension is absent or at 1.0.  Anyone may own a namesake. */
-bool
-list_find(KeepList *list)
+find_relation(KeepList *list, char kind)
 {
 	list->schema = get_namespace_oid("buffers", true);
 	list->relid = get_relname_relid("keep_list", list->schema);
-	if (!OidIsValid(list->relid))
+	if (get_rel_relkind(list->relid) != kind)
 		return false;
-	list->is_table = get_rel_relkind(list->relid) == RELKIND_RELATION;
 	list->extension = getExtensionOfObject(RelationRelationId, list->relid);
-	if (!OidIsValid(list->extension) ||
-		list->extension != get_extension_oid("buffers", true))
-		return false;
-	return list->is_table && has_been_converted(list->relid) ? list_find(list) : true;
+	return OidIsValid(list->extension) &&
+		   list->extension == get_extension_oid("buffers", true);
+}
+
+/* False where the extension is absent, or older than 2.0. */
+bool
+list_find(KeepList *list)
+{
+	return find_relation(list, RELKIND_VIEW);
+}
+
+/* The table in which 1.1 stored the list, or InvalidOid.  Only the update reads it. */
+Oid
+list_find_old_table(void)
+{
+	KeepList list;
+
+	return find_relation(&list, RELKIND_RELATION) ? list.relid : InvalidOid;
 }
 
 /* Padded with zeroes, so that memcmp() compares two. */
@@ -64,14 +68,6 @@ list_name(const char *schema, const char *relation)
 	namestrcpy(&name.schema, schema);
 	namestrcpy(&name.relation, relation);
 	return name;
-}
-
-/* A NULL name reads every entry, and a NULL snapshot is the catalogs'. */
-static List *
-read_entries(const KeepList *list, const KeptName *name, Snapshot snapshot)
-{
-	return list->is_table ? old_list_read(list, name, snapshot)
-						  : entries_read(list, name, snapshot);
 }
 
 static int
@@ -105,7 +101,7 @@ names_of(List *entries)
 List *
 list_names(const KeepList *list)
 {
-	return names_of(read_entries(list, NULL, NULL));
+	return names_of(entries_read(list, NULL, NULL));
 }
 
 /* With "uncommitted", includes the names that other transactions are still adding. */
@@ -119,7 +115,7 @@ list_resolve(const KeepList *list, bool uncommitted)
 	ListCell *cell;
 
 	InitDirtySnapshot(dirty);
-	entries = read_entries(list, NULL, uncommitted ? &dirty : NULL);
+	entries = entries_read(list, NULL, uncommitted ? &dirty : NULL);
 	foreach (cell, entries)
 	{
 		const Entry *entry = lfirst(cell);
@@ -143,7 +139,7 @@ list_resolve(const KeepList *list, bool uncommitted)
 bool
 list_has(const KeepList *list, const KeptName *name, Snapshot snapshot)
 {
-	return read_entries(list, name, snapshot) != NIL;
+	return entries_read(list, name, snapshot) != NIL;
 }
 
 /* Does nothing, and returns false, if the name is listed already. */
@@ -152,10 +148,7 @@ list_add(const KeepList *list, const KeptName *name)
 {
 	if (list_has(list, name, NULL))
 		return false;
-	if (list->is_table)
-		old_list_insert(list, name);
-	else
-		entries_insert(list, name);
+	entries_insert(list, name);
 	return true;
 }
 
@@ -164,9 +157,8 @@ bool
 list_remove(const KeepList *list, const KeptName *name)
 {
 	/* The rows are read under this lock, for VACUUM FULL moves them. */
-	Relation table =
-		table_open(list->is_table ? list->relid : ProcedureRelationId, RowExclusiveLock);
-	List *entries = read_entries(list, name, NULL);
+	Relation table = table_open(ProcedureRelationId, RowExclusiveLock);
+	List *entries = entries_read(list, name, NULL);
 	ListCell *cell;
 	bool removed = false;
 
@@ -179,10 +171,9 @@ list_remove(const KeepList *list, const KeptName *name)
 							   InvalidSnapshot, true, &failure, false) != TM_Ok)
 			continue;
 		removed = true;
-		if (!list->is_table)
-			entries_forget_dependencies(entry);
+		entries_forget_dependencies(entry);
 	}
-	table_close(table, list->is_table ? NoLock : RowExclusiveLock);
+	table_close(table, RowExclusiveLock);
 	return removed;
 }
 

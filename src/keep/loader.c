@@ -239,12 +239,16 @@ find_files(Report *report)
 
 	report->outcome = OUTCOME_EMPTY;
 	if (!list_find(&list))
+	{
+		List *table = list_make1_oid(list_find_old_table());
+
+		if (files_demand(files_of(table, &report->relations)).pages > 0)
+			report->outcome = OUTCOME_OLD_LIST;
 		return (KeptSet){0};
+	}
 	listing = list_resolve(&list, true);
 	if (listing.names > 0)
-		report->outcome = listing.is_unsettled ? OUTCOME_UNSETTLED
-						  : list.is_table      ? OUTCOME_UNWATCHED
-											   : OUTCOME_DONE;
+		report->outcome = listing.is_unsettled ? OUTCOME_UNSETTLED : OUTCOME_DONE;
 
 	/* Any relation may come to have a name that has none now. */
 	if (listing.names > list_length(listing.relids))

@@ -22,6 +22,7 @@ typedef struct Mailbox
 	bool summoned;     /* a keeper is running or about to */
 	Latch *keeper;     /* NULL unless one is running */
 	bool lacks_worker; /* no loader has started, or the latest did not; needs no lock */
+	int old_lists;     /* databases with the list of 1.1; needs no lock */
 	Requests requests;
 	Oid visited; /* the database that "report" is about */
 	Report report;
@@ -193,4 +194,16 @@ bool
 mailbox_lacks_worker(void)
 {
 	return mailbox->lacks_worker;
+}
+
+void
+mailbox_count_old_lists(int count)
+{
+	mailbox->old_lists = count;
+}
+
+int
+mailbox_old_lists(void)
+{
+	return mailbox->old_lists;
 }

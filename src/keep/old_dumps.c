@@ -25,8 +25,7 @@ names_the_view(const RangeVar *relation)
 
 	return relation != NULL && relation->schemaname != NULL &&
 		   strcmp(relation->schemaname, "buffers") == 0 &&
-		   strcmp(relation->relname, "keep_list") == 0 && list_find(&list) &&
-		   !list.is_table;
+		   strcmp(relation->relname, "keep_list") == 0 && list_find(&list);
 }
 
 /* A restore with --disable-triggers does this, and a view would refuse it. */

@@ -48,7 +48,9 @@
 typedef struct Database
 {
 	Oid oid; /* the hash key */
+	NameData name;
 	bool exists;
+	bool has_old_list;
 	bool has_list;          /* as far as the last visit could tell */
 	TimestampTz visited_at; /* when that ended, or 0 */
 	TimestampTz due;
@@ -213,6 +215,7 @@ mark_existing(void)
 		database = hash_search(databases, &form->oid, HASH_ENTER, &known);
 		if (!known)
 			*database = (Database){.oid = form->oid, .has_list = true};
+		database->name = form->datname;
 		database->exists = true;
 	}
 	table_endscan(scan);
@@ -275,6 +278,7 @@ find_next(void)
 {
 	Database *database;
 	HASH_SEQ_STATUS all;
+	int old_lists = 0;
 
 	if (next_is_known)
 		return;
@@ -287,6 +291,7 @@ find_next(void)
 		TimestampTz due = Max(database->due, database->not_before);
 
 		any_list |= database->has_list;
+		old_lists += database->has_old_list;
 		any_unvisited |= database->visited_at == 0;
 		if (due < next_due)
 		{
@@ -294,6 +299,7 @@ find_next(void)
 			next_database = database->oid;
 		}
 	}
+	mailbox_count_old_lists(old_lists);
 }
 
 /* The database that is due first, and when.  That is DT_NOEND if none is. */
@@ -389,6 +395,13 @@ schedule_end_visit(Oid oid, const Report *report)
 		database->due += now - database->visited_at;
 	database->visited_at = now;
 	database->has_list = report->outcome != OUTCOME_EMPTY;
+	if (report->outcome == OUTCOME_OLD_LIST && !database->has_old_list)
+		ereport(
+			LOG, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("database \"%s\" keeps nothing, as its list is that of buffers 1.1",
+				   NameStr(database->name)),
+			errhint("Run ALTER EXTENSION buffers UPDATE in it."));
+	database->has_old_list = report->outcome == OUTCOME_OLD_LIST;
 	database->watched = report->relations;
 	next_is_known = false;
 	check_relations(database);

@@ -38,8 +38,7 @@ make_way_for_extension_drop(const DropStmt *drop)
 
 	if ((drop->removeType == OBJECT_EXTENSION || drop->removeType == OBJECT_SCHEMA) &&
 		!XactReadOnly && !IsInParallelMode() && superuser() &&
-		list_member(drop->objects, makeString("buffers")) && list_find(&list) &&
-		!list.is_table)
+		list_member(drop->objects, makeString("buffers")) && list_find(&list))
 		list_clear(&list);
 }
 

@@ -17,7 +17,7 @@ load_items($old);
 $old->safe_psql('postgres', 'CREATE VIEW served AS SELECT lookups FROM buffers.stats');
 $old->safe_psql('postgres', q{SELECT buffers.keep('item'), buffers.keep('item_pkey')});
 $old->safe_psql('postgres', 'CREATE DATABASE behind');
-$old->safe_psql('behind', release_sql('1.1') . pages_sql('t', 10) . q{SELECT buffers.keep('t')});
+$old->safe_psql('behind', release_sql('1.1') . pages_sql('t', 10) . q{INSERT INTO buffers.keep_list VALUES ('public', 't')});
 join_is_served($old, 'before the upgrade');
 
 # Debian's 15.20 gives every column an option, pg_attver, that 18 refuses to restore.  It does
@@ -47,9 +47,9 @@ $new->start;
 becomes_resident($new, 'item item_pkey', 'kept relations are loaded after the upgrade');
 $new->safe_psql('postgres', 'ALTER INDEX item_pkey RENAME TO item_key');
 becomes_resident($new, 'item item_key', 'and their list is still maintained');
-becomes_resident($new, 't', 'so is the list of 1.1', 'behind');
+is(listed($new, 'behind'), 'public.t', 'the list of 1.1 is carried over');
 $new->safe_psql('behind', 'ALTER EXTENSION buffers UPDATE; VACUUM FULL t');
-becomes_resident($new, 't', 'which can then be updated', 'behind');
+becomes_resident($new, 't', 'and is obeyed after the update', 'behind');
 $new->safe_psql('postgres', 'ANALYZE item');
 join_is_served($new, "after the upgrade $step");
 is($new->safe_psql('postgres', 'SELECT lookups > 0 FROM served'),

@@ -1,4 +1,4 @@
-# The list of release 1.1 opens in place, by ALTER EXTENSION, and from a dump.
+# The list of release 1.1 keeps nothing, and is converted by ALTER EXTENSION or from a dump.
 use strict;
 use warnings;
 
@@ -6,7 +6,6 @@ use BuffersTest;
 use InstallTest;
 use KeepTest;
 use PostgreSQL::Test::Utils;
-use RaceTest;
 use Test::More;
 
 my $dump = PostgreSQL::Test::Utils::tempdir . '/dump';
@@ -15,25 +14,22 @@ $node->start;
 
 sub sql { return $node->safe_psql('postgres', @_); }
 
-sql(release_sql('1.1') . 'CREATE SCHEMA a;' . pages_sql('a.t', 20) . pages_sql('gone', 1) . q{
-	CREATE INDEX "it's" ON a.t (id);
-	SELECT buffers.keep('a.t'), buffers.keep('gone');
-	INSERT INTO buffers.keep_list VALUES ('a', 'it''s'), ('no', 'such');
-	ALTER TABLE a.t RENAME TO u;
-	ALTER SCHEMA a RENAME TO b;
-	DROP TABLE gone});
+sql(release_sql('1.1') . 'CREATE SCHEMA b;' . pages_sql('b.u', 20) . q{
+	CREATE INDEX "it's" ON b.u (id);
+	INSERT INTO buffers.keep_list VALUES ('b', 'u'), ('b', 'it''s'), ('no', 'such');
+	CREATE DATABASE watcher});
 my ($names, $relations) = (q{b.it's b.u no.such}, q{b."it's" b.u});
-is(listed($node), $names, 'the table follows DDL');
+my $status = q{SELECT active, amount FROM buffers.status WHERE detail LIKE '%ALTER EXTENSION%' ORDER BY item};
+$node->safe_psql('watcher', 'CREATE EXTENSION buffers');
+my $log_start = -s $node->logfile;
 $node->restart;
-becomes_resident($node, $relations, 'and is obeyed');
-like(
-	error_of($node, q{
-		BEGIN;
-		ALTER TABLE buffers.keep_list ALTER relation_name TYPE text;
-		DROP INDEX b."it's";
-		SELECT buffers.keep('b.u')}),
-	qr/55000: the columns .* have been altered/,
-	'a table with other columns is not misread');
+eventually($node, $status, "f|\n|1", 'buffers.status tells of a list that is not converted', 'watcher');
+like(slurp_file($node->logfile, $log_start), qr/database "postgres" keeps nothing.*\n.*HINT.*ALTER EXTENSION/,
+	'and so does the log');
+is($node->safe_psql('watcher', q{SELECT amount FROM buffers.status WHERE item = 'keep allowance used'}),
+	0, 'nothing is kept');
+like(error_of($node, "SELECT * FROM buffers.$_"), qr/55000: .*HINT.*ALTER EXTENSION/s, "$_ asks for the update")
+  for q{keep('b.u')}, q{release('b.u')}, 'kept';
 $node->command_ok([ 'pg_dump', '--format=custom', "--file=$dump", 'postgres' ], 'dump');
 $node->command_ok([ 'pg_dump', '--format=custom', '--inserts', "--file=$dump.inserts", 'postgres' ],
 	'dump as INSERT commands');
@@ -76,18 +72,14 @@ sql(q{
 	CREATE VIEW names WITH (security_barrier) AS SELECT relation_name FROM buffers.keep_list;
 	CREATE VIEW sizes AS SELECT * FROM buffers.kept;
 	CREATE PUBLICATION everything FOR ALL TABLES;
-	ALTER TABLE b.u RENAME TO before});
-my ($updater, $renamer) = map { session($node) } 1 .. 2;
-$updater->must('SET session_replication_role = replica; BEGIN; ALTER EXTENSION buffers UPDATE');
-$renamer->start('ALTER TABLE b.before RENAME TO u')->sleeps('Lock');
-$updater->must('COMMIT');
-$renamer->finish;
-$_->quit for $updater, $renamer;
-is(listed($node), $names, 'the update keeps every name, and follows a rename that waited for it');
+	SET session_replication_role = replica;
+	ALTER EXTENSION buffers UPDATE});
+is(listed($node), $names, 'the update keeps every name');
 is(sql(q{SELECT count(*) FROM pg_publication_tables WHERE schemaname = 'buffers'}),
 	0, 'and leaves nothing to publish');
 sql('VACUUM FULL b.u');
 becomes_resident($node, $relations, 'the new list is obeyed');
+eventually($node, $status, '', 'and the status asks for no update');
 is( sql(q{
 		SET ROLE curator;
 		DELETE FROM buffers.keep_list WHERE schema_name = 'no';
