@@ -106,3 +106,17 @@ directory_note(const Directory *directory, const PoolKey *key, BlockNumber block
 			(displaced & ~directory->buffer_mask) == place.fingerprint ? 0 : displaced;
 	}
 }
+
+/* Enters a page of shared_buffers over its old entry, or else over the oldest. */
+void
+directory_note_last(const Directory *directory, const PoolKey *key, BlockNumber block,
+					Buffer buffer)
+{
+	DirectoryPlace place = directory_place(directory, key, block);
+	pg_atomic_uint32 *entry = place.bucket->entries;
+
+	while (entry < &place.bucket->entries[DIRECTORY_WAYS - 1] &&
+		   (pg_atomic_read_u32(entry) & ~directory->buffer_mask) != place.fingerprint)
+		entry++;
+	pg_atomic_write_u32(entry, place.fingerprint | (uint32) buffer);
+}

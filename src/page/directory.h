@@ -46,6 +46,8 @@ extern void directory_init(void);
 extern const Directory *local_directory(void);
 extern void directory_note(const Directory *directory, const PoolKey *key,
 						   BlockNumber block, Buffer buffer);
+extern void directory_note_last(const Directory *directory, const PoolKey *key,
+								BlockNumber block, Buffer buffer);
 #pragma GCC visibility pop
 
 static pg_attribute_always_inline DirectoryPlace

@@ -15,6 +15,10 @@
 extern void advice_init(void);
 extern void advice_note_read(Pages *pages, instr_time start);
 
+/* bulk.c */
+extern void bulk_init(void);
+extern void bulk_spare_inner_page(const Pages *pages, Buffer buffer);
+
 /* copy.c */
 extern void copy_offer(const Pages *pages, Buffer buffer, BlockNumber block);
 extern void copy_drop_if_outdated(const Pages *pages, Buffer buffer, BlockNumber block);
@@ -22,6 +26,21 @@ extern void copy_drop_if_outdated(const Pages *pages, Buffer buffer, BlockNumber
 /* layout_check.c */
 extern void layout_check(void);
 
+/* sizing.c */
+extern void sizing_init(void);
+extern void sizing_note_sampled(const Pages *pages, BlockNumber block, bool was_read);
+
 #pragma GCC visibility pop
+
+/*
+ * Passes a visit on to buffers.sizing if the page is in its sample.  Multiples of the
+ * golden ratio spread evenly, so any run of blocks has almost exactly its share.
+ */
+static pg_attribute_always_inline void
+sizing_note_visit(const Pages *pages, BlockNumber block, bool was_read)
+{
+	if (unlikely(block * 0x9E3779B9U + pages->key.hash < pages->sample_limit))
+		sizing_note_sampled(pages, block, was_read);
+}
 
 #endif

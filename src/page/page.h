@@ -33,9 +33,14 @@ typedef struct Pages
 
 	/* Set by a scan before it visits a page. */
 	PageCounts *counts;
-	BufferAccessStrategy strategy; /* a sequential scan's ring, or NULL */
+
+	/* For every read of a page: the session's ring, a sequential scan's, or NULL. */
+	BufferAccessStrategy strategy;
 
 	/* The rest belongs to this layer. */
+	bool is_bulk;                  /* the ring is the session's */
+	BlockNumber sequential_blocks; /* a sequential scan's length, or else 0 */
+	uint32 sample_limit;           /* see sizing_note_visit() */
 	int uncounted_reads; /* pages that a read stream has read and not yet returned */
 	int slow_reads;      /* the latest reads that took long, less those that did not */
 	int advice_left;     /* pages that may be advised before reads are timed again */
@@ -62,6 +67,17 @@ typedef enum CopyProbe
 	COPY_OUTDATED, /* there is one, which failed validation */
 } CopyProbe;
 
+/* What scans would read with one size of shared_buffers. */
+typedef struct SizingPoint
+{
+	double factor; /* of the present size */
+	uint64 bytes;
+	bool is_known;     /* the sample supports "read_ratio" */
+	double read_ratio; /* over what they read now */
+} SizingPoint;
+
+#define SIZING_MODELS 7
+
 #pragma GCC visibility push(hidden)
 
 /* pin.c */
@@ -77,6 +93,16 @@ extern void pages_adopt(Pages *pages, Buffer buffer, PinnedPage *pinned);
 /* advice.c */
 extern bool pages_advise(Pages *pages, BlockNumber block);
 extern bool pages_peek(Pages *pages, BlockNumber block, PGAlignedBlock *image);
+
+/* bulk.c */
+extern bool bulk_reads;
+extern BufferAccessStrategy bulk_ring(void);
+
+/* sizing.c */
+extern bool track_sizing;
+extern uint32 sizing_sample_limit;
+extern void sizing_read(SizingPoint points[SIZING_MODELS]);
+extern void sizing_reset(void);
 
 /* copy.c */
 extern CopyProbe copy_probe(const Pages *pages, BlockNumber block, PoolPin *pin);
@@ -109,18 +135,35 @@ copy_key(Storage storage)
 
 /*
  * Caller holds a lock on the relation for as long as it uses the result.  It is no other
- * session's temporary one, which a local buffer's tag could not tell from our own.
+ * session's temporary one, which a local buffer's tag could not tell from our own.  The
+ * current memory context should last about as long as the result is used.
  */
 static inline Pages
 pages_open(Relation relation)
 {
 	PoolKey key = copy_key(STORAGE_OF_RELATION(relation));
+	bool is_shared = !RelationUsesLocalBuffers(relation);
+	bool is_bulk = unlikely(bulk_reads) && is_shared;
 
 	return (Pages){.key = key,
 				   .tag = server_tag_of(&key.relation),
 				   .relation = relation,
-				   .directory = RelationUsesLocalBuffers(relation) ? local_directory()
-																   : &shared_directory};
+				   .directory = is_shared ? &shared_directory : local_directory(),
+				   .strategy = is_bulk ? bulk_ring() : NULL,
+				   .is_bulk = is_bulk,
+				   .sample_limit = is_shared && track_sizing ? sizing_sample_limit : 0};
+}
+
+/*
+ * Call this as a sequential scan of "nblocks" pages begins.  "ring" is NULL unless the
+ * server would give that scan one.
+ */
+static inline void
+pages_begin_sequential(Pages *pages, BlockNumber nblocks, BufferAccessStrategy ring)
+{
+	pages->sequential_blocks = nblocks;
+	if (!pages->is_bulk)
+		pages->strategy = ring;
 }
 
 /* Releases the page, if one is pinned. */

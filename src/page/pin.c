@@ -29,6 +29,8 @@ pages_init(void)
 	base_add_shared_memory(NULL, layout_check);
 	directory_init();
 	advice_init();
+	bulk_init();
+	sizing_init();
 }
 
 static pg_attribute_always_inline bool
@@ -70,6 +72,7 @@ pin_located(Pages *pages, BlockNumber block, Buffer guess)
 	}
 	pages->counts->located_hits++;
 	compat_count_block_hit(pages->relation, is_local, pages->strategy);
+	sizing_note_visit(pages, block, false);
 	return true;
 }
 
@@ -97,10 +100,19 @@ pages_adopt(Pages *pages, Buffer buffer, PinnedPage *pinned)
 	pages->uncounted_reads -= was_read;
 	pages->counts->reads += was_read;
 	pages->counts->misses++;
+	sizing_note_visit(pages, pinned->block, was_read);
 
-	/* A page in a ring is soon gone, and would only push others out of the directory. */
+	/*
+	 * A page in a ring is soon gone, and must not push others out of the directory.  A
+	 * sequential scan will not even come back to it.
+	 */
 	if (!was_read || pages->strategy == NULL)
 		directory_note(pages->directory, &pages->key, pinned->block, buffer);
+	else if (pages->is_bulk && pages->sequential_blocks == 0)
+	{
+		directory_note_last(pages->directory, &pages->key, pinned->block, buffer);
+		bulk_spare_inner_page(pages, buffer);
+	}
 }
 
 /* pages_pin(), for a page that is unlikely to be in shared_buffers. */
@@ -109,7 +121,7 @@ pages_read(Pages *pages, BlockNumber block, PinnedPage *pinned)
 {
 	int64 reads_before = server_reads();
 	uint64 reads = pages->counts->reads;
-	bool timed = reads > 0 && pages->strategy == NULL &&
+	bool timed = reads > 0 && pages->sequential_blocks == 0 &&
 				 (reads < TIMING_INTERVAL || reads % TIMING_INTERVAL == 0 ||
 				  pages->slow_reads > 0);
 	instr_time start;
@@ -158,7 +170,8 @@ pages_pin(Pages *pages, BlockNumber block, bool copy_will_do, PinnedPage *pinned
 	CopyProbe probe = COPY_ABSENT;
 	Buffer guess;
 
-	copy_will_do = copy_will_do && PART_IS_ON(PART_COPIES);
+	/* Under buffers.bulk_reads a scan must not make copies, nor make them look hot. */
+	copy_will_do = copy_will_do && likely(!pages->is_bulk) && PART_IS_ON(PART_COPIES);
 	if (copy_will_do)
 		probe = copy_pin(pages, block, true, &pinned->copy);
 	if (probe == COPY_CURRENT)
@@ -169,6 +182,7 @@ pages_pin(Pages *pages, BlockNumber block, bool copy_will_do, PinnedPage *pinned
 		pages->counts->copy_hits++;
 		pgBufferUsage.shared_blks_hit++;
 		compat_count_block_hit(pages->relation, false, NULL);
+		sizing_note_visit(pages, block, false);
 		return;
 	}
 

@@ -13,6 +13,7 @@
 
 #include "drop/drop.h"
 #include "gains/gains.h"
+#include "page/page.h"
 #include "pool/pool.h"
 #include "sql/rows.h"
 #include "survey/survey.h"
@@ -22,6 +23,7 @@ PG_FUNCTION_INFO_V1(buffers_sql_reset_stats);
 PG_FUNCTION_INFO_V1(buffers_sql_miss_causes);
 PG_FUNCTION_INFO_V1(buffers_sql_index_stats);
 PG_FUNCTION_INFO_V1(buffers_sql_scans);
+PG_FUNCTION_INFO_V1(buffers_sql_sizing);
 
 static uint64
 count_full_scan_drops(void)
@@ -70,6 +72,7 @@ buffers_sql_reset_stats(PG_FUNCTION_ARGS)
 	survey_reset();
 	gains_reset();
 	drop_reset_counts();
+	sizing_reset();
 	PG_RETURN_VOID();
 }
 
@@ -145,6 +148,24 @@ buffers_sql_scans(PG_FUNCTION_ARGS)
 		put_value(&rows, "relation", REGCLASSOID, ObjectIdGetDatum(row->relation));
 		put_text(&rows, "kind", row->is_table ? "table" : "index");
 		put_outcome(&rows, row);
+		end_row(&rows);
+	}
+	PG_RETURN_VOID();
+}
+
+Datum
+buffers_sql_sizing(PG_FUNCTION_ARGS)
+{
+	Rows rows = begin_rows(fcinfo);
+	SizingPoint points[SIZING_MODELS];
+
+	sizing_read(points);
+	for (const SizingPoint *point = points; point < points + SIZING_MODELS; point++)
+	{
+		put_float(&rows, "factor", point->factor);
+		put_count(&rows, "bytes", point->bytes);
+		if (point->is_known)
+			put_float(&rows, "read_ratio", point->read_ratio);
 		end_row(&rows);
 	}
 	PG_RETURN_VOID();
