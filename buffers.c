@@ -37,8 +37,7 @@ executor_start(QueryDesc *query, int eflags)
 		previous_executor_start(query, eflags);
 	else
 		standard_ExecutorStart(query, eflags);
-	lookups_start(query, choice.serve);
-	gains_follow(query, &choice);
+	gains_follow(query, &choice, lookups_start(query, choice.serve));
 }
 
 /*

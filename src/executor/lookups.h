@@ -21,8 +21,11 @@ extern const char *lookups_why_inactive(void);
 /*
  * Takes over the scan nodes of a query that the executor has just started.  With "serve"
  * false, this execution runs the stock code and is not counted.
+ *
+ * Returns whether the query has work for us: whether anything of ours runs in it, or
+ * would if "serve" were true.  buffers.gains measures no other execution.
  */
-extern void lookups_start(QueryDesc *query, bool serve);
+extern bool lookups_start(QueryDesc *query, bool serve);
 
 #pragma GCC visibility pop
 

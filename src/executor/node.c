@@ -17,44 +17,13 @@
 /* A node that is rescanned reports its counts after so many scans. */
 #define SCANS_PER_REPORT 256
 
-ServedNode *node_buckets[1 << NODE_BUCKET_BITS];
-
-/* Takes a node out of its bucket, and returns it; NULL if it is not there. */
-static ServedNode *
-take_out(const PlanState *node)
-{
-	for (ServedNode **link = node_bucket(node); *link != NULL;
-		 link = &(*link)->next_in_bucket)
-	{
-		ServedNode *served = *link;
-
-		if (&served->node->ps == node)
-		{
-			*link = served->next_in_bucket;
-			return served;
-		}
-	}
-	return NULL;
-}
-
-static void
-put_first(ServedNode *served)
-{
-	ServedNode **bucket = node_bucket(&served->node->ps);
-
-	served->next_in_bucket = *bucket;
-	*bucket = served;
-}
+AddressMap node_map = ADDRESS_MAP_INIT(node_map);
 
 /* Returns a node's state, or NULL if it has none.  The next search for it is quick. */
 ServedNode *
 node_search(const PlanState *node)
 {
-	ServedNode *served = take_out(node);
-
-	if (served != NULL)
-		put_first(served);
-	return served;
+	return (ServedNode *) address_map_promote(&node_map, node);
 }
 
 /* Moves the node's counts to the survey.  It reads no relation, and raises no error. */
@@ -85,7 +54,7 @@ on_query_end(void *argument)
 {
 	ServedNode *served = argument;
 
-	take_out(&served->node->ps);
+	address_map_remove(&node_map, &served->entry);
 	if (served->visitor != NULL)
 		node_report(served);
 }
@@ -102,8 +71,8 @@ node_register(ScanState *node, Placement placement, const char *refusal)
 						   .refusal = refusal,
 						   .is_sequential = IsA(node, SeqScanState),
 						   .on_query_end = {.func = on_query_end, .arg = served}};
+	address_map_add(&node_map, &served->entry, node);
 	MemoryContextRegisterResetCallback(memory, &served->on_query_end);
-	put_first(served);
 	return served;
 }
 

@@ -13,6 +13,7 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 
+#include "base/address_map.h"
 #include "stream/stream.h"
 
 /* What becomes of the slot that a node returns. */
@@ -37,8 +38,8 @@ typedef struct ServedNode ServedNode;
 
 struct ServedNode
 {
+	AddressEntry entry; /* in node_map; it must come first */
 	ScanState *node;
-	ServedNode *next_in_bucket;
 	bool has_begun; /* since the node was last rescanned */
 
 	/* These are made when the node first runs, which most partitions' never do. */
@@ -64,12 +65,10 @@ struct ServedNode
 	MemoryContextCallback on_query_end;
 };
 
-#define NODE_BUCKET_BITS 10
-
 #pragma GCC visibility push(hidden)
 
 /* node.c */
-extern ServedNode *node_buckets[1 << NODE_BUCKET_BITS];
+extern AddressMap node_map;
 extern ServedNode *node_register(ScanState *node, Placement placement,
 								 const char *refusal);
 extern ServedNode *node_search(const PlanState *node);
@@ -86,20 +85,13 @@ extern TupleTableSlot *execute_bitmap_scan(PlanState *plan_state);
 
 #pragma GCC visibility pop
 
-static pg_attribute_always_inline ServedNode **
-node_bucket(const PlanState *node)
-{
-	return &node_buckets[(uintptr_t) node * UINT64CONST(0x9E3779B97F4A7C15) >>
-						 (64 - NODE_BUCKET_BITS)];
-}
-
 /* Returns the state of a node that is registered. */
 static pg_attribute_always_inline ServedNode *
 served_node(const PlanState *node)
 {
-	ServedNode *served = *node_bucket(node);
+	AddressEntry *entry = *address_map_bucket(&node_map, node);
 
-	return likely(&served->node->ps == node) ? served : node_search(node);
+	return likely(entry->address == node) ? (ServedNode *) entry : node_search(node);
 }
 
 /* ResetExprContext(), without a call if nothing was allocated. */

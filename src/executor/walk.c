@@ -23,7 +23,9 @@ typedef struct Walk
 {
 	const char *refusal; /* of every scan in the query */
 	bool will_run;
-	bool counts_refusals;
+	bool serves;
+	bool gives_verdicts; /* if not, the walk only looks for work */
+	bool has_work;
 } Walk;
 
 static int
@@ -117,14 +119,22 @@ note_bitmap_indexes(ServedNode *served, const Plan *plan)
 
 /* Gives a scan node its verdict.  "relation" is what its scans are counted under. */
 static void
-consider(const Walk *walk, PlanState *plan_state, Placement placement, Oid relation,
+consider(Walk *walk, PlanState *plan_state, Placement placement, Oid relation,
 		 ExecProcNodeMtd function)
 {
 	ScanState *node = (ScanState *) plan_state;
 	const char *refusal =
 		walk->refusal != NULL ? walk->refusal : node_refusal(node, placement);
-	ServedNode *served = node_register(node, placement, refusal);
+	ServedNode *served;
 
+	if (refusal == NULL)
+		walk->has_work = true;
+	if (!walk->gives_verdicts)
+		return;
+	if (refusal == NULL && !walk->serves)
+		refusal = "buffers.gains runs this execution on the stock code";
+
+	served = node_register(node, placement, refusal);
 	served->relation = relation;
 	if (IsA(node, BitmapHeapScanState))
 		note_bitmap_indexes(served, outerPlan(plan_state->plan));
@@ -135,21 +145,21 @@ consider(const Walk *walk, PlanState *plan_state, Placement placement, Oid relat
 
 	if (refusal == NULL)
 		ExecSetExecProcNode(plan_state, function);
-	else if (walk->counts_refusals)
+	else if (walk->serves)
 	{
 		served->scans = 1;
 		node_report(served);
 	}
 }
 
-static void visit_node(const Walk *walk, PlanState *node, Placement placement);
+static void visit_node(Walk *walk, PlanState *node, Placement placement);
 
 static void
-visit_children(const Walk *walk, PlanState *parent, PlanState *const *children, int count,
+visit_children(Walk *walk, PlanState *parent, PlanState *const *children, int count,
 			   Placement placement)
 {
 	check_stack_depth();
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < count && (walk->gives_verdicts || !walk->has_work); i++)
 		if (children[i] != NULL)
 			visit_node(walk, children[i],
 					   place_child(parent, children[i]->plan, placement));
@@ -157,7 +167,7 @@ visit_children(const Walk *walk, PlanState *parent, PlanState *const *children, 
 
 /* Visits one plan tree, without its subplans. */
 static void
-visit_node(const Walk *walk, PlanState *node, Placement placement)
+visit_node(Walk *walk, PlanState *node, Placement placement)
 {
 	ListCell *cell;
 
@@ -205,20 +215,19 @@ visit_node(const Walk *walk, PlanState *node, Placement placement)
 				   placement);
 }
 
-void
+bool
 lookups_start(QueryDesc *query, bool serve)
 {
 	EState *estate = query->estate;
-	bool is_on = serve && lookups_enabled && buffers_enabled;
+	bool is_on = lookups_enabled && buffers_enabled;
 	Walk walk = {.will_run = !(estate->es_top_eflags & EXEC_FLAG_EXPLAIN_ONLY),
-				 .counts_refusals = is_on};
+				 .serves = is_on && serve};
 	ListCell *cell;
 
-	if (!(is_on || log_lookups || explain_is_running) || query->planstate == NULL)
-		return;
+	walk.gives_verdicts = walk.serves || log_lookups || explain_is_running;
+	if (!(is_on || walk.gives_verdicts) || query->planstate == NULL)
+		return false;
 	walk.refusal = query_refusal(estate);
-	if (walk.refusal == NULL && !serve)
-		walk.refusal = "buffers.gains runs this execution on the stock code";
 
 	visit_node(&walk, query->planstate,
 			   (Placement){.demand = CLIENT_DEMAND,
@@ -230,6 +239,7 @@ lookups_start(QueryDesc *query, bool serve)
 			visit_node(&walk, lfirst(cell), (Placement){.demand = 1});
 	if (explain_is_running)
 		explain_note_query(query);
+	return walk.has_work;
 }
 
 void

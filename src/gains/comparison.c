@@ -199,15 +199,37 @@ period_is_complete(const Comparison *comparison)
 			is_precise(&recent));
 }
 
-/* What the served executions have saved.  Each side must have a sample. */
+/*
+ * What the served executions have saved.  To agree with the figures beside it, this is 0
+ * unless they show a difference, and leaves out the periods that showed the opposite.
+ */
 static double
-saved_ms(const Comparison *comparison, uint64 served_calls)
+saved_ms(const Comparison *comparison, const GainsFigures *figures, uint64 served_calls)
 {
-	Period recent = recent_samples(comparison);
+	double unsettled_ms = ((double) served_calls - (double) comparison->settled_calls) *
+						  (figures->stock_ms - figures->served_ms);
 
-	return comparison->settled_ms +
-		   ((double) served_calls - (double) comparison->settled_calls) *
-			   (mean(&recent.stock) - mean(&recent.served));
+	if (figures->speedup_low > 1)
+		return comparison->gained_ms + unsettled_ms;
+	if (figures->speedup_high < 1)
+		return comparison->lost_ms + unsettled_ms;
+	return 0;
+}
+
+static void
+end_period(Comparison *comparison, uint64 served_calls)
+{
+	GainsRow row;
+
+	comparison_report(comparison, served_calls, &row);
+	if (row.saved_ms > 0)
+		comparison->gained_ms = row.saved_ms;
+	else if (row.saved_ms < 0)
+		comparison->lost_ms = row.saved_ms;
+	comparison->settled_calls = served_calls;
+	comparison->previous = comparison->current;
+	comparison->current = (Period){0};
+	comparison->periods++;
 }
 
 /*
@@ -244,13 +266,7 @@ comparison_add(Comparison *comparison, Sample sample, uint64 served_calls)
 	comparison->samples++;
 
 	if (period_is_complete(comparison))
-	{
-		comparison->settled_ms = saved_ms(comparison, served_calls);
-		comparison->settled_calls = served_calls;
-		comparison->previous = comparison->current;
-		comparison->current = (Period){0};
-		comparison->periods++;
-	}
+		end_period(comparison, served_calls);
 	comparison->slower = is_slower(comparison);
 }
 
@@ -303,13 +319,13 @@ comparison_policy(const Comparison *comparison)
 }
 
 void
-comparison_report(const Comparison *comparison, GainsRow *row)
+comparison_report(const Comparison *comparison, uint64 served_calls, GainsRow *row)
 {
 	Period recent = recent_samples(comparison);
 
 	row->samples = comparison->samples;
 	row->slower = comparison->slower;
 	row->has_figures = estimate(&recent, &row->figures);
-	row->saved_ms = row->has_figures ? saved_ms(comparison, row->calls - row->stock_calls)
-									 : comparison->settled_ms;
+	row->saved_ms =
+		row->has_figures ? saved_ms(comparison, &row->figures, served_calls) : 0;
 }

@@ -42,9 +42,13 @@ typedef struct Comparison
 	uint64 samples; /* of all periods */
 	bool slower;
 
-	/* What the first "settled_calls" served executions saved. */
+	/*
+	 * What the first "settled_calls" served executions saved, in the periods that showed
+	 * a gain and in those that showed a loss.  The second is negative.
+	 */
 	uint64 settled_calls;
-	double settled_ms;
+	double gained_ms;
+	double lost_ms;
 } Comparison;
 
 /*
@@ -86,8 +90,9 @@ extern void comparison_add(Comparison *comparison, Sample sample, uint64 served_
 
 extern Policy comparison_policy(const Comparison *comparison);
 
-/* Fills in the row from "samples" on.  Its counts of calls must have been set. */
-extern void comparison_report(const Comparison *comparison, GainsRow *row);
+/* Fills in the row from "samples" on. */
+extern void comparison_report(const Comparison *comparison, uint64 served_calls,
+							  GainsRow *row);
 
 #pragma GCC visibility pop
 

@@ -15,13 +15,13 @@
 
 #include "access/parallel.h"
 #include "common/pg_prng.h"
-#include "lib/ilist.h"
 #include "miscadmin.h"
 #include "storage/proc.h"
 #include "storage/shmem.h"
 #include "tcop/pquery.h"
 #include "utils/guc.h"
 
+#include "base/address_map.h"
 #include "base/base.h"
 #include "compat/hooks.h"
 #include "executor/lookups.h"
@@ -29,18 +29,22 @@
 
 #define RECENT_STATEMENTS 128
 
+/* After so many executions in a row without work for us, a backend starts no trial. */
+#define MAX_IDLE_EXECUTIONS 1000
+
 /*
- * An open query that is timed or runs the stock code; others need no record.  It lives in
- * the query's memory, and leaves the list when that is freed, on an error too.
+ * An open query that is timed, runs the stock code or awaits work; others need no record.
+ * It lives in the query's memory, and leaves the map when that is freed, on an error too.
  */
 typedef struct Execution
 {
-	dlist_node node;
+	AddressEntry entry; /* in "executions"; it must come first */
 	MemoryContextCallback on_free;
-	const QueryDesc *query;
+	uint64 query_id;
 	bool served;
 	bool timed;
-	instr_time time; /* in the steps that have ended */
+	bool awaits_work; /* it is a call of a statement, and has had none for us so far */
+	instr_time time;  /* in the steps that have ended */
 	clock_t cpu_before;
 } Execution;
 
@@ -48,22 +52,28 @@ typedef struct Execution
 typedef struct Recent
 {
 	uint64 query_id;
-	int executions_left; /* in the trial; the last is timed */
+	int16 idle_executions; /* in a row, up to MAX_IDLE_EXECUTIONS */
+	int16 executions_left; /* in the trial; the last is timed */
 	bool served;
 } Recent;
 
+/* What a query that starts inside others takes from them. */
+typedef struct Running
+{
+	enum
+	{
+		RUNNING_NONE,
+		RUNNING_SERVED,
+		RUNNING_STOCK
+	} side;              /* of the innermost */
+	Execution *awaiting; /* the one that awaited work when its step began, or NULL */
+} Running;
+
 static bool track_gains = true;
 
-static dlist_head executions = DLIST_STATIC_INIT(executions);
+static AddressMap executions = ADDRESS_MAP_INIT(executions);
 static Recent recent_statements[RECENT_STATEMENTS];
-
-/* How the innermost running query runs, which a query that starts inside it follows. */
-static enum Running
-{
-	RUNNING_NONE,
-	RUNNING_SERVED,
-	RUNNING_STOCK
-} running;
+static Running running;
 
 /*
  * In shared memory, by the number of a backend's PGPROC: does its latest parallel query
@@ -98,20 +108,34 @@ is_explained(int eflags)
 		   (ActivePortal != NULL && ActivePortal->commandTag == CMDTAG_EXPLAIN);
 }
 
+static inline Recent *
+recent_place(uint64 query_id)
+{
+	return &recent_statements[query_id % RECENT_STATEMENTS];
+}
+
 /*
  * Starts a trial or goes on with one, if this execution is to be part of one.  If the
  * backend has not run the statement lately, neither side is warm, and a trial is this
  * execution alone.  So sessions that run a statement once give samples too.  A trial does
- * not outlast a reset.
+ * not outlast a reset, and there is none until a call has had work for us.
  */
 static void
 consider_trial(uint64 query_id, Policy policy, GainsChoice *choice)
 {
-	Recent *recent = &recent_statements[query_id % RECENT_STATEMENTS];
+	Recent *recent = recent_place(query_id);
 	bool is_warm = recent->query_id == query_id;
 
-	if (!is_warm || (policy & POLICY_FIRST) != 0)
+	if (!is_warm)
 		*recent = (Recent){.query_id = query_id};
+	if ((policy & POLICY_FIRST) != 0)
+	{
+		recent->executions_left = 0;
+		if (statement_served_calls(choice->statement) == 0)
+			return;
+	}
+	if (recent->idle_executions == MAX_IDLE_EXECUTIONS)
+		return;
 	if (recent->executions_left == 0)
 	{
 		uint32 draw = pg_prng_uint32(&pg_global_prng_state);
@@ -132,8 +156,9 @@ gains_choose(const QueryDesc *query, int eflags, GainsChoice *choice)
 	uint64 query_id = (uint64) query->plannedstmt->queryId;
 
 	choice->timed = false;
-	if (running != RUNNING_NONE)
-		choice->serve = running == RUNNING_SERVED;
+	choice->statement = NULL;
+	if (running.side != RUNNING_NONE)
+		choice->serve = running.side == RUNNING_SERVED;
 	else if (IsParallelWorker())
 		choice->serve =
 			!leader_runs_stock[MyProc->lockGroupLeader - ProcGlobal->allProcs];
@@ -143,12 +168,12 @@ gains_choose(const QueryDesc *query, int eflags, GainsChoice *choice)
 		choice->serve = !statement_is_slower(query_id);
 	else
 	{
-		Statement *statement = statement_find(query_id);
-		Policy policy = statement_policy(statement);
+		Policy policy;
 
+		choice->statement = statement_find(query_id);
+		policy = statement_policy(choice->statement);
 		choice->serve = (policy & POLICY_STOCK) == 0;
 		consider_trial(query_id, policy, choice);
-		statement_count_call(statement, choice->serve);
 		if (choice->timed)
 			INSTR_TIME_SET_CURRENT(choice->started);
 	}
@@ -166,23 +191,56 @@ add_time_since(instr_time *sum, instr_time start)
 static void
 forget_execution(void *execution)
 {
-	dlist_delete(&((Execution *) execution)->node);
+	address_map_remove(&executions, &((Execution *) execution)->entry);
+}
+
+static void
+count_call(uint64 query_id, const GainsChoice *choice, bool has_work)
+{
+	Recent *recent = recent_place(query_id);
+
+	if (!choice->serve)
+		statement_count(choice->statement, CALLS_STOCK);
+	else
+		statement_count(choice->statement, has_work ? CALLS_SERVED : CALLS_IDLE);
+	if (has_work)
+		recent->idle_executions = 0;
+	else if (recent->idle_executions < MAX_IDLE_EXECUTIONS)
+		recent->idle_executions++;
+}
+
+/* A query inside this one has work for us. */
+static void
+note_late_work(Execution *execution)
+{
+	execution->awaits_work = false;
+	recent_place(execution->query_id)->idle_executions = 0;
+	if (execution->served)
+		statement_count(statement_find(execution->query_id), CALLS_LATE_WORK);
 }
 
 void
-gains_follow(QueryDesc *query, const GainsChoice *choice)
+gains_follow(QueryDesc *query, const GainsChoice *choice, bool has_work)
 {
+	uint64 query_id = (uint64) query->plannedstmt->queryId;
+	bool awaits_work = choice->statement != NULL && !has_work;
 	Execution *execution;
 
-	if (likely(choice->serve && !choice->timed))
+	if (choice->statement != NULL)
+		count_call(query_id, choice, has_work);
+	else if (has_work && running.awaiting != NULL && running.awaiting->awaits_work)
+		note_late_work(running.awaiting);
+	if (likely(choice->serve && !choice->timed && !awaits_work))
 		return;
+
 	execution = MemoryContextAlloc(query->estate->es_query_cxt, sizeof(Execution));
 	*execution = (Execution){.on_free = {.func = forget_execution, .arg = execution},
-							 .query = query,
+							 .query_id = query_id,
 							 .served = choice->serve,
-							 .timed = choice->timed};
+							 .timed = choice->timed,
+							 .awaits_work = awaits_work};
+	address_map_add(&executions, &execution->entry, query);
 	MemoryContextRegisterResetCallback(query->estate->es_query_cxt, &execution->on_free);
-	dlist_push_head(&executions, &execution->node);
 	if (choice->timed)
 	{
 		add_time_since(&execution->time, choice->started);
@@ -190,26 +248,17 @@ gains_follow(QueryDesc *query, const GainsChoice *choice)
 	}
 }
 
-/* Returns the query's record, or NULL if it is served and not timed. */
+/* Returns the query's record, or NULL if it needs none. */
 static inline Execution *
 find_execution(const QueryDesc *query)
 {
-	dlist_iter iter;
-
-	dlist_foreach (iter, &executions)
-	{
-		Execution *execution = dlist_container(Execution, node, iter.cur);
-
-		if (execution->query == query)
-			return execution;
-	}
-	return NULL;
+	return (Execution *) address_map_find(&executions, query);
 }
 
 /* A call of ExecutorRun or ExecutorFinish, in which other queries can start. */
 typedef struct Step
 {
-	enum Running outer;
+	Running outer;
 	instr_time *time; /* NULL unless the query is timed */
 	instr_time started;
 } Step;
@@ -221,7 +270,10 @@ begin_step(Step *step, const QueryDesc *query)
 	Execution *execution = find_execution(query);
 
 	*step = (Step){.outer = running};
-	running = execution == NULL || execution->served ? RUNNING_SERVED : RUNNING_STOCK;
+	running.side =
+		execution == NULL || execution->served ? RUNNING_SERVED : RUNNING_STOCK;
+	if (execution != NULL && execution->awaits_work)
+		running.awaiting = execution;
 	if (execution != NULL && execution->timed)
 	{
 		step->time = &execution->time;
@@ -236,7 +288,7 @@ run(COMPAT_RUN_PARAMETERS)
 
 	begin_step(&step, query);
 	if (query->plannedstmt->parallelModeNeeded)
-		leader_runs_stock[MyProc - ProcGlobal->allProcs] = running == RUNNING_STOCK;
+		leader_runs_stock[MyProc - ProcGlobal->allProcs] = running.side == RUNNING_STOCK;
 	PG_TRY();
 	{
 		next_run(COMPAT_RUN_ARGUMENTS);
@@ -273,13 +325,12 @@ finish(QueryDesc *query)
 static pg_noinline void
 end_timed(QueryDesc *query, Execution execution)
 {
-	uint64 query_id = (uint64) query->plannedstmt->queryId;
 	instr_time started;
 
 	INSTR_TIME_SET_CURRENT(started);
 	next_end(query);
 	add_time_since(&execution.time, started);
-	statement_add_sample(query_id,
+	statement_add_sample(execution.query_id,
 						 (Sample){.served = execution.served,
 								  .ms = INSTR_TIME_GET_MILLISEC(execution.time),
 								  .cpu_ms = (double) (clock() - execution.cpu_before) *
@@ -291,7 +342,7 @@ end(QueryDesc *query)
 {
 	const Execution *execution = find_execution(query);
 
-	if (execution != NULL && execution->timed)
+	if (execution != NULL && execution->timed && !execution->awaits_work)
 		end_timed(query, *execution);
 	else
 		next_end(query);

@@ -6,6 +6,9 @@
  * timed, and as many served ones.  A statement that is shown to be slower when served
  * changes places: it runs on the stock code, and the small share is served.
  *
+ * Only executions that have work for us count: those in which something of ours runs, or
+ * would if they were served.  In the others the sides can differ by nothing but noise.
+ *
  * execution.c chooses for each execution and times it, statements.c keeps the
  * statements in shared memory, and comparison.c has the statistics.
  */
@@ -20,7 +23,8 @@ typedef struct GainsChoice
 {
 	bool serve;
 	bool timed;
-	instr_time started; /* if it is timed */
+	struct Statement *statement; /* NULL unless this counts as a call of it */
+	instr_time started;          /* if it is timed */
 } GainsChoice;
 
 /* What the samples of a statement show.  Times are means, in the executor. */
@@ -43,7 +47,7 @@ typedef struct GainsRow
 	bool slower;        /* shown to be slower when served */
 	bool has_figures;   /* do the samples support the rest? */
 	GainsFigures figures;
-	double saved_ms; /* without figures, what earlier samples showed, or 0 */
+	double saved_ms; /* 0 unless the interval excludes 1 */
 } GainsRow;
 
 #pragma GCC visibility push(hidden)
@@ -53,10 +57,10 @@ extern void gains_init(void);
 
 /*
  * Call the first just before the executor starts a query.  Pass its result to the second,
- * once the query has been started as chosen.
+ * once the query has been started as chosen, with what lookups_start() returned.
  */
 extern void gains_choose(const QueryDesc *query, int eflags, GainsChoice *choice);
-extern void gains_follow(QueryDesc *query, const GainsChoice *choice);
+extern void gains_follow(QueryDesc *query, const GainsChoice *choice, bool has_work);
 
 /* Why this session's statements are not measured, and what to do; NULL if they are. */
 extern const char *gains_why_inactive(void);

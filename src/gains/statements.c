@@ -28,9 +28,8 @@
 
 struct Statement
 {
-	/* These three are used without the lock. */
-	pg_atomic_uint64 served_calls;
-	pg_atomic_uint64 stock_calls;
+	/* These two are used without the lock. */
+	pg_atomic_uint64 counts[CALL_COUNTS];
 	pg_atomic_uint32 policy;
 
 	Oid database;
@@ -77,16 +76,35 @@ find_place(Set *set, uint64 hash)
 	return -1;
 }
 
+static inline uint64
+read_count(Statement *statement, CallCount count)
+{
+	return pg_atomic_read_u64(&statement->counts[count]);
+}
+
+static uint64
+all_calls(Statement *statement)
+{
+	return read_count(statement, CALLS_STOCK) + read_count(statement, CALLS_SERVED) +
+		   read_count(statement, CALLS_IDLE);
+}
+
+uint64
+statement_served_calls(Statement *statement)
+{
+	return read_count(statement, CALLS_SERVED) + read_count(statement, CALLS_LATE_WORK);
+}
+
 /* Caller holds the set's lock. */
 static GainsRow
 row_of(Statement *statement)
 {
 	GainsRow row = {.database = statement->database,
 					.query_id = statement->query_id,
-					.stock_calls = pg_atomic_read_u64(&statement->stock_calls)};
+					.stock_calls = read_count(statement, CALLS_STOCK)};
 
-	row.calls = row.stock_calls + pg_atomic_read_u64(&statement->served_calls);
-	comparison_report(&statement->comparison, &row);
+	row.calls = all_calls(statement);
+	comparison_report(&statement->comparison, statement_served_calls(statement), &row);
 	return row;
 }
 
@@ -99,8 +117,7 @@ give_way(Set *set)
 	for (int place = 0; place < SET_SIZE; place++)
 	{
 		Statement *statement = &set->statements[place];
-		uint64 calls = pg_atomic_read_u64(&statement->served_calls) +
-					   pg_atomic_read_u64(&statement->stock_calls);
+		uint64 calls = all_calls(statement);
 
 		statement->usage =
 			statement->usage * USAGE_DECAY + (double) (calls - statement->calls_in_usage);
@@ -133,8 +150,8 @@ enter(Set *set, uint64 hash, uint64 query_id)
 		statement->usage = 0;
 		statement->calls_in_usage = 0;
 		statement->comparison = (Comparison){0};
-		pg_atomic_write_u64(&statement->served_calls, 0);
-		pg_atomic_write_u64(&statement->stock_calls, 0);
+		for (CallCount count = 0; count < CALL_COUNTS; count++)
+			pg_atomic_write_u64(&statement->counts[count], 0);
 		pg_atomic_write_u32(&statement->policy,
 							comparison_policy(&statement->comparison));
 
@@ -165,10 +182,9 @@ statement_policy(Statement *statement)
 }
 
 void
-statement_count_call(Statement *statement, bool served)
+statement_count(Statement *statement, CallCount count)
 {
-	pg_atomic_fetch_add_u64(served ? &statement->served_calls : &statement->stock_calls,
-							1);
+	pg_atomic_fetch_add_u64(&statement->counts[count], 1);
 }
 
 bool
@@ -194,8 +210,7 @@ statement_add_sample(uint64 query_id, Sample sample)
 	{
 		Statement *statement = &set->statements[place];
 
-		comparison_add(&statement->comparison, sample,
-					   pg_atomic_read_u64(&statement->served_calls));
+		comparison_add(&statement->comparison, sample, statement_served_calls(statement));
 		pg_atomic_write_u32(&statement->policy,
 							comparison_policy(&statement->comparison));
 	}

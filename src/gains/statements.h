@@ -9,6 +9,16 @@
 
 typedef struct Statement Statement;
 
+/* Each call is counted as one of the first three when it starts. */
+typedef enum CallCount
+{
+	CALLS_STOCK,
+	CALLS_SERVED,    /* with work for us in the statement's own plan */
+	CALLS_IDLE,      /* to be served, but without */
+	CALLS_LATE_WORK, /* idle ones in which a function or trigger then had work */
+	CALL_COUNTS
+} CallCount;
+
 #pragma GCC visibility push(hidden)
 
 extern void statements_init(void);
@@ -21,7 +31,10 @@ extern void statements_init(void);
 extern Statement *statement_find(uint64 query_id);
 
 extern Policy statement_policy(Statement *statement);
-extern void statement_count_call(Statement *statement, bool served);
+extern void statement_count(Statement *statement, CallCount count);
+
+/* The calls in which something of ours has run.  Only those can have saved time. */
+extern uint64 statement_served_calls(Statement *statement);
 
 /* Is the statement known, and shown to be slower when served? */
 extern bool statement_is_slower(uint64 query_id);

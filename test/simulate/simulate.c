@@ -108,7 +108,8 @@ simulate(PG_FUNCTION_ARGS)
 		else
 			execute(serve, serve ? served : stock);
 	}
-	comparison_report(&simulation.comparison, &simulation.row);
+	comparison_report(&simulation.comparison,
+					  simulation.row.calls - simulation.row.stock_calls, &simulation.row);
 	return result(fcinfo);
 }
 
