@@ -71,17 +71,24 @@ store_current_entry(IndexOnlyScanState *node, const IndexSource *source)
 {
 	IndexScanDesc scan = source->scan;
 	ExprContext *context = node->ss.ps.ps_ExprContext;
+	TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
 
 	if (source->cursor != NULL)
 	{
 		store_entry(node, btree_entry(source->cursor), RelationGetDescr(source->index));
 		return true;
 	}
-	if (scan->xs_hitup != NULL)
-		ExecForceStoreHeapTuple(scan->xs_hitup, node->ss.ss_ScanTupleSlot, false);
-	else
+	if (scan->xs_hitup == NULL)
 		store_entry(node, scan->xs_itup, scan->xs_itupdesc);
-	context->ecxt_scantuple = node->ss.ss_ScanTupleSlot;
+	else
+	{
+		/* The index's descriptor may align a column otherwise than the slot's. */
+		ExecClearTuple(slot);
+		heap_deform_tuple(scan->xs_hitup, scan->xs_hitupdesc, slot->tts_values,
+						  slot->tts_isnull);
+		ExecStoreVirtualTuple(slot);
+	}
+	context->ecxt_scantuple = slot;
 	return !scan->xs_recheck || ExecQualAndReset(node->recheckqual, context);
 }
 

@@ -83,6 +83,16 @@ for my $case ([ gist => 'spot' ], [ spgist => 'spot' ], [ gist => 'circle(spot, 
 		plan => qr/Order By/, lookups => 9, no_copies => 1);
 }
 
+# These operator classes return a range as anyrange, which is aligned otherwise than a numrange.
+$session->sql(
+	q{CREATE TABLE long (a inet, r numrange, who int);
+	INSERT INTO long SELECT '::1', numrange(repeat('7', n)::numeric, repeat('8', n)::numeric), 42
+		FROM unnest('{2, 200, 3000}'::int[]) n;
+	CREATE INDEX ON long USING gist (a inet_ops, r) INCLUDE (who); VACUUM long});
+$session->served('a GiST index-only scan of long values', q{SELECT who, length(r::text) FROM long WHERE a = '::1' ORDER BY 2},
+	setup => only_plan(qw(indexscan indexonlyscan)), plan => qr/Index Only Scan/, rows => "42|7\n42|403\n42|6003",
+	no_copies => 1);
+
 # A bitmap of any index is served, but a plain scan only of one that is built in.
 $session->sql(
 	'CREATE ACCESS METHOD same_gist TYPE INDEX HANDLER gisthandler;
