@@ -6,9 +6,10 @@
  */
 #include "postgres.h"
 
-#include "access/relation.h"
+#include "access/htup_details.h"
 #include "access/tableam.h"
 #include "catalog/catalog.h"
+#include "utils/syscache.h"
 
 #include "base/base.h"
 #include "compat/scan.h"
@@ -37,18 +38,22 @@ query_refusal(const EState *estate)
 	return lookups_why_inactive();
 }
 
-/* "index" is NULL under plain EXPLAIN, when an adviser's index may not even exist. */
+/*
+ * "index" is NULL under plain EXPLAIN.  That takes no lock on it, and an adviser's index
+ * may not even exist.
+ */
 static const char *
 index_refusal(Relation index, Oid index_id)
 {
 	Oid access_method;
+	HeapTuple row;
 
 	if (index != NULL)
 		access_method = index->rd_rel->relam;
-	else if ((index = try_relation_open(index_id, AccessShareLock)) != NULL)
+	else if ((row = SearchSysCache1(RELOID, ObjectIdGetDatum(index_id))) != NULL)
 	{
-		access_method = index->rd_rel->relam;
-		relation_close(index, NoLock);
+		access_method = ((Form_pg_class) GETSTRUCT(row))->relam;
+		ReleaseSysCache(row);
 	}
 	else
 		return "the index does not exist";

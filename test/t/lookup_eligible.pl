@@ -129,6 +129,12 @@ unlike($session->sql(sprintf $marked =~ s/COSTS off/FORMAT json/r, $join), qr/se
 unlike($session->sql("EXPLAIN $join"), qr/served/, 'and is off by default');
 
 my $pinner = LookupTest->new($node);
+
+$session->sql("PREPARE cached AS $join; EXECUTE cached");
+$pinner->sql('BEGIN; REINDEX INDEX item_pkey');
+like($session->sql('SET lock_timeout = 1000;' . $marked =~ s/%s/EXECUTE cached/r . '; RESET lock_timeout'),
+	qr/using item_pkey on item \[served\]$/m, 'EXPLAIN of a cached plan waits for no lock on its index');
+$pinner->sql('ROLLBACK');
 $pinner->sql(
 	q{SELECT buffers.drop_all();
 	SELECT buffers.pin('filler', g) FROM buffers.summary, generate_series(0, frames::int - 1) g}
