@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 # Building extensions into the private server.  Part of harness.sh.
 
 # A copy of the sources that the server's user can read, as the checkout may not be.
@@ -15,6 +15,9 @@ make_install() {
 	quietly make --silent --jobs="$(nproc)" --directory="$1" \
 		"${server_make_vars[@]}" "${@:2}" install
 }
+
+# For builds that are not there to show speed: it takes less than half the time.
+unoptimized='COPT=-Werror -O0 -g0'
 
 # install_buffers [VARIABLE=VALUE...]: builds buffers with these make variables, installs it
 # over any earlier build, and refreshes $tree.  Objects are kept in build/ for the next run.

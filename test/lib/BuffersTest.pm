@@ -20,12 +20,16 @@ my %defaults = (
 	shared_buffers => '16MB',
 	max_connections => 40,
 	wal_level => 'replica',
+	wal_keep_size => '64MB',    # the template's segments are small, and standbys have no slots
 	autovacuum => 'off',
 	fsync => 'off',
 	restart_after_crash => 'off',
 	wal_retrieve_retry_interval => '100ms',
 	log_line_prefix => '%m [%p] %q%a ',
 	listen_addresses => '');
+
+# Under scripts/test --slow-reads, these override a test's own settings.
+my %slow_reads = $ENV{PG_TEST_SLOW_READS} ? ('buffers.test_slow_reads' => 'on', shared_buffers => '1MB') : ();
 
 # configure($node, %settings): appends to postgresql.conf, for the next start or reload.
 # Values are quoted here; an undefined one is left out.
@@ -66,7 +70,7 @@ sub init_node
 		$node, %defaults,
 		port => $node->port,
 		unix_socket_directories => $node->host,
-		%settings);
+		%settings, %slow_reads);
 	return $node;
 }
 
