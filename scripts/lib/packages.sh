@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # Installing Debian packages.  Part of harness.sh.
 
-no_cluster_conf=/etc/postgresql-common/createcluster.d/buffers-no-cluster.conf
+no_cluster_conf=/etc/postgresql-common/createcluster.d/buffers-no-cluster-$$.conf
 package_lists_are_fresh=false
 
 on_debian() {
@@ -10,6 +10,28 @@ on_debian() {
 
 as_root() {
 	if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# with_apt FUNCTION [ARGUMENT...]: runs it with fresh package lists.  Scripts that run side by
+# side take turns, since apt does not wait for its locks.
+with_apt() {
+	local lock
+
+	exec {lock}</etc/debian_version
+	flock "$lock"
+	$package_lists_are_fresh || quietly as_root apt-get update
+	package_lists_are_fresh=true
+	"$@"
+	exec {lock}<&-
+}
+
+install_packages() {
+	at_exit allow_main_cluster
+	as_root mkdir -p "${no_cluster_conf%/*}"
+	as_root tee "$no_cluster_conf" <<<'create_main_cluster = false' >/dev/null
+	quietly as_root env DEBIAN_FRONTEND=noninteractive \
+		apt-get install --yes --no-install-recommends --no-remove "$@"
+	allow_main_cluster
 }
 
 # need_packages PACKAGE...: installs those that are missing, and creates no cluster.
@@ -29,14 +51,7 @@ need_packages() {
 
 	say "Installing ${missing[*]}"
 	as_root true || die "as root, run: apt-get install ${missing[*]}"
-	at_exit allow_main_cluster
-	as_root mkdir -p "${no_cluster_conf%/*}"
-	as_root tee "$no_cluster_conf" <<<'create_main_cluster = false' >/dev/null
-	$package_lists_are_fresh || quietly as_root apt-get update
-	package_lists_are_fresh=true
-	quietly as_root env DEBIAN_FRONTEND=noninteractive \
-		apt-get install --yes --no-install-recommends --no-remove "${missing[@]}"
-	allow_main_cluster
+	with_apt install_packages "${missing[@]}"
 }
 
 # unpack_package PACKAGE: puts its programs on PATH without installing it, which would start its
@@ -45,10 +60,8 @@ unpack_package() {
 	local root=$scratch/$1
 
 	on_debian || die "this needs your system's equivalent of the Debian package $1"
-	$package_lists_are_fresh || quietly as_root apt-get update
-	package_lists_are_fresh=true
 	mkdir "$root"
-	quietly env --chdir="$root" apt-get download "$1"
+	with_apt quietly env --chdir="$root" apt-get download "$1"
 	dpkg-deb --extract "$root"/*.deb "$root"
 	PATH=$root/usr/bin:$PATH
 }
