@@ -15,7 +15,7 @@
 
 /*
  * The newest minor release on which test/t/drop_*.pl have passed.  Before raising one,
- * compare its RelationTruncate() and lazy_truncate_heap() with src/drop too.
+ * compare the routines that docs/drop-design.md lists with src/drop too.
  */
 #if PG_VERSION_NUM >= 180000
 #define COMPAT_NEWEST_TESTED_MINOR 6

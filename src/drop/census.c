@@ -56,9 +56,6 @@ static int64 began;        /* by FILE_CLOCK, or 0 if there is no census */
 static int64 ended;        /* by CLOCK_MONOTONIC */
 static int64 clock_offset; /* of CLOCK_REALTIME from CLOCK_MONOTONIC, as it began */
 
-/* The file that the census was taken for, as it was just before, or zeroes. */
-static struct stat subject;
-
 /* Counts the calls of census_spoil_all().  It is NULL if no process takes a census. */
 static pg_atomic_uint64 *spoilings;
 static uint64 spoilings_before; /* as the census began */
@@ -166,7 +163,8 @@ census_obstacle(Storage storage)
 }
 
 /*
- * Takes a new census, which lasts as long as the server's scan.
+ * Takes a new census, which lasts as long as the server's scan.  For relations whose
+ * pages nobody can load any more, it holds without census_covers().
  *
  * Tags are read without a lock.  One that changes under us belongs to a page that is
  * leaving, or to one that is loaded after the census began.  A mixture of the two can
@@ -176,7 +174,6 @@ census_obstacle(Storage storage)
 void
 census_take(void)
 {
-	memset(&subject, 0, sizeof(subject));
 	memset(ends, 0, sizeof(ends));
 	clock_offset = read_clock_offset();
 	began = read_clock(FILE_CLOCK);
@@ -197,24 +194,8 @@ census_take(void)
 	elog(DEBUG1, "buffers made a pass over shared_buffers");
 }
 
-/*
- * Takes a new census for a relation of this many blocks.  It covers that relation even if
- * the file's last change was in the same tick of the clock, as long as stat() shows no
- * other.
- */
-void
-census_take_for(Storage storage, BlockNumber blocks)
-{
-	struct stat before;
-	bool exists = drop_stat_segment(storage, MAIN_FORKNUM, blocks / RELSEG_SIZE, &before);
-
-	census_take();
-	if (exists)
-		subject = before;
-}
-
-bool
-census_is_recent(void)
+static bool
+is_recent(void)
 {
 	return began != 0 && read_clock(CLOCK_MONOTONIC) - ended < LIFETIME_NS;
 }
@@ -227,15 +208,13 @@ is_unchanged(const struct stat *file)
 	/* The file system keeps whole seconds only, or the clock was set back. */
 	if (changed % NS_PER_SECOND == 0 || read_clock_offset() < clock_offset - NS_PER_MS)
 		return false;
-	return changed < began ||
-		   (file->st_dev == subject.st_dev && file->st_ino == subject.st_ino &&
-			file->st_size == subject.st_size &&
-			changed == nanoseconds(CHANGE_TIME(subject)));
+	return changed < began;
 }
 
 /*
- * Has the relation's main fork had this many blocks ever since the census began?  To have
- * had more, its last segment must have changed, or another must follow that has data.
+ * Has the relation's main fork had this many blocks ever since a recent census began?  To
+ * have had more, its last segment must have changed, or another must follow that has
+ * data.
  *
  * The answer holds for as long as the caller keeps everyone else out of the relation.
  */
@@ -246,7 +225,7 @@ census_covers(Storage storage, BlockNumber blocks)
 	struct stat last;
 	struct stat next;
 
-	if (pg_atomic_read_u64(spoilings) != spoilings_before)
+	if (!is_recent() || pg_atomic_read_u64(spoilings) != spoilings_before)
 		return false;
 	if (!drop_stat_segment(storage, MAIN_FORKNUM, segment, &last) ||
 		last.st_size / BLCKSZ != blocks % RELSEG_SIZE || !is_unchanged(&last))

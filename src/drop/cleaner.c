@@ -22,7 +22,7 @@
  *created.
  *
  * The cleaner makes a last pass as it exits, and the shutdown checkpoint comes only after
- * that.  While there is no cleaner, removals are left to the server.  A crash resets
+ * that.  While there is no cleaner, removals go by a census.  A crash resets
  * shared_buffers along with the queue.
  */
 #include "postgres.h"

@@ -61,11 +61,13 @@ drop_outcome_text(DropOutcome outcome)
 	static const char *const texts[DROP_OUTCOMES] = {
 		[DROP_FAST] = "no scan was needed",
 		[DROP_SWITCHED_OFF] = "buffers.fast_drop or buffers.enabled is off",
+		[DROP_UNTESTED_RELEASE] = "the release is newer than buffers.tested_version",
 		[DROP_TOO_LARGE] = "too large: 1/32 of shared_buffers or more, or 1GB",
 		[DROP_TOO_MANY] = "too many relations at once",
 		[DROP_NO_CLEANER] = "the drop cleaner is not running (see max_worker_processes)",
 		[DROP_DAMAGED_FILE] = "a file is missing, unreadable or cut short",
 		[DROP_UNPROVEN_SIZE] = "no recent pass over shared_buffers covers the file",
+		[DROP_LOCK_WAITER] = "VACUUM had to yield its lock to another session",
 		[DROP_FILE_SYSTEM] = "the file system is not a known local one",
 		[DROP_ZERO_DAMAGED_PAGES] = "zero_damaged_pages is on",
 	};

@@ -22,34 +22,42 @@
 static bool fast_drop = true;
 static int tested_version = FIRST_VERSION + COMPAT_NEWEST_TESTED_MINOR;
 
-/* Both are settled in the postmaster, for as long as it runs. */
+/* These are settled in the postmaster, for as long as it runs. */
 static bool on_at_start;
-static const char *truncation_obstacle;
+static const char *release_obstacle;    /* to every part, or NULL */
+static const char *truncation_obstacle; /* to that part alone, or NULL */
 
 /*
- * Wraps the heap's methods, unless truncate.c may not match this release.  Returns why it
- * did not, or NULL.  The server at hand need not be the one that we were built against.
+ * Returns why this release may not be as src/drop takes it to be, or NULL.  The server at
+ * hand need not be the one that we were built against.
  */
 static const char *
-install_truncation(void)
+check_release(void)
 {
 	long version = strtol(GetConfigOption("server_version_num", false, false), NULL, 10);
 
-	if (!COMPAT_HAS_CRITICAL_TRUNCATE)
-		return "the server is older than 15.11, 16.7 or 17.3";
-	if (version > tested_version)
-		return psprintf(
-			"release %d.%ld is newer than %d.%d, the newest that is tested (see buffers.tested_version)",
-			PG_MAJORVERSION_NUM, version - FIRST_VERSION, PG_MAJORVERSION_NUM,
-			tested_version - FIRST_VERSION);
-	return drop_wrap_heap_methods();
+	if (version <= tested_version)
+		return NULL;
+	return psprintf(
+		"release %d.%ld is newer than %d.%d, the newest that is tested (see buffers.tested_version)",
+		PG_MAJORVERSION_NUM, version - FIRST_VERSION, PG_MAJORVERSION_NUM,
+		tested_version - FIRST_VERSION);
+}
+
+/* Logs the obstacle to this work, unless it is NULL, and returns a lasting copy. */
+static const char *
+note_obstacle(const char *work, const char *obstacle)
+{
+	if (obstacle == NULL)
+		return NULL;
+	ereport(LOG, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("buffers leaves %s to the server: %s", work, obstacle));
+	return MemoryContextStrdup(TopMemoryContext, obstacle);
 }
 
 void
 drop_init(void)
 {
-	const char *obstacle;
-
 	DefineCustomBoolVariable(
 		"buffers.fast_drop",
 		"Drops and truncates relations without scanning shared_buffers.",
@@ -57,7 +65,7 @@ drop_init(void)
 		&fast_drop, true, PGC_SUSET, 0, NULL, NULL, NULL);
 	DefineCustomIntVariable(
 		"buffers.tested_version",
-		"Sets the newest server_version_num on which buffers truncates for VACUUM.",
+		"Sets the newest server_version_num on which buffers.fast_drop takes effect.",
 		"Raise it once the tests of buffers have passed on a newer minor release.",
 		&tested_version, FIRST_VERSION + COMPAT_NEWEST_TESTED_MINOR, FIRST_VERSION,
 		FIRST_VERSION + MINORS_PER_MAJOR - 1, PGC_POSTMASTER, 0, NULL, NULL, NULL);
@@ -70,24 +78,26 @@ drop_init(void)
 	on_at_start = fast_drop;
 	if (!on_at_start)
 		return;
+	release_obstacle = note_obstacle("removal, truncation and replay", check_release());
+	if (release_obstacle != NULL)
+		return;
 
 	census_init();
 	cleaner_init();
 	drop_hook_replay();
-	obstacle = install_truncation();
-	if (obstacle != NULL)
-	{
-		truncation_obstacle = MemoryContextStrdup(TopMemoryContext, obstacle);
-		ereport(LOG, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("buffers leaves truncation to the server: %s", obstacle));
-	}
+	truncation_obstacle =
+		note_obstacle("truncation", COMPAT_HAS_CRITICAL_TRUNCATE
+										? drop_wrap_heap_methods()
+										: "the server is older than 15.11, 16.7 or 17.3");
 }
 
-/* Do the settings let this process avoid a scan now? */
-bool
-drop_is_on(void)
+/* Returns why the settings let this process avoid no scan now, or else DROP_FAST. */
+DropOutcome
+drop_obstacle(void)
 {
-	return on_at_start && fast_drop && buffers_enabled;
+	if (!on_at_start || !fast_drop || !buffers_enabled)
+		return DROP_SWITCHED_OFF;
+	return release_obstacle != NULL ? DROP_UNTESTED_RELEASE : DROP_FAST;
 }
 
 const char *
@@ -99,6 +109,8 @@ drop_why_inactive(DropPart part)
 		return "buffers.fast_drop was off when the server started";
 	if (!fast_drop)
 		return "buffers.fast_drop is off";
+	if (release_obstacle != NULL)
+		return release_obstacle;
 	if (part == DROP_PART_REPLAY)
 		return NULL;
 	if (RecoveryInProgress())

@@ -43,6 +43,19 @@ drop_map_blocks(ForkNumber fork, BlockNumber table_blocks)
 	return table_blocks / BLOCKS_PER_VISIBILITY_PAGE + 1;
 }
 
+int64
+drop_total_blocks(const ForkSizes *sizes, int count)
+{
+	int64 total = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		for (ForkNumber fork = MAIN_FORKNUM; fork <= MAX_FORKNUM; fork++)
+			total += sizes[i].blocks[fork];
+	}
+	return total;
+}
+
 /* Raises the sizes of the two maps to the most that the main fork can have needed. */
 void
 drop_raise_maps(ForkSizes *sizes)

@@ -9,11 +9,12 @@
  * A file's size is no proof of which buffers exist, since the file can be cut or deleted
  * from outside.  A buffer past its end would outlive the lookups, and then bring rows
  * back or fail checkpoints.  Only a pass over the buffer descriptors finds it.  So there
- * always is a pass, but it serves many relations, and holds up no query:
+ * always is a pass, but it serves many relations:
  *
  *	removal on a primary	transaction.c, removal.c	the pass comes after: cleaner.c
  *	truncation by VACUUM	vacuum.c, tail.c, truncate.c	it comes before: census.c
  *	removal in replay	replay.c			likewise
+ *	removal without a cleaner	removal.c		likewise
  */
 #ifndef BUFFERS_DROP_INTERNAL_H
 #define BUFFERS_DROP_INTERNAL_H
@@ -47,7 +48,7 @@ typedef struct ForkSizes
 #pragma GCC visibility push(hidden)
 
 /* drop.c */
-extern bool drop_is_on(void);
+extern DropOutcome drop_obstacle(void);
 extern void drop_discard_tail(Storage storage, BlockNumber first_block);
 extern void drop_discard_all(const Storage *doomed, int count);
 extern void drop_discard_database(Oid database);
@@ -60,11 +61,12 @@ extern void drop_count(DropOutcome outcome, int relations);
 extern bool drop_stat_segment(Storage storage, ForkNumber fork, BlockNumber segment,
 							  struct stat *status);
 extern BlockNumber drop_map_blocks(ForkNumber fork, BlockNumber table_blocks);
+extern int64 drop_total_blocks(const ForkSizes *sizes, int count);
 extern void drop_raise_maps(ForkSizes *sizes);
 extern void drop_cache_sizes(const Storage *doomed, int count, const ForkSizes *sizes);
 
 /* removal.c */
-extern DropOutcome drop_prepare_removal(const Storage *doomed, int count);
+extern bool drop_prepare_removal(const Storage *doomed, int count);
 
 /* cleaner.c */
 extern void cleaner_init(void);
@@ -78,8 +80,6 @@ extern void census_init(void);
 extern void census_spoil_all(void);
 extern DropOutcome census_obstacle(Storage storage);
 extern void census_take(void);
-extern void census_take_for(Storage storage, BlockNumber blocks);
-extern bool census_is_recent(void);
 extern bool census_covers(Storage storage, BlockNumber blocks);
 extern void census_raise(Storage storage, ForkSizes *sizes);
 
@@ -94,11 +94,11 @@ extern void drop_relation_vacuum(Relation table, struct VacuumParams *params,
 extern uint64 drop_relation_size(Relation table, ForkNumber fork);
 
 /* tail.c */
-extern BlockNumber tail_cut(Relation table, BlockNumber blocks,
-							BufferAccessStrategy strategy, int message_level);
+extern DropOutcome tail_cut(Relation table, BufferAccessStrategy strategy,
+							BlockNumber *blocks);
 
 /* truncate.c */
-extern void drop_truncate(Relation rel, BlockNumber blocks, bool in_census);
+extern DropOutcome drop_truncate(Relation rel, BlockNumber blocks);
 
 /* summary.c */
 extern void summary_hold_back(bool verbose);

@@ -15,6 +15,8 @@
  * - The other forks are unlinked at once too.  They are small, so we look up every block
  *   that they can have, and leave the removal to the server if one lies past the end.
  *
+ * Without a cleaner no pass comes after, so a census must come before.
+ *
  * All this runs after the commit record, so it must raise no error: see files.c.
  */
 #include "postgres.h"
@@ -89,33 +91,65 @@ measure_relation(Storage storage, ForkSizes *sizes, int64 *total)
 }
 
 /*
- * Gets ready for the server to remove these relations, whose transaction has ended.  If
- * it returns DROP_FAST, all their sizes are cached and the cleaner knows of them.
- * Otherwise nothing has changed.
+ * Raises the sizes until no buffer lies past them, and returns whether lookups still pay.
+ * If it has to take a census, in place of the server's scan, *outcome stays as it is.
  */
-DropOutcome
+static bool
+bound_by_census(const Storage *doomed, int count, ForkSizes *sizes, DropOutcome *outcome)
+{
+	bool covered = true;
+
+	for (int i = 0; i < count; i++)
+	{
+		if (census_obstacle(doomed[i]) != DROP_FAST)
+			return false;
+		covered = covered && census_covers(doomed[i], sizes[i].blocks[MAIN_FORKNUM]);
+	}
+	if (!covered)
+		census_take();
+	for (int i = 0; i < count; i++)
+		census_raise(doomed[i], &sizes[i]);
+	if (drop_total_blocks(sizes, count) >= DROP_SCAN_THRESHOLD)
+		return false;
+	if (covered)
+		*outcome = DROP_FAST;
+	return true;
+}
+
+/*
+ * Gets ready for the server to remove these relations, whose transaction has ended, and
+ * counts them.  If it returns true, all their sizes are cached, and either bound their
+ * buffers or will be checked by the cleaner.  Otherwise the server must scan.
+ */
+bool
 drop_prepare_removal(const Storage *doomed, int count)
 {
-	DropOutcome outcome = DROP_FAST;
-	ForkSizes *sizes;
+	DropOutcome outcome = drop_obstacle();
+	ForkSizes *sizes = NULL;
 	int64 total = 0;
+	bool by_lookups;
 
 	BUFFERS_ASSERT(!InRecovery && InterruptHoldoffCount > 0 && !IsTransactionState());
 
-	if (!drop_is_on())
-		return DROP_SWITCHED_OFF;
-	if (count > DROP_RELATION_LIMIT)
-		return DROP_TOO_MANY;
-	sizes = palloc_extended(count * sizeof(ForkSizes), MCXT_ALLOC_NO_OOM);
+	if (outcome == DROP_FAST && count <= DROP_RELATION_LIMIT)
+		sizes = palloc_extended(count * sizeof(ForkSizes), MCXT_ALLOC_NO_OOM);
 	if (sizes == NULL)
-		return DROP_TOO_MANY;
+	{
+		drop_count(outcome == DROP_FAST ? DROP_TOO_MANY : outcome, count);
+		return false;
+	}
 
 	for (int i = 0; i < count && outcome == DROP_FAST; i++)
 		outcome = measure_relation(doomed[i], &sizes[i], &total);
 	if (outcome == DROP_FAST)
 		outcome = cleaner_enqueue(doomed, count);
-	if (outcome == DROP_FAST)
+	if (outcome == DROP_NO_CLEANER)
+		by_lookups = bound_by_census(doomed, count, sizes, &outcome);
+	else
+		by_lookups = outcome == DROP_FAST;
+	if (by_lookups)
 		drop_cache_sizes(doomed, count, sizes);
 	pfree(sizes);
-	return outcome;
+	drop_count(outcome, count);
+	return by_lookups;
 }

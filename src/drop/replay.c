@@ -82,19 +82,6 @@ measure_relations(const Storage *doomed, int count, ForkSizes *sizes, bool *serv
 	return DROP_FAST;
 }
 
-static int64
-total_blocks(const ForkSizes *sizes, int count)
-{
-	int64 total = 0;
-
-	for (int i = 0; i < count; i++)
-	{
-		for (ForkNumber fork = MAIN_FORKNUM; fork <= MAX_FORKNUM; fork++)
-			total += sizes[i].blocks[fork];
-	}
-	return total;
-}
-
 /*
  * Can the last census be used for this relation?  Replay makes buffers up to the size
  * that it has cached, even past the end of the file.  So it must not have forgotten one
@@ -103,7 +90,7 @@ total_blocks(const ForkSizes *sizes, int count)
 static bool
 is_covered(Storage storage, const ForkSizes *sizes)
 {
-	return census_is_recent() && is_still_watched(census_witness) &&
+	return is_still_watched(census_witness) &&
 		   census_covers(storage, sizes->blocks[MAIN_FORKNUM]);
 }
 
@@ -144,7 +131,7 @@ cache_bounds(const Storage *doomed, int count, ForkSizes *sizes)
 		else
 			census_raise(doomed[i], &sizes[i]);
 	}
-	if (total_blocks(sizes, count) >= DROP_SCAN_THRESHOLD)
+	if (drop_total_blocks(sizes, count) >= DROP_SCAN_THRESHOLD)
 		return DROP_TOO_LARGE;
 	drop_cache_sizes(doomed, count, sizes);
 	return outcome;
@@ -155,16 +142,16 @@ prepare_removal(const Storage *doomed, int count)
 {
 	ForkSizes *sizes;
 	bool server_scans = false;
-	DropOutcome outcome;
+	DropOutcome outcome = drop_obstacle();
 
-	if (!drop_is_on())
-		return DROP_SWITCHED_OFF;
+	if (outcome != DROP_FAST)
+		return outcome;
 	if (count > DROP_RELATION_LIMIT)
 		return DROP_TOO_MANY;
 
 	sizes = palloc(count * sizeof(ForkSizes));
 	outcome = measure_relations(doomed, count, sizes, &server_scans);
-	if (outcome == DROP_FAST && total_blocks(sizes, count) >= DROP_BLOCK_LIMIT)
+	if (outcome == DROP_FAST && drop_total_blocks(sizes, count) >= DROP_BLOCK_LIMIT)
 		outcome = DROP_TOO_LARGE;
 	if (outcome == DROP_FAST && server_scans)
 		outcome = cache_bounds(doomed, count, sizes);
@@ -227,7 +214,7 @@ redo_storage(XLogReaderState *record)
 		const xl_smgr_create *creation = data;
 
 		/* The creation of a main fork is logged for permanent relations only. */
-		if (creation->forkNum == MAIN_FORKNUM && drop_is_on())
+		if (creation->forkNum == MAIN_FORKNUM && drop_obstacle() == DROP_FAST)
 			start_watching(STORAGE_OF_CREATE_RECORD(creation));
 	}
 	else if (kind == XLOG_SMGR_TRUNCATE)

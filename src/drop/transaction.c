@@ -69,17 +69,16 @@ remove_pending_relations(bool is_commit)
 {
 	Storage *doomed;
 	int count = smgrGetPendingDeletes(is_commit, &doomed);
-	DropOutcome outcome;
+	bool by_lookups;
 
 	BUFFERS_ASSERT(InterruptHoldoffCount > 0);
 	if (count == 0)
 		return;
 
 	drop_discard_all(doomed, count);
-	outcome = drop_prepare_removal(doomed, count);
-	drop_count(outcome, count);
+	by_lookups = drop_prepare_removal(doomed, count);
 	pfree(doomed);
-	if (outcome == DROP_FAST)
+	if (by_lookups)
 		remove_by_cached_sizes(is_commit);
 }
 

@@ -53,32 +53,26 @@ add_fork(ForkCuts *cut, ForkNumber fork, BlockNumber blocks)
  * there is no buffer, and few enough blocks lie between those and the new ends.
  */
 static DropOutcome
-measure_forks(Relation rel, ForkCuts *cut, bool in_census)
+measure_forks(Relation rel, ForkCuts *cut)
 {
 	SMgrRelation smgr = RelationGetSmgr(rel);
 	ForkSizes bounds = {0};
-	int64 lost = 0;
 	int64 lookups = 0;
 	bool too_short = false;
 
 	for (int i = 0; i < cut->count; i++)
 	{
 		cut->from[i] = bounds.blocks[cut->forks[i]] = smgrnblocks(smgr, cut->forks[i]);
-		lost += (int64) cut->from[i] - cut->to[i];
 		too_short |= cut->from[i] < cut->to[i];
 	}
 	if (too_short)
 		return DROP_DAMAGED_FILE;
-	if (lost >= DROP_SCAN_THRESHOLD)
-		return DROP_TOO_LARGE;
-	if (!in_census)
-		return DROP_UNPROVEN_SIZE;
 
 	census_raise(STORAGE_OF_RELATION(rel), &bounds);
 	for (int i = 0; i < cut->count; i++)
 		lookups += bounds.blocks[cut->forks[i]] - cut->to[i];
 	if (lookups >= DROP_SCAN_THRESHOLD)
-		return DROP_UNPROVEN_SIZE;
+		return DROP_TOO_LARGE;
 
 	/* The truncation replaces these with the new sizes. */
 	for (int i = 0; i < cut->count; i++)
@@ -123,11 +117,11 @@ cut_forks(Relation rel, ForkCuts *cut, bool by_lookups)
 
 /*
  * Shortens a table to this many blocks.  The caller holds AccessExclusiveLock on it and
- * no pin in it.  "in_census" says that census_covers() was true under that lock; if not,
- * the server scans.
+ * no pin in it, and under that lock has taken a census or found that one covers it.
+ * Returns DROP_FAST, or why the server scanned after all.
  */
-void
-drop_truncate(Relation rel, BlockNumber blocks, bool in_census)
+DropOutcome
+drop_truncate(Relation rel, BlockNumber blocks)
 {
 	SMgrRelation smgr = RelationGetSmgr(rel);
 	ForkCuts cut = {0};
@@ -149,12 +143,12 @@ drop_truncate(Relation rel, BlockNumber blocks, bool in_census)
 	RelationPreTruncate(rel);
 	STOP_POINT("truncate-prepared");
 
-	outcome = measure_forks(rel, &cut, in_census);
+	outcome = measure_forks(rel, &cut);
 	cut_forks(rel, &cut, outcome == DROP_FAST);
 
 	/* The upper levels of the map still promise the lost pages' space. */
 	if (free_space_cut)
 		FreeSpaceMapVacuumRange(rel, blocks, InvalidBlockNumber);
-	drop_count(outcome, 1);
 	drop_discard_tail(STORAGE_OF_RELATION(rel), blocks);
+	return outcome;
 }

@@ -4,13 +4,13 @@
  *
  * The server decides whether to truncate, and gets the lock.  Then it measures the table
  * again, and gives up if the size has changed.  That measurement calls one of our
- * methods, which reports another size, so the server lets go of the lock at once.  We
- * truncate when it has returned.  So every option, threshold and failsafe is the
- * server's own, and if the method tells the truth, the server truncates as it always
- * does.
+ * methods, which truncates there and then, so the server finds another size and lets go.
+ * So every option, threshold and failsafe is the server's own, and so is the lock.  The
+ * vacuum is recorded only afterwards, and one that is cancelled is still due.  If the
+ * method does nothing, the server truncates as it always does.
  *
  * The server reports the old size, in pg_class and in its summary.  Both are put right
- * after the truncation.
+ * when it has returned.
  */
 #include "postgres.h"
 
@@ -35,10 +35,12 @@ typedef struct Vacuum
 {
 	Relation table;
 	int references; /* to the table, by VACUUM itself */
+	BufferAccessStrategy strategy;
 	bool verbose;
 	Stage stage;
 	BlockNumber blocks;  /* the size at the start */
-	DropOutcome outcome; /* once decided: DROP_FAST if the truncation is ours */
+	BlockNumber kept;    /* the size as we have left it */
+	DropOutcome outcome; /* once decided: why the server truncates, or DROP_FAST */
 } Vacuum;
 
 /* The VACUUM that the server is running, or NULL. */
@@ -57,7 +59,7 @@ about_to_truncate(const Vacuum *vacuum)
 		   CheckRelationLockedByMe(table, AccessExclusiveLock, false);
 }
 
-/* Returns the table's size, or a false one to keep the server from truncating. */
+/* Returns the table's size, having cut it first if the server is about to. */
 static pg_noinline uint64
 measure_for_vacuum(Vacuum *vacuum)
 {
@@ -65,19 +67,17 @@ measure_for_vacuum(Vacuum *vacuum)
 
 	if (vacuum->stage == STAGE_STARTING)
 	{
-		vacuum->blocks = bytes / BLCKSZ;
+		vacuum->blocks = vacuum->kept = bytes / BLCKSZ;
 		vacuum->stage = STAGE_SCANNING;
 	}
 	else if (bytes / BLCKSZ == vacuum->blocks && about_to_truncate(vacuum))
 	{
 		vacuum->stage = STAGE_DECIDED;
-		vacuum->outcome = drop_is_on()
-							  ? census_obstacle(STORAGE_OF_RELATION(vacuum->table))
-							  : DROP_SWITCHED_OFF;
-		if (vacuum->outcome == DROP_FAST)
+		vacuum->outcome = tail_cut(vacuum->table, vacuum->strategy, &vacuum->kept);
+		if (vacuum->kept < vacuum->blocks)
 		{
 			summary_hold_back(vacuum->verbose);
-			return 0;
+			return (uint64) vacuum->kept * BLCKSZ;
 		}
 	}
 	return bytes;
@@ -115,6 +115,18 @@ stored_rows(Relation table)
 	return rows;
 }
 
+/* Says and stores what the server would have, had it truncated. */
+static void
+report_truncation(const Vacuum *vacuum)
+{
+	STOP_POINT("truncate-unlocked");
+	compat_store_table_size(vacuum->table, vacuum->kept, stored_rows(vacuum->table));
+	ereport(vacuum->verbose ? INFO : DEBUG2,
+			errmsg("table \"%s\": truncated %u to %u pages",
+				   RelationGetRelationName(vacuum->table), vacuum->blocks, vacuum->kept));
+	summary_send(vacuum->blocks, vacuum->kept);
+}
+
 /* The heap's relation_vacuum method.  The caller holds ShareUpdateExclusiveLock. */
 void
 drop_relation_vacuum(Relation table, struct VacuumParams *params,
@@ -122,6 +134,7 @@ drop_relation_vacuum(Relation table, struct VacuumParams *params,
 {
 	Vacuum vacuum = {
 		.table = table,
+		.strategy = strategy,
 		.verbose = (params->options & VACOPT_VERBOSE) != 0,
 		.references = table->rd_refcnt,
 	};
@@ -148,16 +161,10 @@ drop_relation_vacuum(Relation table, struct VacuumParams *params,
 	}
 	PG_END_TRY();
 
-	if (vacuum.stage != STAGE_DECIDED)
+	if (vacuum.kept < vacuum.blocks)
+		report_truncation(&vacuum);
+	if (vacuum.stage != STAGE_DECIDED || vacuum.outcome == DROP_FAST)
 		return;
-	if (vacuum.outcome == DROP_FAST)
-	{
-		blocks = tail_cut(table, vacuum.blocks, strategy, vacuum.verbose ? INFO : DEBUG2);
-		if (blocks < vacuum.blocks)
-			compat_store_table_size(table, blocks, stored_rows(table));
-		summary_send(vacuum.blocks, blocks);
-		return;
-	}
 
 	/* The server has had its turn, and may have cut something. */
 	blocks = RelationGetNumberOfBlocks(table);

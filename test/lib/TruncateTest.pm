@@ -9,7 +9,7 @@ use DropTest;
 use Exporter 'import';
 use Test::More;
 
-our @EXPORT = qw(start_truncate_node blocks_of damage_in wal_of plant_stray_buffer);
+our @EXPORT = qw(start_truncate_node blocks_of damage_in wal_of plant_stray_buffer truncations_since);
 
 # Skips the whole test on a release that leaves truncation to the server.
 sub start_truncate_node
@@ -36,6 +36,17 @@ sub start_truncate_node
 			EXECUTE format('DELETE FROM %I WHERE id > %s', name, kept);
 		END $$});
 	return $node;
+}
+
+# Who has truncated since drop_counts(), as "1 ours, 0 the server's".  The first table of a run
+# is ours too, though its pass counts as a scan.
+sub truncations_since
+{
+	my ($node, $before) = @_;
+	my ($fast, $scanned) = counts_since($node, $before) =~ /\d+/g;
+	my ($passes) = (reasons_since($node, $before) =~ /(\d+): no recent pass/, 0);
+
+	return sprintf "%d ours, %d the server's", $fast + $passes, $scanned - $passes;
 }
 
 sub blocks_of

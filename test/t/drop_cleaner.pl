@@ -66,8 +66,19 @@ $node->stop('fast', fail_ok => 1);
 configure($node, max_worker_processes => 0);
 $node->start;
 $node->safe_psql('postgres', "CALL make('t'); DROP TABLE t");
-is(counts_since($node, [ 0, 0 ]), '0 fast, 2 scanned', 'with no cleaner, the server scans');
+is(counts_since($node, [ 0, 0 ]), '0 fast, 2 scanned', 'with no cleaner, a removal needs a pass');
 like(reasons_since($node, [ 0, 0 ]), qr/\A2: the drop cleaner is not running/, 'and is counted for that reason');
 like(inactive_parts($node), qr/^drop: the drop cleaner is not running/, 'which buffers.status gives');
+
+# Table t3 has a dirty buffer past the end of its file.  The sleep outlasts a tick of the
+# clock that stamps files.
+$node->safe_psql('postgres', join '', map { "CALL make('t$_');" } 1 .. 4);
+truncate_file((file_of($node, 't3'))[0], 1);
+sleep 0.05;
+my ($before, $cached) = (drop_counts($node), cached_relations($node));
+$node->safe_psql('postgres',
+	'DROP TABLE t1; DROP TABLE t2; DROP TABLE t3; INSERT INTO t4 SELECT generate_series(501, 2000); DROP TABLE t4');
+is(counts_since($node, $before), '4 fast, 4 scanned', 'that pass serves the next removals, but not of a file that has changed');
+left_no_trace($node, $cached, 'removal without a cleaner', 'shared_buffers');
 
 done_testing();

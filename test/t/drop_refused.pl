@@ -1,4 +1,4 @@
-# Servers that are left to truncate alone: too old, too new, sealed against the change, or switched off.
+# Servers that are left to work alone: too old, too new, sealed against the change, or switched off.
 use strict;
 use warnings;
 
@@ -9,16 +9,18 @@ use Test::More;
 use TruncateTest;
 
 my $node = start_drop_node('main');
+my $cleaners = "SELECT count(*) FROM pg_stat_activity WHERE backend_type ~ 'drop cleaner'";
 
 sub reasons_logged
 {
 	my ($offset) = @_;
 
 	return join "\n",
-	  slurp_file($node->logfile, $offset) =~ /LOG:  buffers leaves truncation to the server: (.*)/g;
+	  slurp_file($node->logfile, $offset) =~ /LOG:  buffers leaves [\w, ]+ to the server: (.*)/g;
 }
 
-# A VACUUM that truncates and a DROP of two relations must count so.
+# A VACUUM that truncates and a DROP of two relations must count so.  Our truncation of a first
+# table counts as a scan, and the server's own not at all.
 sub counts
 {
 	my ($name, $expected, $first) = @_;
@@ -55,14 +57,20 @@ if (!truncates_fast($node))
 }
 is(reasons_logged($offset), '', 'a tested release logs nothing');
 is(inactive_parts($node), '', 'and every part is active');
-counts('a tested release', '3 fast, 0 scanned');
+counts('a tested release', '2 fast, 1 scanned');
 
 $offset = restart('buffers.tested_version' => $version - 1);
-await_cleaner($node);
 like(reasons_logged($offset), qr/\Arelease [\d.]+ is newer than [\d.]+, .*buffers.tested_version.*\z/,
 	'a newer release logs one line');
-is(inactive_parts($node), 'truncation: ' . reasons_logged($offset), 'which buffers.status repeats');
-counts('a newer release', '2 fast, 0 scanned');
+is( inactive_parts($node),
+	join("\n", map { "$_: " . reasons_logged($offset) } 'drop', 'truncation', 'replay of drops'),
+	'which buffers.status repeats for each part');
+counts('a newer release', '0 fast, 2 scanned');
+like(reasons_since($node, [ 0, 0 ]), qr/\A2: the release is newer[^;]*\z/, 'for that reason');
+is($node->safe_psql('postgres', $cleaners), 0, 'it runs no cleaner');
+$node->stop('immediate');
+$node->start;
+is(counts_since($node, [ 0, 0 ]), '0 fast, 0 scanned', "and its replay is the server's own");
 
 $node->safe_psql('postgres', "ALTER SYSTEM SET buffers.tested_version = $version");
 $offset = restart('buffers.enabled' => 'off');
@@ -73,7 +81,7 @@ is(inactive_parts($node) =~ s/.*: //gr, join("\n", ('buffers.enabled is off') x 
 configure($node, 'buffers.enabled' => 'on');
 $node->reload;
 $node->poll_query_until('postgres', "SELECT current_setting('buffers.enabled')::bool");
-counts('buffers.enabled on again', '3 fast, 0 scanned');
+counts('buffers.enabled on again', '2 fast, 1 scanned');
 
 # The mappings of the server's executable, with their protection.
 sub mappings
@@ -109,8 +117,7 @@ is( inactive_parts($node) =~ s/.*: //gr,
 	join("\n", ('buffers.fast_drop was off when the server started') x 3),
 	'and no part is active');
 counts('such a server', '0 fast, 2 scanned', 'SET buffers.fast_drop = on;');
-is($node->safe_psql('postgres', "SELECT count(*) FROM pg_stat_activity WHERE backend_type ~ 'drop cleaner'"),
-	0, 'it runs no cleaner');
+is($node->safe_psql('postgres', $cleaners), 0, 'it runs no cleaner');
 $node->stop('immediate');
 $node->start;
 is(counts_since($node, [ 0, 0 ]), '0 fast, 0 scanned', "and its replay is the server's own");

@@ -46,7 +46,7 @@ for my $case ([ 'never analyzed', '', '' ], [ 'analyzed', '', 'VACUUM ANALYZE t'
 	cut_table(@table);
 	my $before = drop_counts($node);
 	is(run('DELETE FROM t; VACUUM t; CHECKPOINT; SELECT count(*) FROM t'), 0, "VACUUM, $name: no row returns");
-	is(counts_since($node, $before), '1 fast, 0 scanned', 'by lookups');
+	is(truncations_since($node, $before), "1 ours, 0 the server's", 'by lookups');
 
 	cut_table(@table);
 	is(run("DELETE FROM t; VACUUM t; $refill"), 100, "VACUUM, $name: the table can be refilled");
@@ -69,9 +69,9 @@ is($session->run('TRUNCATE fresh; COMMIT; CHECKPOINT; SELECT count(*) FROM fresh
 	0, 'TRUNCATE in place: no row returns');
 $session->quit;
 
-# After VACUUM's pass, another session follows the index to block 25, which the file has lost.
+# After VACUUM's pass for another table, a session follows the index to block 25, which the file has lost.
 # Before version 18 that makes a buffer of zeroes.
-$node->safe_psql('postgres', "CALL sparse('z', 30, 30)");
+$node->safe_psql('postgres', "CALL sparse('y', 3, 0); CALL sparse('z', 30, 30)");
 $node->restart;
 await_cleaner($node);
 my ($zeroed_path, $zeroed) = file_of($node, 'z');
@@ -79,13 +79,13 @@ truncate_file($zeroed_path, 20);
 $node->safe_psql('postgres', 'DELETE FROM z');
 my $counts = drop_counts($node);
 $session = session($node);
-$session->stop('VACUUM (PROCESS_TOAST false) z', 'truncate-census');
+$session->stop('VACUUM (PROCESS_TOAST false) y, z', 'truncate-unlocked');
 run('SET zero_damaged_pages = on; SET enable_seqscan = off; SELECT filler FROM z WHERE id = 26');
 $session->finish;
 $session->quit;
 is( run("SELECT count(*) FROM pg_buffercache WHERE relfilenode = $zeroed AND relforknumber = 0") . ', '
 	  . counts_since($node, $counts),
-	'0, 0 fast, 1 scanned',
+	'0, 0 fast, 2 scanned',
 	"another session's zero_damaged_pages leaves no buffer");
 
 # A VACUUM that fails half way leaves the free space map's last block dirty, and its first without

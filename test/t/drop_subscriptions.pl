@@ -42,7 +42,7 @@ for my $name (qw(s1 s2))
 }
 ok(both_replicate(), 'new subscriptions get every slot');
 like(slurp_file($node->logfile), qr/cleaner leaves its worker slot.*\n.*HINT.*standbys first/, 'and the log says so');
-is(drop_a_table(), '0 fast, 2 scanned', 'the server then scans for a new table');
+is(drop_a_table(), '0 fast, 2 scanned', 'the removal of a new table then needs a pass');
 
 $node->restart;
 ok(both_replicate(), 'they get every slot after a restart too');

@@ -13,7 +13,7 @@ my $node = start_truncate_node('primary', autovacuum_freeze_max_age => 100000);
 my $standby = start_standby($node, 'standby', shared_preload_libraries => '');
 my $session = session($node);
 my $major = $session->must('SHOW server_version_num') / 10000;
-my ($fast, $scanned, $neither) = ('1 fast, 0 scanned', '0 fast, 1 scanned', '0 fast, 0 scanned');
+my ($ours, $servers, $neither) = map { "$_->[0] ours, $_->[1] the server's" } [ 1, 0 ], [ 0, 1 ], [ 0, 0 ];
 
 # All that $vacuum leaves of the relation that the query $target names, after $setup.
 sub outcome
@@ -29,11 +29,15 @@ sub outcome
 	  $session->must($vacuum);
 
 	return {
-		counts => counts_since($node, $before),
+		counts => truncations_since($node, $before),
 		blocks => $session->must("SELECT pg_relation_size('$relation') / 8192"),
 		same => {
 			messages => [ map { s/^.*?(INFO|WARNING):/$1/r =~ s/pg_toast_\d+//r } @messages ],
 			wal => wal_of($node, $lsn, $relfilenode),
+			locks => $session->must(
+				qq{
+				SELECT count(*) FROM pg_get_wal_records_info('$lsn', pg_current_wal_flush_lsn())
+				WHERE record_type = 'LOCK' AND description ~ ('rel ' || '$relation'::regclass::oid || '\\M')}),
 			state => $session->must(
 				qq{
 				SELECT pg_relation_size(oid, 'fsm'), pg_relation_size(oid, 'vm'), relpages,
@@ -65,50 +69,53 @@ my $long = q{(SELECT string_agg(md5(g::text), '') FROM generate_series(1, 999) g
 my $toasted = "CREATE TABLE t AS SELECT $long; DELETE FROM t";
 my $toast = "SELECT reltoastrelid FROM pg_class WHERE relname = 't'";
 
-my $seen = vacuums('a table', $half, $verbose, 20, $fast);
+my $seen = vacuums('a table', $half, $verbose, 20, $ours);
 like("@{ $seen->{messages} }", qr/truncated 40 to 20 pages.*pages: 20 removed, 20 remain/,
 	'the messages give the true sizes');
 like($seen->{wal}, qr/FPI\|fork fsm\|\nFPI\|fork vm\|\nTRUNCATE\|\|to 20 blocks flags 7/,
 	'the last page of each map is logged before the truncation');
+is($seen->{locks}, 1, 'a standby is told of one exclusive lock');
 unlike(slurp_file($node->logfile), qr/INFO:/, 'and VERBOSE writes nothing to the log');
 is($session->must('SHOW log_min_messages'), 'warning', 'nor changes what does');
 
-vacuums('an emptied table', "CALL sparse('t', 40, 0)", $verbose, 0, $fast);
-vacuums('an unlogged table', "CALL sparse('t', 40, 20, 'UNLOGGED')", $verbose, 20, $fast);
+vacuums('an emptied table', "CALL sparse('t', 40, 0)", $verbose, 0, $ours);
+vacuums('an unlogged table', "CALL sparse('t', 40, 20, 'UNLOGGED')", $verbose, 20, $ours);
 vacuums('a temporary table', "CALL sparse('t', 40, 20, 'TEMP')", $verbose, 20, $neither);
-vacuums('a TOAST table', $toasted, $verbose, 0, '2 fast, 0 scanned', $toast);
+vacuums('a TOAST table', $toasted, $verbose, 0, "2 ours, 0 the server's", $toast);
 vacuums(
 	'a partition', "$half; CREATE TABLE p (LIKE t) PARTITION BY RANGE (id);
-	ALTER TABLE p ATTACH PARTITION t DEFAULT", 'VACUUM (VERBOSE) p', 20, $fast);
+	ALTER TABLE p ATTACH PARTITION t DEFAULT", 'VACUUM (VERBOSE) p', 20, $ours);
 vacuums(
 	'a materialized view', "$half; CREATE MATERIALIZED VIEW v AS SELECT id FROM t;
 	CREATE UNIQUE INDEX ON v (id); TRUNCATE t; REFRESH MATERIALIZED VIEW CONCURRENTLY v",
-	'VACUUM (VERBOSE) v', 0, $fast, "'v'");
+	'VACUUM (VERBOSE) v', 0, $ours, "'v'");
 vacuums(
 	'parallel workers', "$half; CREATE INDEX ON t (filler)",
 	'SET min_parallel_index_scan_size = 0; VACUUM (VERBOSE, PARALLEL 1) t; RESET min_parallel_index_scan_size',
-	20, $fast);
+	20, $ours);
 vacuums('no progress report', $half, "SET track_activities = off; $verbose; RESET track_activities",
-	20, $fast);
+	20, $ours);
 
-vacuums('a sixteenth of the table', "CALL sparse('t', 64, 60)", $verbose, 60, $fast);
+vacuums('a long tail', "CALL sparse('t', 300, 20)", $verbose, 20, $servers);
+vacuums('a short tail of a long table', "CALL sparse('t', 300, 270)", $verbose, 270, $ours);
+vacuums('a sixteenth of the table', "CALL sparse('t', 64, 60)", $verbose, 60, $ours);
 vacuums('less than that', "CALL sparse('t', 64, 61)", $verbose, 64, $neither);
 vacuums(
 	'less than that, after pages that VACUUM skips',
 	"CALL sparse('t', 64, 64); VACUUM (FREEZE) t; DELETE FROM t WHERE id = 64",
-	$verbose, 63, $fast);
+	$verbose, 63, $ours);
 vacuums('dead items', $half, 'VACUUM (VERBOSE, INDEX_CLEANUP off) t', 40, $neither);
 vacuums(
 	'dead items before empty pages',
 	"CALL sparse('t', 40, 30); VACUUM (TRUNCATE false) t; DELETE FROM t WHERE id > 20",
-	'VACUUM (VERBOSE, INDEX_CLEANUP off) t', 30, $fast);
+	'VACUUM (VERBOSE, INDEX_CLEANUP off) t', 30, $ours);
 
 vacuums('TRUNCATE false', $half, 'VACUUM (VERBOSE, TRUNCATE false) t', 40, $neither);
 my $declined = "$half; ALTER TABLE t SET (vacuum_truncate = off)";
 vacuums('vacuum_truncate', $declined, $verbose, 40, $neither);
-vacuums('TRUNCATE true over it', $declined, 'VACUUM (VERBOSE, TRUNCATE true) t', 20, $fast);
+vacuums('TRUNCATE true over it', $declined, 'VACUUM (VERBOSE, TRUNCATE true) t', 20, $ours);
 vacuums('toast.vacuum_truncate', "$toasted; ALTER TABLE t SET (toast.vacuum_truncate = off)",
-	$verbose, 5, $fast, $toast);
+	$verbose, 5, $ours, $toast);
 vacuums('the setting vacuum_truncate',
 	$half, "SET vacuum_truncate = off; $verbose; RESET vacuum_truncate", 40, $neither)
   if $major >= 18;
@@ -129,7 +136,7 @@ vacuums(
 		AS 'BEGIN PERFORM public.intrude(); RETURN \$1; END';
 	CREATE INDEX b ON t USING brin (key(id)) WITH (pages_per_range = 4);
 	SELECT brin_desummarize_range('b', 0)},
-	$verbose, 20, $fast);
+	$verbose, 20, $ours);
 
 # A buffer past the end of the file must go, whoever truncates.
 sub searches
@@ -140,17 +147,17 @@ sub searches
 	$session->must("DROP TABLE t; $setup");
 	my ($stray, $before) = (plant_stray_buffer($node, 't', $gap), drop_counts($node));
 	$session->must('VACUUM t; RESET ALL');
-	is(counts_since($node, $before) . ', ' . $stray->(), $expected, "$name: $expected");
+	is(truncations_since($node, $before) . ', ' . $stray->(), $expected, "$name: $expected");
 	like(reasons_since($node, $before), qr/\A1: .*$reason/, "$name: the reason") if $reason;
 	return;
 }
 
-searches('the fast path', $half, 2, "$fast, gone");
-searches('fast_drop off', "$half; SET buffers.fast_drop = off", 2, "$scanned, gone", 'is off');
-searches('zero_damaged_pages', "$half; SET zero_damaged_pages = on", 2, "$scanned, gone", 'zero_damaged_pages');
-searches('a buffer just past the end', $half, 0, "$fast, gone");
-searches('255 blocks up to the buffer', "CALL sparse('t', 253, 1)", 2, "$fast, gone");
-searches('256 blocks up to the buffer', "CALL sparse('t', 254, 1)", 2, "$scanned, gone", 'no recent pass');
+searches('the fast path', $half, 2, "$ours, gone");
+searches('fast_drop off', "$half; SET buffers.fast_drop = off", 2, "$servers, gone", 'is off');
+searches('zero_damaged_pages', "$half; SET zero_damaged_pages = on", 2, "$servers, gone", 'zero_damaged_pages');
+searches('a buffer just past the end', $half, 0, "$ours, gone");
+searches('255 blocks up to the buffer', "CALL sparse('t', 253, 1)", 2, "$ours, gone");
+searches('256 blocks up to the buffer', "CALL sparse('t', 254, 1)", 2, "$servers, gone", 'too large');
 
 sub passes_in
 {
@@ -160,21 +167,24 @@ sub passes_in
 }
 
 # The sleep outlasts the last pass's use, and a tick of the clock that stamps files.
-$session->must(join('', map { "CALL sparse('many$_', 3, 0);" } 1 .. 5) . 'SELECT pg_sleep(1)');
+$session->must(join('', map { "CALL sparse('many$_', 3, 0);" } 1 .. 7));
+my $stray = plant_stray_buffer($node, 'many4', 2);
+$session->must('SELECT pg_sleep(1)');
 my $before = drop_counts($node);
-cmp_ok(passes_in('VACUUM many1, many2, many3, many4'), '<=', 2, 'a pass serves many tables');
+is(passes_in('VACUUM (PROCESS_TOAST false) many1, many2, many3, many4'), 1, 'a pass serves many tables');
+is(counts_since($node, $before) . ', ' . $stray->(), '3 fast, 1 scanned, gone', 'and knows their buffers');
 $session->must('INSERT INTO many5 SELECT generate_series(1, 9); DELETE FROM many5');
 is(passes_in('VACUUM many5'), 1, 'but not one whose file has changed since');
-is(counts_since($node, $before), '5 fast, 0 scanned', 'and none scans under the lock');
 is(passes_in('VACUUM many5'), 0, 'a VACUUM with nothing to cut makes no pass');
 
 # After the pass, the file grows, has a block read, and is cut back to the same size.
-$session->must("DROP TABLE t; $half");
-$session->stop('VACUUM (PROCESS_TOAST false) t', 'truncate-census');
-my $stray = plant_stray_buffer($node, 't', 2);
+$session->quit;
+$session = session($node);
 $before = drop_counts($node);
+$session->stop('VACUUM (PROCESS_TOAST false) many6, many7', 'truncate-unlocked');
+$stray = plant_stray_buffer($node, 'many7', 2);
 $session->finish;
-is(counts_since($node, $before) . ', ' . $stray->(), "$scanned, gone", 'a file that changes after the pass');
+is(counts_since($node, $before) . ', ' . $stray->(), '0 fast, 2 scanned, gone', 'a file that changes after the pass');
 
 # Were InRecovery left set, this session would go on believing the size that it saw first.
 $session->must("DROP TABLE t; $half; VACUUM t; SELECT count(filler) FROM t");
@@ -184,7 +194,7 @@ is($session->must('SELECT count(filler) FROM t'), 50, 'after a truncation the se
 $session->must('DELETE FROM t WHERE id > 30; SELECT warm()');
 $before = drop_counts($node);
 $node->command_ok([ 'vacuumdb', '--table=t', 'postgres' ], 'vacuumdb');
-is(counts_since($node, $before), $fast, 'takes the fast path');
+is(truncations_since($node, $before), $ours, 'takes the fast path');
 is(pages_of($node, "relation = 't'::regclass"), 30, 'and clears the tail from the pool');
 
 # VACUUM stores its statistics in the very table that it has shortened.
@@ -194,7 +204,7 @@ $session->must(
 my $grown = blocks_of($node, 'pg_class');
 $before = drop_counts($node);
 $session->must('VACUUM pg_class');
-is(counts_since($node, $before), $fast, 'so does a VACUUM of pg_class');
+is(truncations_since($node, $before), $ours, 'so does a VACUUM of pg_class');
 is($session->must("SELECT relpages, relpages < $grown FROM pg_class WHERE relname = 'pg_class'"),
 	blocks_of($node, 'pg_class') . '|t', 'which then knows its size');
 
@@ -219,10 +229,17 @@ await_replay($node, $standby);
 is(blocks_of($standby, 't'), 10, 'a standby without the library has replayed it all');
 is(damage_in($_, 't'), '', 'nothing is damaged on the ' . $_->name) for $node, $standby;
 
+# VACUUM skips these pages, so the lost free space map will not show that they are empty.
+$session->must("CALL sparse('unmapped', 300, 20); VACUUM (TRUNCATE false, FREEZE) unmapped; CHECKPOINT");
+unlink((file_of($node, 'unmapped'))[0] . '_fsm') or die "could not remove the map: $!";
+
 configure($node, autovacuum => 'off');
 restart_with($node, 'netfs');
 $session = session($node);
-searches('a network file system', "SET default_tablespace = elsewhere; $half", 2, "$scanned, gone", 'file system');
+$session->must('VACUUM unmapped');
+like(blocks_of($node, 'unmapped') . ', ' . reasons_since($node, [ 0, 0 ]), qr/\A20, 1: too large[^;]*\z/,
+	'a tail that proves long is left to the server');
+searches('a network file system', "SET default_tablespace = elsewhere; $half", 2, "$servers, gone", 'file system');
 
 if ($major < 17)
 {

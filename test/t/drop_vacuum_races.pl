@@ -40,7 +40,7 @@ sub story
 }
 
 # The table is too short for VACUUM to look for waiters.
-for my $step (qw(truncate-locked truncate-page:5 truncate-prepared truncate-logged truncate-cut))
+for my $step (qw(truncate-locked truncate-page:5 truncate-census truncate-prepared truncate-logged truncate-cut))
 {
 	fresh_table(30);
 
@@ -70,60 +70,31 @@ for my $case ([ 'into the tail', 20, 'truncated 30 to 20; 10 removed, 20 remain'
 	holds_rows($rows, "inserts $name");
 }
 
-# Nothing waits for the pass over shared_buffers.
-fresh_table(30);
-$vacuum->stop($verbose, 'truncate-census');
-is($writer->must('INSERT INTO t SELECT generate_series(11, 15); SELECT count(filler) FROM t'),
-	15, 'the table is free during the pass');
-is(story($vacuum->finish), 'truncated 30 to 15; 15 removed, 15 remain', 'and rows stored then are spared');
-holds_rows(15, 'after the pass');
-
-# Leaves VACUUM asking for the lock again, having yielded it to the writer at block 96.
-sub yield_to_writer
-{
-	fresh_table(100);
-	$vacuum->stop($verbose, 'truncate-page:2');
-	$writer->start('BEGIN; LOCK t IN ROW EXCLUSIVE MODE')->sleeps('Lock');
-	sleep 0.02;    # VACUUM looks for waiters no sooner
-	$vacuum->advance;
-	$writer->finish;
-	$vacuum->sleeps('Timeout');
-	return;
-}
-
-my $yielded = 'suspending truncate; truncated 100 to 96';
-my $relpages = "SELECT relpages, relallvisible FROM pg_class WHERE relname = 't'";
-
-yield_to_writer();
-is(blocks_of($node, 't'), 96, 'VACUUM yields to a waiter at the next multiple of 32 blocks');
-is($admin->must('SELECT relid::regclass, phase, heap_blks_total FROM pg_stat_progress_vacuum'),
-	't|truncating heap|100', 'and reports that it is still truncating');
-is($reader->must('SELECT count(filler) FROM t'), 10, 'it holds up no reader while it waits');
+# The server can let a waiter in and go on, so it gets the whole tail.
+fresh_table(100);
 my $before = drop_counts($node);
-$writer->must('INSERT INTO t SELECT generate_series(11, 20); COMMIT');
-is(story($vacuum->finish), "$yielded; truncated 96 to 20; 80 removed, 20 remain",
-	'it resumes, and spares the new rows');
-is(counts_since($node, $before), '1 fast, 0 scanned', 'by the fast path');
-is($admin->must($relpages), '20|10', 'and stores the last size');
-holds_rows(20, 'after yielding');
+$vacuum->stop($verbose, 'truncate-page:2');
+$writer->start('SELECT count(*) FROM t')->sleeps('Lock');
+sleep 0.002;    # VACUUM looks for waiters no sooner
+like(story($vacuum->finish), qr/to 10; 90 removed, 10 remain\z/, 'with a waiter, the whole tail goes');
+is($writer->finish, 10, 'and the waiter gets in');
+like(reasons_since($node, $before), qr/\A1: VACUUM had to yield[^;]*\z/, 'the server has done that');
+holds_rows(10, 'after yielding');
 
-yield_to_writer();
-$writer->must('INSERT INTO t SELECT generate_series(11, 110); COMMIT');
-is(story($vacuum->finish), "$yielded; 4 removed, 96 remain", 'it gives up if the table has grown');
-holds_rows(110, 'after growth');
-
-yield_to_writer();
+# The server records a vacuum only after its truncation.  So one that is cancelled is still due.
+$admin->must("DROP TABLE t; CALL sparse('t', 100, 1); SELECT pg_stat_force_next_flush()");
+$vacuum->stop($verbose, 'truncate-page:5');
+is($admin->must('SELECT relid::regclass, phase, heap_blks_total FROM pg_stat_progress_vacuum'),
+	't|truncating heap|100', 'VACUUM reports that it is truncating');
 $admin->must("SELECT pg_cancel_backend($vacuum->{pid})");
 like($vacuum->finish, qr/canceling statement.*\nCONTEXT:  while truncating relation "public.t"/,
-	'it can be cancelled while it waits');
-is($admin->must('SELECT count(*) FROM pg_stat_progress_vacuum'), 0, 'which ends its report');
-$writer->must('COMMIT');
-
-yield_to_writer();
-is(story($vacuum->finish), "$yielded; stopping truncate; 4 removed, 96 remain",
-	'it gives up if the lock stays taken');
-$writer->must('COMMIT');
-is($admin->must($relpages), '96|96', 'and stores the size that it reached');
+	'it can be cancelled there');
+is($admin->must("SELECT vacuum_count, n_dead_tup FROM pg_stat_user_tables WHERE relname = 't'"),
+	'0|99', 'and is not recorded as done');
+$admin->must('ALTER TABLE t SET (autovacuum_enabled = on)');
+configure($node, autovacuum => 'on', autovacuum_naptime => 1);
+$node->reload;
+ok($node->poll_query_until('postgres', "SELECT pg_relation_size('t') = 8192"), 'autovacuum comes back for the tail');
 
 pool_is_sound($node);
 done_testing();
