@@ -46,6 +46,9 @@ put_allowance(Rows *rows, const KeepStatus *keep)
 		put_amount(rows, "keep allowance exceeded",
 				   (int64) (keep->wanted_pages - keep->allowance_pages),
 				   "pages: see buffers.kept, and buffers.max_keep_percent");
+	if (keep->old_lists > 0)
+		put_amount(rows, "keep lists not converted", keep->old_lists,
+				   "databases that keep nothing until ALTER EXTENSION buffers UPDATE");
 }
 
 static void
