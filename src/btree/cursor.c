@@ -204,8 +204,7 @@ step_to_sibling(BtreeCursor *cursor)
 	int first;
 	int end;
 
-	if (pages_advice_distance(&cursor->tree.pages) > 0 &&
-		!follows_in_file(leaf->block, cursor->sibling))
+	if (reads_are_slow() && !follows_in_file(leaf->block, cursor->sibling))
 		tree_read_ahead(&cursor->tree, cursor->sibling, cursor->direction);
 	if (ScanDirectionIsForward(cursor->direction))
 		tree_step_right(&cursor->tree, cursor->sibling, leaf);

@@ -70,8 +70,8 @@ advise_children(Tree *tree, ScanDirection direction, int distance)
 }
 
 /*
- * Call this as a scan is about to step to "leaf", while pages_advice_distance() is above
- * 0. Caller holds no buffer lock.
+ * Call this as a scan is about to step to "leaf", while reads are slow.  Caller holds no
+ * buffer lock.
  */
 void
 tree_read_ahead(Tree *tree, BlockNumber leaf, ScanDirection direction)

@@ -1,11 +1,23 @@
 /*
  * settings.h
- *		Finds the server's record of one of its own settings.
+ *		How the server's own settings differ between PostgreSQL 15 and 18.
  */
 #ifndef BUFFERS_COMPAT_SETTINGS_H
 #define BUFFERS_COMPAT_SETTINGS_H
 
+#include "storage/fd.h"
 #include "utils/guc_tables.h"
+
+/* Does the server read relations past the kernel's cache? */
+static inline bool
+compat_reads_directly(void)
+{
+#if PG_VERSION_NUM >= 160000
+	return (io_direct_flags & IO_DIRECT_DATA) != 0;
+#else
+	return false;
+#endif
+}
 
 /* The setting exists, and its record never moves. */
 static inline const struct config_generic *

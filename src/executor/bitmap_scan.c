@@ -40,9 +40,9 @@ end_iteration(BitmapSource *source)
 	source->iterator = (BitmapIterator){0};
 }
 
-/* A SourceFunction. */
+/* A TakeFunction. */
 static int
-fill_from_bitmap(void *argument, RowId *rows, int wanted, int known)
+fill_from_bitmap(void *argument, RowId *rows, int wanted)
 {
 	BitmapSource *source = argument;
 	BitmapPage page;
@@ -110,7 +110,7 @@ open_source(ServedNode *served)
 	served->stop_source = stop_source;
 	node_open(
 		served, served->node->ss_ScanTupleSlot,
-		(StreamOptions){.kind = SCAN_BITMAP, .fill = fill_from_bitmap, .source = source});
+		(StreamOptions){.kind = SCAN_BITMAP, .take = fill_from_bitmap, .source = source});
 
 	for (int i = 0; i < nscans; i++)
 		if ((source->cursors[i] = open_cursor(served, scans[i])) == NULL)

@@ -67,7 +67,7 @@ upcoming_of_scan(IndexScanDesc scan, ScanDirection direction)
 }
 
 /*
- * A SourceFunction.  An index-only scan fetches no row from a page that is all-visible.
+ * A ForecastFunction.  An index-only scan fetches no row from a page that is all-visible.
  */
 static int
 forecast(void *argument, RowId *rows, int wanted, int known)
@@ -168,8 +168,9 @@ open_source(ServedNode *served)
 										 ? BackwardScanDirection
 										 : ForwardScanDirection,
 							.node = node};
-	node_open(served, fields.table_slot,
-			  (StreamOptions){.kind = SCAN_INDEX, .fill = forecast, .source = source});
+	node_open(
+		served, fields.table_slot,
+		(StreamOptions){.kind = SCAN_INDEX, .forecast = forecast, .source = source});
 
 	if (!served->placement.may_turn && !node->ps.plan->parallel_aware &&
 		!transaction_locks_predicates())

@@ -208,7 +208,7 @@ row_list_finish(RowList *list)
 		become_bitmap(list);
 }
 
-/* Gives the next distinct TIDs as a SourceFunction does, as far as the table goes. */
+/* Gives the next distinct TIDs as a TakeFunction does, as far as the table goes. */
 int
 row_list_read(RowList *list, RowId *rows, int wanted)
 {

@@ -43,9 +43,9 @@ next_block(BlockSource *source)
 													  : position - scan->rs_nblocks);
 }
 
-/* A SourceFunction. */
+/* A TakeFunction. */
 static int
-fill_with_blocks(void *argument, RowId *rows, int wanted, int known)
+fill_with_blocks(void *argument, RowId *rows, int wanted)
 {
 	int count = 0;
 
@@ -73,7 +73,7 @@ begin_scan(ServedNode *served)
 		served->blocks = palloc0(sizeof(BlockSource));
 		node_open(served, node->ss_ScanTupleSlot,
 				  (StreamOptions){.kind = SCAN_SEQUENTIAL,
-								  .fill = fill_with_blocks,
+								  .take = fill_with_blocks,
 								  .source = served->blocks});
 	}
 	if (node->ss_currentScanDesc == NULL)

@@ -26,7 +26,6 @@ typedef struct RowId
 	bool recheck;        /* the index condition must be tested on the row */
 
 	/* A source leaves the rest zero. */
-	bool advised;         /* the kernel has been told of the page */
 	bool is_absent;       /* prefetching did not find it in shared_buffers */
 	OffsetNumber version; /* the visible version, if the visitor has already found it */
 	Buffer guess;         /* from pages_guess(), if the row has been prefetched */

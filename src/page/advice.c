@@ -1,12 +1,8 @@
 /*
  * advice.c
- *		Tells the kernel of the pages that a scan will read, once its reads prove slow.
+ *		Tells the kernel of pages that will be read, and looks at pages ahead of time.
  *
- * Advice costs a system call, which is wasted on a page in the kernel's cache.  Good
- * advice makes reads fast, so it cannot depend on their staying slow.  Instead, a few
- * slow reads allow a fixed amount of it, after which the reads show again what they cost.
- *
- * Nothing here raises an error about the page: the scan may never ask for it.
+ * Nothing here raises an error about a page: the statement may never ask for it.
  */
 #include "postgres.h"
 
@@ -16,8 +12,7 @@
 #include "access/reloptions.h"
 #include "catalog/pg_tablespace.h"
 #include "commands/tablespace.h"
-#include "fmgr.h"
-#include "miscadmin.h"
+#include "pgstat.h"
 #include "storage/fd.h"
 #include "utils/guc.h"
 #include "utils/spccache.h"
@@ -26,47 +21,28 @@
 #include "compat/settings.h"
 #include "page/internal.h"
 
-/* Several times a copy from the kernel's cache, and less than any disk takes. */
-#define SLOW_MICROSECONDS 25
-
-/* A single one could be a lost processor or a page fault. */
-#define SLOW_READS_NEEDED 2
-
-#define PAGES_PER_ALLOWANCE 512
-#define MAX_DISTANCE 64
-
 /* The server's default from 18 on.  Its earlier one, 1, leaves most of the wait. */
 #define DEFAULT_CONCURRENCY 16
 
 static const struct config_generic *concurrency_setting;
 
-#ifdef BUFFERS_TESTING
-
-static bool all_reads_are_slow;
-static int64 pages_advised;
-
-PG_FUNCTION_INFO_V1(buffers_test_advised);
-
-/* buffers_test_advised(): how many pages this backend has advised. */
-Datum
-buffers_test_advised(PG_FUNCTION_ARGS)
-{
-	PG_RETURN_INT64(pages_advised);
-}
-
-#else
-#define all_reads_are_slow false
-#endif
-
 void
 advice_init(void)
 {
 	concurrency_setting = compat_find_setting("effective_io_concurrency");
-#ifdef BUFFERS_TESTING
-	DefineCustomBoolVariable("buffers.test_slow_reads", "Takes every read to be slow.",
-							 NULL, &all_reads_are_slow, false, PGC_USERSET,
-							 GUC_NOT_IN_SAMPLE | GUC_NO_SHOW_ALL, NULL, NULL, NULL);
-#endif
+}
+
+/* pages_open(), for a caller that only uses this file, and so needs no ring. */
+Pages
+pages_open_for_advice(Relation relation)
+{
+	PoolKey key = copy_key(STORAGE_OF_RELATION(relation));
+
+	return (Pages){.key = key,
+				   .tag = server_tag_of(&key.relation),
+				   .relation = relation,
+				   .directory = RelationUsesLocalBuffers(relation) ? local_directory()
+																   : &shared_directory};
 }
 
 static bool
@@ -103,38 +79,61 @@ concurrency_of(Relation relation)
 	return get_tablespace_io_concurrency(tablespace);
 }
 
-/* Notes that a read which began at "start" has ended.  Caller holds no buffer lock. */
-void
-advice_note_read(Pages *pages, instr_time start)
+/*
+ * How many of the relation's pages one reader may have advised and not yet read.  Call it
+ * before pages_advise(), while reads are slow and with no buffer lock held.
+ */
+int
+pages_advice_distance(Pages *pages)
 {
-	instr_time taken;
-
-	INSTR_TIME_SET_CURRENT(taken);
-	INSTR_TIME_SUBTRACT(taken, start);
-	if (!all_reads_are_slow && INSTR_TIME_GET_MICROSEC(taken) < SLOW_MICROSECONDS)
-		pages->slow_reads -= pages->slow_reads > 0;
-	else if (pages->slow_reads + 1 < SLOW_READS_NEEDED)
-		pages->slow_reads++;
-	else if (pages->advice_left <= 0)
+	if (unlikely(pages->advice_distance == 0))
 	{
-		int concurrency = concurrency_of(pages->relation);
-
-		pages->advice_distance = Min(concurrency, MAX_DISTANCE);
-		pages->advice_left = PAGES_PER_ALLOWANCE;
+		pool_attach();
 		pages->nblocks = RelationGetNumberOfBlocks(pages->relation);
+		pages->advice_distance = concurrency_of(pages->relation) + 1;
 	}
+	return pages->advice_distance - 1;
+}
+
+/* Returns the buffer that had the page a moment ago, or InvalidBuffer. */
+static Buffer
+find_buffer(const Pages *pages, BlockNumber block)
+{
+	Buffer buffer = directory_guess(pages->directory, &pages->key, block);
+	BufferTag tag;
+	uint32 hash;
+
+	if (pages_guess_holds(pages, block, buffer))
+		return buffer;
+	if (RelationUsesLocalBuffers(pages->relation))
+		return InvalidBuffer;
+
+	STORAGE_BUFFER_TAG(tag, STORAGE_OF_RELATION(pages->relation), MAIN_FORKNUM, block);
+	hash = BufTableHashCode(&tag);
+	LWLockAcquire(BufMappingPartitionLock(hash), LW_SHARED);
+	buffer = BufTableLookup(&tag, hash) + 1;
+	LWLockRelease(BufMappingPartitionLock(hash));
+	if (buffer != InvalidBuffer)
+		directory_note(pages->directory, &pages->key, block, buffer);
+	return buffer;
+}
+
+/* Is the page in one of the server's buffers?  The block number may be garbage. */
+bool
+pages_have_buffer(const Pages *pages, BlockNumber block)
+{
+	return find_buffer(pages, block) != InvalidBuffer;
 }
 
 /*
- * Starts to read a page, unless it is in shared_buffers, and says whether it did.  The
- * block number may be garbage.  Call it only while pages_advice_distance() is above 0.
+ * Starts to read a page, unless it is in a buffer, and says whether it did.  The block
+ * number may be garbage.
  */
 bool
 pages_advise(Pages *pages, BlockNumber block)
 {
 	PrefetchBufferResult result;
 
-	pages->advice_left--;
 	if (block >= pages->nblocks ||
 		pages_guess_holds(pages, block,
 						  directory_guess(pages->directory, &pages->key, block)))
@@ -146,9 +145,8 @@ pages_advise(Pages *pages, BlockNumber block)
 		directory_note(pages->directory, &pages->key, block, result.recent_buffer);
 		return false;
 	}
-#ifdef BUFFERS_TESTING
-	pages_advised++;
-#endif
+	read_ahead_allowance--;
+	pool_count(COUNTER_ADVISED, 1);
 	return true;
 }
 
@@ -160,28 +158,32 @@ pages_advise(Pages *pages, BlockNumber block)
 bool
 pages_peek(Pages *pages, BlockNumber block, PGAlignedBlock *image)
 {
-	Buffer guess = directory_guess(pages->directory, &pages->key, block);
+	Buffer buffer = find_buffer(pages, block);
 	char path[MAXPGPATH];
+	ReadTimer timer;
 	bool whole;
 	int file;
 
-	if (pages_guess_holds(pages, block, guess))
+	if (buffer != InvalidBuffer &&
+		(pg_atomic_read_u32(&guessed_descriptor(buffer)->state) & BM_VALID))
 	{
-		memcpy(image->data, guessed_page(guess), BLCKSZ);
+		memcpy(image->data, guessed_page(buffer), BLCKSZ);
 		return true;
 	}
 	if (RelationUsesLocalBuffers(pages->relation))
 		return false;
 
-	storage_path(STORAGE_OF_RELATION(pages->relation), MAIN_FORKNUM, path);
-	if (block >= RELSEG_SIZE)
-		snprintf(path + strlen(path), MAXPGPATH - strlen(path), ".%u",
-				 block / RELSEG_SIZE);
+	storage_segment_path(STORAGE_OF_RELATION(pages->relation), MAIN_FORKNUM,
+						 block / RELSEG_SIZE, path);
 	file = BasicOpenFile(path, O_RDONLY | PG_BINARY);
 	if (file < 0)
 		return false;
+	read_timer_start_clock(&timer);
+	pgstat_report_wait_start(WAIT_EVENT_DATA_FILE_PREFETCH);
 	whole = pread(file, image->data, BLCKSZ, (off_t) (block % RELSEG_SIZE) * BLCKSZ) ==
 			BLCKSZ;
+	pgstat_report_wait_end();
+	read_timer_judge(&timer, 1);
 	close(file);
 	return whole;
 }

@@ -5,15 +5,12 @@
 #ifndef BUFFERS_PAGE_INTERNAL_H
 #define BUFFERS_PAGE_INTERNAL_H
 
-#include "portability/instr_time.h"
-
 #include "page/validate.h"
 
 #pragma GCC visibility push(hidden)
 
 /* advice.c */
 extern void advice_init(void);
-extern void advice_note_read(Pages *pages, instr_time start);
 
 /* bulk.c */
 extern void bulk_init(void);

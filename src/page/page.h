@@ -9,10 +9,9 @@
 #ifndef BUFFERS_PAGE_PAGE_H
 #define BUFFERS_PAGE_PAGE_H
 
-#include "executor/instrument.h"
-
 #include "page/descriptor.h"
 #include "page/directory.h"
+#include "page/slow_reads.h"
 
 /* Visits to pages, by the way that they took. */
 typedef struct PageCounts
@@ -42,10 +41,9 @@ typedef struct Pages
 	BlockNumber sequential_blocks; /* a sequential scan's length, or else 0 */
 	uint32 sample_limit;           /* see sizing_note_visit() */
 	int uncounted_reads; /* pages that a read stream has read and not yet returned */
-	int slow_reads;      /* the latest reads that took long, less those that did not */
-	int advice_left;     /* pages that may be advised before reads are timed again */
-	int advice_distance;
-	BlockNumber nblocks; /* as of the first advice */
+	BlockNumber last_read;
+	int advice_distance; /* plus one, or 0 until it is needed */
+	BlockNumber nblocks; /* as of then */
 } Pages;
 
 /*
@@ -91,6 +89,9 @@ extern void pages_note_reads(Pages *pages, int64 reads_before);
 extern void pages_adopt(Pages *pages, Buffer buffer, PinnedPage *pinned);
 
 /* advice.c */
+extern Pages pages_open_for_advice(Relation relation);
+extern int pages_advice_distance(Pages *pages);
+extern bool pages_have_buffer(const Pages *pages, BlockNumber block);
 extern bool pages_advise(Pages *pages, BlockNumber block);
 extern bool pages_peek(Pages *pages, BlockNumber block, PGAlignedBlock *image);
 
@@ -116,13 +117,6 @@ extern uint64 copy_discard(Storage storage, BlockNumber first_block);
 extern uint64 copy_discard_database(Oid database);
 
 #pragma GCC visibility pop
-
-/* How many pages the server has read into its buffers for this backend. */
-static inline int64
-server_reads(void)
-{
-	return pgBufferUsage.shared_blks_read + pgBufferUsage.local_blks_read;
-}
 
 static inline PoolKey
 copy_key(Storage storage)
@@ -242,13 +236,6 @@ pages_guess_holds(const Pages *pages, BlockNumber block, Buffer guess)
 {
 	return guess != InvalidBuffer &&
 		   server_buffer_has_tag(guessed_descriptor(guess), pages->tag, block);
-}
-
-/* How many pages to have advised ahead of the scan: 0 unless its reads have been slow. */
-static pg_attribute_always_inline int
-pages_advice_distance(const Pages *pages)
-{
-	return pages->advice_left > 0 ? pages->advice_distance : 0;
 }
 
 #define CACHE_LINE 64

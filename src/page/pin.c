@@ -19,9 +19,6 @@
  */
 #define ADMISSION_ODDS 16
 
-/* While a scan's reads are fast, one in this many is timed after its first few. */
-#define TIMING_INTERVAL 8
-
 /* Starts the layer.  Called at preload. */
 void
 pages_init(void)
@@ -31,6 +28,7 @@ pages_init(void)
 	advice_init();
 	bulk_init();
 	sizing_init();
+	slow_reads_init();
 }
 
 static pg_attribute_always_inline bool
@@ -119,22 +117,18 @@ pages_adopt(Pages *pages, Buffer buffer, PinnedPage *pinned)
 pg_noinline void
 pages_read(Pages *pages, BlockNumber block, PinnedPage *pinned)
 {
-	int64 reads_before = server_reads();
-	uint64 reads = pages->counts->reads;
-	bool timed = reads > 0 && pages->sequential_blocks == 0 &&
-				 (reads < TIMING_INTERVAL || reads % TIMING_INTERVAL == 0 ||
-				  pages->slow_reads > 0);
-	instr_time start;
+	ReadTimer timer = {.reads = server_reads()};
 	Buffer buffer;
 
-	if (timed)
-		INSTR_TIME_SET_CURRENT(start);
+	/* The kernel reads ahead of consecutive blocks, so they tell little of the disk. */
+	if (block != pages->last_read + 1)
+		read_timer_start_clock(&timer);
+	pages->last_read = block;
 	buffer = ReadBufferExtended(pages->relation, MAIN_FORKNUM, block, RBM_NORMAL,
 								pages->strategy);
-	pages_note_reads(pages, reads_before);
+	read_timer_stop(&timer);
+	pages_note_reads(pages, timer.reads);
 	pages_adopt(pages, buffer, pinned);
-	if (timed && server_reads() != reads_before)
-		advice_note_read(pages, start);
 }
 
 /* Pins the page in the server's buffer, by way of "guess" if that is right. */

@@ -87,6 +87,7 @@ typedef enum PoolCounter
 	COUNTER_WRITES,
 	COUNTER_PIN_RETRIES,
 	COUNTER_LOCK_WAITS,
+	COUNTER_ADVISED, /* pages that the kernel was told to read ahead */
 	POOL_COUNTERS
 } PoolCounter;
 

@@ -60,6 +60,7 @@ buffers_sql_stats(PG_FUNCTION_ARGS)
 	put_value(&rows, "stats_reset", TIMESTAMPTZOID, TimestampTzGetDatum(reset_time));
 	put_count(&rows, "copy_hits", scans.copy_hits);
 	put_count(&rows, "located_hits", scans.located_hits);
+	put_count(&rows, "advised", counters[COUNTER_ADVISED]);
 	end_row(&rows);
 	PG_RETURN_VOID();
 }

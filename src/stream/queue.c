@@ -19,7 +19,7 @@ make_room(Stream *stream, int more)
 	stream->head = 0;
 	stream->tail = count;
 	stream->prefetched = Max(stream->prefetched - head, 0);
-	stream->read = Max(stream->read - head, 0);
+	stream->considered = Max(stream->considered - head, 0);
 
 	/* With room to spare for as many again, moving costs a constant for each row. */
 	if (2 * count + more > stream->capacity)
@@ -39,15 +39,18 @@ make_room(Stream *stream, int more)
 bool
 queue_extend(Stream *stream, int wanted)
 {
-	int room = wanted + (stream->options.kind == SCAN_BITMAP ? MaxHeapTuplesPerPage : 0);
+	const StreamOptions *options = &stream->options;
+	int room = wanted + (options->kind == SCAN_BITMAP ? MaxHeapTuplesPerPage : 0);
 	int count;
 
 	if (stream->has_ended)
 		return false;
 	if (stream->tail + room > stream->capacity)
 		make_room(stream, room);
-	count = stream->options.fill(stream->options.source, stream->rows + stream->tail,
-								 wanted, stream->tail - stream->head - 1);
+	count = options->kind == SCAN_INDEX
+				? options->forecast(options->source, stream->rows + stream->tail, wanted,
+									stream->tail - stream->head - 1)
+				: options->take(options->source, stream->rows + stream->tail, wanted);
 	stream->tail += count;
 	stream->has_ended = count == 0;
 	return count > 0;

@@ -23,9 +23,11 @@ struct Stream
 	int prefetched; /* the first row that has not been */
 	int depth;      /* how many to prefetch next time */
 
-	/* read_ahead.c */
-	int read;           /* the first row whose page has not been considered */
-	int advised;        /* pages that have been advised and not yet visited */
+	/* advice.c */
+	int considered;        /* the first row whose page has not been considered */
+	struct Advice *advice; /* NULL until reads are slow */
+
+	/* reader.c */
 	int resident;       /* the latest pages given to "reader" that needed no read */
 	bool is_reading;    /* "reader" has the next page */
 	ReadStream *reader; /* NULL until it is needed */
@@ -44,8 +46,11 @@ extern bool queue_extend(Stream *stream, int wanted);
 /* prefetch.c */
 extern void prefetch_group(Stream *stream);
 
-/* read_ahead.c */
+/* advice.c */
 extern void advise_ahead(Stream *stream);
+extern void end_advice(Stream *stream);
+
+/* reader.c */
 extern bool head_is_resident(const Stream *stream);
 extern void begin_reading(Stream *stream);
 extern const RowId *enter_read_page(Stream *stream);

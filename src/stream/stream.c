@@ -30,7 +30,7 @@ stream_open(StreamOptions options)
 static pg_attribute_always_inline void
 empty_queue(Stream *stream)
 {
-	stream->head = stream->tail = stream->prefetched = stream->read = stream->advised = 0;
+	stream->head = stream->tail = stream->prefetched = stream->considered = 0;
 	stream->has_ended = false;
 }
 
@@ -39,6 +39,8 @@ stream_reset(Stream *stream)
 {
 	if (unlikely(stream->reader != NULL))
 		end_reading(stream);
+	if (unlikely(stream->advice != NULL))
+		end_advice(stream);
 	empty_queue(stream);
 	stream->depth = stream->options.demand;
 }
@@ -46,8 +48,7 @@ stream_reset(Stream *stream)
 static pg_attribute_always_inline void
 advise_if_slow(Stream *stream)
 {
-	stream->advised -= stream->rows[stream->head].advised;
-	if (unlikely(pages_advice_distance(stream->pages) > 0))
+	if (reads_are_slow())
 		advise_ahead(stream);
 }
 

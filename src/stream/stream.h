@@ -18,22 +18,25 @@
 typedef struct Stream Stream;
 
 /*
- * Writes row IDs to "rows", and returns how many.  It aims at "wanted".
- *
- * The source of a bitmap or sequential scan gives the next ones, and none at the end.  It
- * never splits a page, so "rows" has room for a page more than is wanted.
- *
- * The source of an index scan only says which are likely to come after the one that is
- * being fetched, leaving out the first "known", and reads no page of the index to find
- * out.
+ * The source of a bitmap or sequential scan.  Writes its next row IDs to "rows", and
+ * returns how many: about "wanted", and none at the end.  It never splits a page, so
+ * "rows" has room for a page more than is wanted.
  */
-typedef int (*SourceFunction)(void *source, RowId *rows, int wanted, int known);
+typedef int (*TakeFunction)(void *source, RowId *rows, int wanted);
+
+/*
+ * The source of an index scan.  Writes up to "wanted" of the row IDs that are likely to
+ * follow the one that is being fetched, leaving out the first "known", and returns how
+ * many.  It does not move, and reads no page of the index.
+ */
+typedef int (*ForecastFunction)(void *source, RowId *rows, int wanted, int known);
 
 typedef struct StreamOptions
 {
 	ScanKind kind;
 	Visitor *visitor;
-	SourceFunction fill;
+	TakeFunction take;         /* unless the kind is SCAN_INDEX */
+	ForecastFunction forecast; /* if it is */
 	void *source;
 	int demand; /* how many rows the plan is sure to want, from 1 to STREAM_MAX_DEPTH */
 	bool is_shared; /* other processes could be working on what this one takes ahead */

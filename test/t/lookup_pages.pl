@@ -20,7 +20,7 @@ $session->sql(
 	q{
 	CREATE EXTENSION pg_buffercache;
 	CREATE EXTENSION pg_prewarm;
-	CREATE FUNCTION advised() RETURNS bigint AS 'buffers', 'buffers_test_advised' LANGUAGE C;
+	CREATE FUNCTION advised() RETURNS bigint RETURN (SELECT advised FROM buffers.stats);
 	CREATE TABLESPACE elsewhere LOCATION '';
 	CREATE TABLE t WITH (fillfactor = 10) TABLESPACE elsewhere AS
 		SELECT g * 109 % 600 AS k, repeat('-', 500) AS v FROM generate_series(1, 600) g;
@@ -136,11 +136,11 @@ $session->sql(only_plan('indexscan'));
 $range = 'SELECT count(v) FROM t WHERE k BETWEEN 300 AND 499';
 is(advice_for('SELECT k FROM t WHERE k >= 300 ORDER BY k LIMIT 1', 300), 0, 'LIMIT 1 reads nothing ahead');
 
-# By the last of 20 rows, it has advised the 17 that follow its first three reads, and some more.
+# By the last of 20 rows, it has advised the 19 that follow its first read, and some more.
 sub is_ahead_by
 {
 	my ($most, $name) = @_;
-	my $ahead = advice_for('SELECT count(v) FROM (SELECT v FROM t WHERE k >= 300 ORDER BY k LIMIT 20) _', 20) - 17;
+	my $ahead = advice_for('SELECT count(v) FROM (SELECT v FROM t WHERE k >= 300 ORDER BY k LIMIT 20) _', 20) - 19;
 
 	return ok($ahead >= $most / 2 - 1 && $ahead <= $most, $name) || diag "it is $ahead pages ahead";
 }

@@ -1,10 +1,9 @@
 /*
- * read_ahead.c
- *		Gets the pages that a scan is coming to on their way from the disk.
+ * reader.c
+ *		Takes a scan's pages through one of the server's read streams.
  *
- * Where the stock scan would use one of the server's read streams, which combine reads
- * and make them asynchronous, so do we, for as long as pages are missing from
- * shared_buffers. Everywhere else we advise the kernel, once reads have proved slow.
+ * They combine reads and make them asynchronous.  We use one where the stock scan would,
+ * for as long as pages are missing from shared_buffers.
  */
 #include "postgres.h"
 
@@ -12,32 +11,6 @@
 
 /* After this many pages that needed no read, the directory is the quicker way again. */
 #define RESIDENT_PAGES 32
-
-/* Advice looks no further than this many rows for pages that need it. */
-#define MAX_ROWS_AHEAD 512
-
-/* Advises the pages after the head's, as many as may be under way at once. */
-void
-advise_ahead(Stream *stream)
-{
-	int distance = pages_advice_distance(stream->pages);
-
-	/* A disk takes a burst of requests with less overhead than a trickle. */
-	if (stream->advised > distance / 2)
-		return;
-	stream->read = Max(stream->read, stream->head + 1);
-	while (stream->advised < pages_advice_distance(stream->pages) &&
-		   stream->read - stream->head < MAX_ROWS_AHEAD &&
-		   (stream->read < stream->tail || queue_extend(stream, distance)))
-	{
-		RowId *row = &stream->rows[stream->read++];
-
-		/* The kernel reads ahead of consecutive blocks itself, in larger pieces. */
-		row->advised =
-			row->block - row[-1].block > 1 && pages_advise(stream->pages, row->block);
-		stream->advised += row->advised;
-	}
-}
 
 /* Is the head's page likely to be in a buffer? */
 bool
