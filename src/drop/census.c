@@ -34,6 +34,9 @@
 
 #define SLOT_BITS 16
 
+/* The descriptors in 4kB, past which the processor does not prefetch by itself. */
+#define PREFETCH_DISTANCE 64
+
 #define NS_PER_SECOND INT64CONST(1000000000)
 #define NS_PER_MS INT64CONST(1000000)
 
@@ -187,6 +190,7 @@ census_take(void)
 		uint32 slot =
 			slot_of(BUFFER_TAG_DATABASE(*tag), BUFFER_TAG_NUMBER(*tag), tag->forkNum);
 
+		__builtin_prefetch(GetBufferDescriptor(Min(i + PREFETCH_DISTANCE, NBuffers - 1)));
 		if (end > ends[slot])
 			ends[slot] = end;
 	}
