@@ -62,7 +62,7 @@ measure 'DROP of a 100MB table' drop_large_table 5 "$large"
 
 fsync=on
 ask "$large" 'CHECKPOINT;' 'ALTER SYSTEM SET fsync = on;' 'SELECT pg_reload_conf();'
-measure 'DROP of a small table' drop_small_table 31 "$large" "${target:+4}"
+measure 'DROP of a small table' drop_small_table 31 "$large" "${target:+5}"
 
 # As on a subscriber that has no worker slot to spare.
 fsync=off series=' no cleaner'

@@ -35,7 +35,7 @@ vacuums() {
 install_bench_build
 find_shared_buffers_sizes
 large=${sizes[-1]} batch_target=''
-if ((large == 16384)); then batch_target=8; fi
+if ((large == 16384)); then batch_target=10; fi
 for size in 128 "$large"; do
 	start_bench_cluster "size-$size" "shared_buffers=${size}MB"
 	sql "CALL bench.for_each(40, 'CREATE TABLE emptied_%s (n int)')"
