@@ -62,7 +62,7 @@ drop_outcome_text(DropOutcome outcome)
 		[DROP_FAST] = "no scan was needed",
 		[DROP_SWITCHED_OFF] = "buffers.fast_drop or buffers.enabled is off",
 		[DROP_UNTESTED_RELEASE] = "the release is newer than buffers.tested_version",
-		[DROP_TOO_LARGE] = "too large: 1/32 of shared_buffers or more, or 1GB",
+		[DROP_TOO_LARGE] = "too large for lookups to pay",
 		[DROP_TOO_MANY] = "too many relations at once",
 		[DROP_NO_CLEANER] = "the drop cleaner is not running (see max_worker_processes)",
 		[DROP_DAMAGED_FILE] = "a file is missing, unreadable or cut short",
