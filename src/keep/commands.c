@@ -187,10 +187,11 @@ keep_remove(Oid relid)
 }
 
 /*
- * "census" is of "all", which holds the relation's files unless they have just changed.
+ * "residency" is of "all", which holds the relation's files unless they have just
+ * changed.
  */
 static KeptRelation *
-report_relation(Oid relid, KeptSet all, const Census *census)
+report_relation(Oid relid, KeptSet all, const Residency *residency)
 {
 	KeptSet own = files_of(list_make1_oid(relid), NULL);
 	KeptRelation *report = palloc(sizeof(KeptRelation));
@@ -204,7 +205,7 @@ report_relation(Oid relid, KeptSet all, const Census *census)
 
 		if (file != NULL)
 			report->resident_pages +=
-				Min(census[file - all.files].resident, own.files[i].pages);
+				Min(residency[file - all.files].resident, own.files[i].pages);
 	}
 	return report;
 }
@@ -215,12 +216,12 @@ keep_report(void)
 	KeepList list = require_list();
 	List *relids = list_resolve(&list, false).relids;
 	KeptSet all = files_of(relids, NULL);
-	const Census *census = sweep_census(all);
+	const Residency *residency = sweep_residency(all);
 	List *reports = NIL;
 	ListCell *cell;
 
 	foreach (cell, relids)
-		reports = lappend(reports, report_relation(lfirst_oid(cell), all, census));
+		reports = lappend(reports, report_relation(lfirst_oid(cell), all, residency));
 	return reports;
 }
 

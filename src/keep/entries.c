@@ -95,7 +95,7 @@ read_name(const char *body, const char *before, Name name)
 
 /* Returns false for a row of pg_proc that is no entry. */
 static bool
-read_entry(const KeepList *list, Relation catalog, HeapTuple tuple, Entry *entry)
+read_entry(const KeepList *list, Relation catalog, HeapTuple tuple, StoredName *entry)
 {
 	Form_pg_proc form = (Form_pg_proc) GETSTRUCT(tuple);
 	bool is_null;
@@ -104,7 +104,7 @@ read_entry(const KeepList *list, Relation catalog, HeapTuple tuple, Entry *entry
 
 	if (form->pronamespace != list->schema || form->prokind != PROKIND_PROCEDURE)
 		return false;
-	*entry = (Entry){.row = tuple->t_self, .procedure = form->oid};
+	*entry = (StoredName){.row = tuple->t_self, .procedure = form->oid};
 	body = TextDatumGetCString(
 		heap_getattr(tuple, Anum_pg_proc_prosrc, RelationGetDescr(catalog), &is_null));
 	rest = read_name(body, BEFORE_SCHEMA, &entry->name.schema);
@@ -124,7 +124,7 @@ entries_read(const KeepList *list, const KeptName *name, Snapshot snapshot)
 	ScanKeyData keys[2];
 	SysScanDesc scan;
 	HeapTuple tuple;
-	Entry entry;
+	StoredName entry;
 
 	NameStr(end)[strlen(NameStr(end)) - 1]++;
 	ScanKeyInit(&keys[0], Anum_pg_proc_proname, BTGreaterEqualStrategyNumber, F_NAMEGE,
@@ -235,7 +235,7 @@ entries_insert(const KeepList *list, const KeptName *name)
 
 /* Call once the entry's row is deleted. */
 void
-entries_forget_dependencies(const Entry *entry)
+entries_forget_dependencies(const StoredName *entry)
 {
 	deleteDependencyRecordsFor(ProcedureRelationId, entry->procedure, false);
 	deleteSharedDependencyRecordsFor(ProcedureRelationId, entry->procedure, 0);

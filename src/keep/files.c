@@ -51,20 +51,17 @@ files_obstacle(Form_pg_class form)
 BlockNumber
 files_size(Storage storage)
 {
-	char first[MAXPGPATH];
-	char path[MAXPGPATH + sizeof(".4294967295")];
 	BlockNumber pages = 0;
+	char path[MAXPGPATH];
 	struct stat status;
 
-	storage_path(storage, MAIN_FORKNUM, first);
-	strlcpy(path, first, sizeof(path));
-	while (stat(path, &status) == 0)
+	do
 	{
-		pages += (BlockNumber) (status.st_size / BLCKSZ);
-		if (status.st_size != (off_t) RELSEG_SIZE * BLCKSZ)
+		storage_segment_path(storage, MAIN_FORKNUM, pages / RELSEG_SIZE, path);
+		if (stat(path, &status) != 0)
 			break;
-		snprintf(path, sizeof(path), "%s.%u", first, pages / RELSEG_SIZE);
-	}
+		pages += (BlockNumber) (status.st_size / BLCKSZ);
+	} while (status.st_size == (off_t) RELSEG_SIZE * BLCKSZ);
 	return pages;
 }
 
@@ -183,7 +180,7 @@ compare_found(const void *a, const void *b)
 {
 	const KeptFile *left = a;
 	const KeptFile *right = b;
-	int order = files_compare(a, b);
+	int order = storage_compare(a, b);
 
 	return order != 0 ? order : files_compare_relations(left, right);
 }
@@ -205,7 +202,7 @@ files_of(List *relids, RelationSet *relations)
 	foreach (cell, relids)
 		add_relation(&search, lfirst_oid(cell));
 	qsort(set->files, set->count, sizeof(KeptFile), compare_found);
-	set->count = (int) qunique(set->files, set->count, sizeof(KeptFile), files_compare);
+	set->count = (int) qunique(set->files, set->count, sizeof(KeptFile), storage_compare);
 	return *set;
 }
 
@@ -217,17 +214,10 @@ files_compare_relations(const KeptFile *a, const KeptFile *b)
 		   (a->relation_pages < b->relation_pages);
 }
 
-/* Each argument is a KeptFile or a Storage. */
-int
-files_compare(const void *a, const void *b)
-{
-	return memcmp(a, b, sizeof(Storage));
-}
-
 KeptFile *
 files_find(KeptSet set, Storage storage)
 {
-	return bsearch(&storage, set.files, set.count, sizeof(KeptFile), files_compare);
+	return bsearch(&storage, set.files, set.count, sizeof(KeptFile), storage_compare);
 }
 
 Demand

@@ -18,7 +18,7 @@
 #include "storage/itemptr.h"
 #include "utils/snapshot.h"
 
-#include "compat/storage.h"
+#include "base/buffer_search.h"
 #include "keep/keep.h"
 
 /* The most tables, indexes and partitions with pages that a server keeps. */
@@ -36,22 +36,23 @@ typedef struct KeepList
 } KeepList;
 
 /* A stored name. */
-typedef struct Entry
+typedef struct StoredName
 {
 	KeptName name;
 	ItemPointerData row;
 	Oid procedure;
 	bool is_unsettled; /* under a dirty snapshot: it is being added or removed */
-} Entry;
+} StoredName;
 
 /* Appends a copy of an entry that a scan under this snapshot has just returned. */
 static inline List *
-append_entry(List *entries, Entry entry, Snapshot snapshot)
+append_entry(List *entries, StoredName entry, Snapshot snapshot)
 {
 	entry.is_unsettled =
 		snapshot != NULL && snapshot->snapshot_type == SNAPSHOT_DIRTY &&
 		(TransactionIdIsValid(snapshot->xmin) || TransactionIdIsValid(snapshot->xmax));
-	return lappend(entries, memcpy(palloc(sizeof(Entry)), &entry, sizeof(Entry)));
+	return lappend(entries,
+				   memcpy(palloc(sizeof(StoredName)), &entry, sizeof(StoredName)));
 }
 
 /* What the names of a list stand for now. */
@@ -65,7 +66,7 @@ typedef struct Listing
 /* The main fork of a relation. */
 typedef struct KeptFile
 {
-	Storage storage; /* first, for files_compare() */
+	Storage storage; /* first, for storage_compare() */
 	Oid relid;
 	BlockNumber pages;
 	BlockNumber relation_pages; /* of the whole listed relation that it is part of */
@@ -90,12 +91,12 @@ typedef struct KeptSet
 } KeptSet;
 
 /* What a sweep found of one file in shared_buffers. */
-typedef struct Census
+typedef struct Residency
 {
 	BlockNumber resident; /* of all its pages */
 	BlockNumber held;     /* of its share */
 	bits8 *present;       /* one bit for each block of its share */
-} Census;
+} Residency;
 
 /* What the server would keep in all. */
 typedef struct Demand
@@ -162,7 +163,7 @@ PGDLLEXPORT void buffers_loader_main(Datum argument);
 /* entries.c */
 extern List *entries_read(const KeepList *list, const KeptName *name, Snapshot snapshot);
 extern void entries_insert(const KeepList *list, const KeptName *name);
-extern void entries_forget_dependencies(const Entry *entry);
+extern void entries_forget_dependencies(const StoredName *entry);
 
 /* list.c */
 extern bool list_find(KeepList *list);
@@ -200,7 +201,6 @@ extern void utility_init(void);
 extern const char *files_obstacle(Form_pg_class form);
 extern BlockNumber files_size(Storage storage);
 extern KeptSet files_of(List *relids, RelationSet *relations);
-extern int files_compare(const void *a, const void *b);
 extern int files_compare_relations(const KeptFile *a, const KeptFile *b);
 extern KeptFile *files_find(KeptSet set, Storage storage);
 extern Demand files_demand(KeptSet set);
@@ -238,7 +238,7 @@ extern Report mailbox_take_report(Oid database);
 
 /* sweep.c */
 extern void sweep_raise(Buffer buffer);
-extern Census *sweep_census(KeptSet set);
+extern Residency *sweep_residency(KeptSet set);
 extern bool sweep_behind_hand(KeptSet set);
 
 /* schedule.c */

@@ -146,11 +146,11 @@ plan_visits(bool on_standby)
 static TimestampTz
 inspect(KeptSet set)
 {
-	MemoryContext scratch =
-		AllocSetContextCreate(TopMemoryContext, "buffers census", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext scratch = AllocSetContextCreate(TopMemoryContext, "buffers inspection",
+												  ALLOCSET_DEFAULT_SIZES);
 	MemoryContext outer = MemoryContextSwitchTo(scratch);
 	clock_t start = clock();
-	const Census *census = sweep_census(set);
+	const Residency *residency = sweep_residency(set);
 	TimestampTz now = GetCurrentTimestamp();
 	double cpu_ms;
 
@@ -158,7 +158,7 @@ inspect(KeptSet set)
 	{
 		const KeptFile *file = &set.files[i];
 
-		if ((census[i].held < file->share && file_can_be_loaded(file, now)) ||
+		if ((residency[i].held < file->share && file_can_be_loaded(file, now)) ||
 			files_size(file->storage) != file->pages)
 			schedule_note_change(STORAGE_DATABASE(file->storage));
 	}

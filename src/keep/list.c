@@ -73,8 +73,8 @@ list_name(const char *schema, const char *relation)
 static int
 compare_entries(const ListCell *a, const ListCell *b)
 {
-	const Entry *left = lfirst(a);
-	const Entry *right = lfirst(b);
+	const StoredName *left = lfirst(a);
+	const StoredName *right = lfirst(b);
 
 	return memcmp(&left->name, &right->name, sizeof(KeptName));
 }
@@ -89,7 +89,7 @@ names_of(List *entries)
 	list_sort(entries, compare_entries);
 	foreach (cell, entries)
 	{
-		Entry *entry = lfirst(cell);
+		StoredName *entry = lfirst(cell);
 
 		if (names == NIL || memcmp(llast(names), &entry->name, sizeof(KeptName)) != 0)
 			names = lappend(names, &entry->name);
@@ -118,7 +118,7 @@ list_resolve(const KeepList *list, bool uncommitted)
 	entries = entries_read(list, NULL, uncommitted ? &dirty : NULL);
 	foreach (cell, entries)
 	{
-		const Entry *entry = lfirst(cell);
+		const StoredName *entry = lfirst(cell);
 
 		listing.is_unsettled |= entry->is_unsettled;
 	}
@@ -164,7 +164,7 @@ list_remove(const KeepList *list, const KeptName *name)
 
 	foreach (cell, entries)
 	{
-		Entry *entry = lfirst(cell);
+		StoredName *entry = lfirst(cell);
 		TM_FailureData failure;
 
 		if (table_tuple_delete(table, &entry->row, GetCurrentCommandId(true), SnapshotAny,

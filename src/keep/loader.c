@@ -132,7 +132,7 @@ try_open(const KeptFile *file)
 	relation = try_relation_open(file->relid, NoLock);
 	if (relation == NULL)
 		return NULL;
-	if (files_compare(&STORAGE_OF_RELATION(relation), file) == 0 &&
+	if (storage_compare(&STORAGE_OF_RELATION(relation), file) == 0 &&
 		(relation->rd_index == NULL || relation->rd_index->indisvalid))
 		return relation;
 	relation_close(relation, NoLock);
@@ -141,10 +141,10 @@ try_open(const KeptFile *file)
 
 /* The first missing block from this one on, or else the end of the share. */
 static BlockNumber
-next_missing(const KeptFile *file, const Census *census, BlockNumber block)
+next_missing(const KeptFile *file, const Residency *residency, BlockNumber block)
 {
 	while (block < file->share &&
-		   (census->present[block / BITS_PER_BYTE] & 1 << block % BITS_PER_BYTE))
+		   (residency->present[block / BITS_PER_BYTE] & 1 << block % BITS_PER_BYTE))
 		block++;
 	return block;
 }
@@ -154,7 +154,7 @@ next_missing(const KeptFile *file, const Census *census, BlockNumber block)
  * until the caller's transaction ends.
  */
 static BlockNumber
-load_batch(const KeptFile *file, const Census *census, BlockNumber block)
+load_batch(const KeptFile *file, const Residency *residency, BlockNumber block)
 {
 	Relation relation = try_open(file);
 	BlockNumber size;
@@ -168,7 +168,7 @@ load_batch(const KeptFile *file, const Census *census, BlockNumber block)
 
 		sweep_raise(buffer);
 		ReleaseBuffer(buffer);
-		block = next_missing(file, census, block + 1);
+		block = next_missing(file, residency, block + 1);
 	}
 	relation_close(relation, NoLock);
 	return block < size ? block : file->share;
@@ -176,9 +176,9 @@ load_batch(const KeptFile *file, const Census *census, BlockNumber block)
 
 /* Returns false if the visit must end first. */
 static bool
-load_missing(const KeptFile *file, const Census *census, TimestampTz deadline)
+load_missing(const KeptFile *file, const Residency *residency, TimestampTz deadline)
 {
-	BlockNumber block = next_missing(file, census, 0);
+	BlockNumber block = next_missing(file, residency, 0);
 	bool must_leave = false;
 
 	if (block == file->share || !file_can_be_loaded(file, GetCurrentTimestamp()))
@@ -189,7 +189,7 @@ load_missing(const KeptFile *file, const Census *census, TimestampTz deadline)
 	while (block < file->share && !must_leave)
 	{
 		StartTransactionCommand();
-		block = load_batch(file, census, block);
+		block = load_batch(file, residency, block);
 		must_leave = is_in_the_way() || GetCurrentTimestamp() > deadline;
 		CommitTransactionCommand();
 		CHECK_FOR_INTERRUPTS();
@@ -213,7 +213,7 @@ compare_turns(const void *left, const void *right)
 static bool
 load_files(KeptSet set)
 {
-	const Census *census = sweep_census(set);
+	const Residency *residency = sweep_residency(set);
 	TimestampTz deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), VISIT_MS);
 	const KeptFile **turns = palloc(sizeof(KeptFile *) * set.count);
 
@@ -221,7 +221,7 @@ load_files(KeptSet set)
 		turns[i] = &set.files[i];
 	qsort(turns, set.count, sizeof(KeptFile *), compare_turns);
 	for (int i = 0; i < set.count; i++)
-		if (!load_missing(turns[i], &census[turns[i] - set.files], deadline))
+		if (!load_missing(turns[i], &residency[turns[i] - set.files], deadline))
 			return false;
 	return true;
 }

@@ -110,7 +110,7 @@ insert_file(KeptFile file)
 {
 	KeptFile *place = shares->files + shares->count;
 
-	for (; place > shares->files && files_compare(place - 1, &file) > 0; place--)
+	for (; place > shares->files && storage_compare(place - 1, &file) > 0; place--)
 		*place = place[-1];
 	file.share = file.assured = file.pages;
 	file.added_in = shares->version;
@@ -183,7 +183,7 @@ compare_claims(const void *a, const void *b)
 
 	if (order == 0)
 		order = files_compare_relations(left, right);
-	return order != 0 ? order : files_compare(a, b);
+	return order != 0 ? order : storage_compare(a, b);
 }
 
 /*
@@ -210,7 +210,7 @@ divide(KeptSet all)
 		if (shares->all_are_known && file->share == file->pages)
 			file->assured = file->pages;
 	}
-	qsort(shares->files, shares->count, sizeof(KeptFile), files_compare);
+	qsort(shares->files, shares->count, sizeof(KeptFile), storage_compare);
 	shares->demand = files_demand((KeptSet){shares->files, shares->count});
 	shares->version++;
 	return shares->count == all.count;

@@ -32,51 +32,45 @@ sweep_raise(Buffer buffer)
 	raise_usage(GetBufferDescriptor(buffer - 1));
 }
 
-/* The file whose page is in this buffer, or NULL.  Raises a page within its share. */
+/* The file whose page was found, or NULL.  Raises a page within its share. */
 static const KeptFile *
-visit(KeptSet set, uint32 index, BlockNumber *block)
+visit(KeptSet set, const BufferSearch *found)
 {
-	BufferDesc *descriptor = GetBufferDescriptor(index);
-	BufferTag tag = *(const volatile BufferTag *) &descriptor->tag;
-	const KeptFile *file;
-	Storage storage;
+	const KeptFile *file = &set.files[found->member];
 
-	if (tag.forkNum != MAIN_FORKNUM ||
-		!(pg_atomic_read_u32(&descriptor->state) & BM_VALID))
+	if (found->tag.forkNum != MAIN_FORKNUM ||
+		!(pg_atomic_read_u32(&found->descriptor->state) & BM_VALID))
 		return NULL;
-	STORAGE_TABLESPACE(storage) = BUFFER_TAG_TABLESPACE(tag);
-	STORAGE_DATABASE(storage) = BUFFER_TAG_DATABASE(tag);
-	STORAGE_NUMBER(storage) = BUFFER_TAG_NUMBER(tag);
-	file = files_find(set, storage);
-	if (file != NULL && tag.blockNum < file->share)
-		raise_usage(descriptor);
-	*block = tag.blockNum;
+	if (found->tag.blockNum < file->share)
+		raise_usage(found->descriptor);
 	return file;
 }
 
-/* Goes over all buffers.  Returns one Census for each file, in their order. */
-Census *
-sweep_census(KeptSet set)
+/* Goes over all buffers.  Returns one Residency for each file, in their order. */
+Residency *
+sweep_residency(KeptSet set)
 {
-	Census *all = palloc0(set.count * sizeof(Census));
+	Residency *all = palloc0(set.count * sizeof(Residency));
+	BufferSearch search;
 
 	for (int i = 0; i < set.count; i++)
 		all[i].present = palloc0(set.files[i].share / BITS_PER_BYTE + 1);
-	for (uint32 index = 0; set.count > 0 && index < (uint32) NBuffers; index++)
+	buffer_search_begin(&search, set.files, set.count, sizeof(KeptFile));
+	while (buffer_search_next(&search))
 	{
-		BlockNumber block;
-		const KeptFile *file = visit(set, index, &block);
-		Census *census;
+		BlockNumber block = search.tag.blockNum;
+		const KeptFile *file = visit(set, &search);
+		Residency *residency;
 
 		CHECK_FOR_INTERRUPTS();
 		if (file == NULL || block >= file->pages)
 			continue;
-		census = &all[file - set.files];
-		census->resident = Min(census->resident + 1, file->pages);
+		residency = &all[file - set.files];
+		residency->resident = Min(residency->resident + 1, file->pages);
 		if (block < file->share)
 		{
-			census->present[block / BITS_PER_BYTE] |= 1 << block % BITS_PER_BYTE;
-			census->held++;
+			residency->present[block / BITS_PER_BYTE] |= 1 << block % BITS_PER_BYTE;
+			residency->held++;
 		}
 	}
 	return all;
@@ -96,15 +90,14 @@ sweep_behind_hand(KeptSet set)
 	uint64 hand = (uint64) passes * (uint64) NBuffers + position;
 	uint32 distance = (uint32) Min(hand - swept, (uint64) NBuffers);
 	uint32 index = (position + (uint32) NBuffers - distance) % (uint32) NBuffers;
-	bool has_moved = distance > 0;
-	BlockNumber block;
+	BufferSearch search;
 
+	if (distance == 0)
+		return false;
 	swept = hand;
-	for (; set.count > 0 && distance > 0; distance--)
-	{
-		visit(set, index, &block);
-		if (++index == (uint32) NBuffers)
-			index = 0;
-	}
-	return has_moved;
+	buffer_search_begin(&search, set.files, set.count, sizeof(KeptFile));
+	buffer_search_confine(&search, index, distance);
+	while (buffer_search_next(&search))
+		visit(set, &search);
+	return true;
 }
