@@ -1,4 +1,15 @@
 
+-- Gives every view and function to the schema's owner.
+DO $$
+DECLARE
+    schema_owner regrole := (SELECT nspowner FROM pg_namespace WHERE nspname = 'buffers');
+    object text;
+BEGIN
+    FOR object IN SELECT identity FROM pg_temp.buffers_objects WHERE owner <> schema_owner LOOP
+        EXECUTE format('ALTER %s OWNER TO %s', object, schema_owner);
+    END LOOP;
+END $$;
+
 -- Gives every view and function the privileges that docs/sql.md lists, and takes away all
 -- others, such as those that came from ALTER DEFAULT PRIVILEGES.  No other piece grants any.
 DO $$

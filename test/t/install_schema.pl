@@ -5,6 +5,7 @@ use warnings;
 
 use BuffersTest;
 use InstallTest;
+use IPC::Run;
 use KeepTest;
 use PostgreSQL::Test::Utils;
 use Test::More;
@@ -142,5 +143,48 @@ for my $version ('1.0', '1.1')
 	is(privileges(), $documented, 'and the rest is as in a new installation');
 	start_over();
 }
+
+my $dump = PostgreSQL::Test::Utils::tempdir . '/dump';
+my $owners = q{
+	SELECT DISTINCT rolsuper FROM pg_roles WHERE oid IN (
+		SELECT nspowner FROM pg_namespace WHERE nspname = 'buffers' UNION
+		SELECT proowner FROM pg_proc WHERE pronamespace = 'buffers'::regnamespace UNION
+		SELECT relowner FROM pg_class WHERE relnamespace = 'buffers'::regnamespace)};
+
+# Dumps a database after these statements, and returns whether that restores, and the messages.
+sub restore_after
+{
+	my ($statements, @options) = @_;
+
+	sql('DROP SCHEMA IF EXISTS buffers CASCADE; DROP TABLE IF EXISTS t; DROP DATABASE IF EXISTS source');
+	sql('DROP ROLE IF EXISTS installer; CREATE ROLE installer SUPERUSER; CREATE DATABASE source');
+	$node->safe_psql('source', "SET ROLE installer; $statements");
+	$node->command_ok([ 'pg_dump', '--format=custom', "--file=$dump", 'source' ], 'dump');
+	my $succeeded = IPC::Run::run([ 'pg_restore', @options, '--dbname=' . $node->connstr('postgres'), $dump ],
+		'2>', \my $messages);
+	return ($succeeded ? 'restored' : 'failed') . ": $messages";
+}
+
+my $reassign = q{
+	CREATE TABLE t (); SELECT buffers.keep('t'); RESET ROLE; REASSIGN OWNED BY installer TO tenant;};
+my $under_2_0 = release_sql('2.0') . $reassign;
+for my $case (
+	[ "CREATE EXTENSION buffers; $reassign DROP OWNED BY installer; DROP ROLE installer", 'and DROP ROLE' ],
+	[ $under_2_0, 'under 2.0' ])
+{
+	like(restore_after($case->[0], '-1'), qr/^restored/, "a dump from after REASSIGN OWNED $case->[1] restores");
+	is(listed($node) . ' ' . sql($owners), 'public.t t', 'with its list, and all owned by superusers');
+	is(privileges() =~ s/^kept_entry_.*\n//mr, $documented, 'and the privileges of a new installation');
+}
+like(restore_after("$under_2_0 $functions tenant", '-1'), qr/^failed.*only objects of superusers/s,
+	'but not if that role has put a function into the schema');
+like(restore_after($under_2_0, '--exit-on-error'), qr/^failed.*HINT.*--single-transaction/s,
+	'nor outside one transaction');
+
+configure($node, shared_preload_libraries => '');
+$node->restart;
+like(restore_after($under_2_0 =~ s/SELECT buffers.keep\('t'\)/INSERT INTO buffers.keep_list VALUES ('public', 't')/r, '-1'),
+	qr/^restored/, 'the library need not be preloaded');
+is(listed($node) . ' ' . sql($owners), 'public.t t', 'for the same result');
 
 done_testing();
