@@ -1,4 +1,4 @@
--- Kept relations: what an installation creates, and an update from 1.1 finds in place.
+-- Kept relations: what an installation creates.
 
 CREATE FUNCTION buffers.keep_list_written()
 RETURNS trigger
@@ -16,9 +16,6 @@ AS 'MODULE_PATHNAME', 'buffers_sql_release' LANGUAGE C STRICT VOLATILE PARALLEL 
 COMMENT ON FUNCTION buffers.release(regclass) IS
     'stops keeping a relation, and returns whether it was listed';
 
-
--- Kept relations: what both an installation and an update from 1.1 create or replace.
-
 CREATE FUNCTION buffers.keep_list_rows()
 RETURNS TABLE (schema_name name, relation_name name)
 AS 'MODULE_PATHNAME', 'buffers_sql_keep_list' LANGUAGE C VOLATILE PARALLEL SAFE ROWS 10;
@@ -33,10 +30,20 @@ CREATE FUNCTION buffers.kept_rows()
 RETURNS TABLE (relation regclass, pages bigint, resident_pages bigint, allowed_pages bigint)
 AS 'MODULE_PATHNAME', 'buffers_sql_kept' LANGUAGE C VOLATILE PARALLEL SAFE ROWS 10;
 
-CREATE OR REPLACE VIEW buffers.kept AS SELECT * FROM buffers.kept_rows();
+CREATE VIEW buffers.kept AS SELECT * FROM buffers.kept_rows();
 
 COMMENT ON VIEW buffers.keep_list IS 'the names given to buffers.keep()';
 COMMENT ON VIEW buffers.kept IS 'the relations of this database that are kept in shared_buffers';
 COMMENT ON FUNCTION buffers.keep_list_rows IS 'internal: use the view buffers.keep_list';
 COMMENT ON FUNCTION buffers.keep_list_written IS 'internal: writes to the view buffers.keep_list';
 COMMENT ON FUNCTION buffers.kept_rows IS 'internal: use the view buffers.kept';
+
+CREATE FUNCTION buffers.kept_partitions_rows()
+RETURNS TABLE (relation regclass, partition regclass, pages bigint, resident_pages bigint,
+               allowed_pages bigint)
+AS 'MODULE_PATHNAME', 'buffers_sql_kept_partitions' LANGUAGE C VOLATILE PARALLEL SAFE ROWS 100;
+
+CREATE VIEW buffers.kept_partitions AS SELECT * FROM buffers.kept_partitions_rows();
+
+COMMENT ON VIEW buffers.kept_partitions IS 'the partitions of the relations in buffers.kept';
+COMMENT ON FUNCTION buffers.kept_partitions_rows IS 'internal: use the view buffers.kept_partitions';

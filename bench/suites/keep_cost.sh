@@ -16,6 +16,17 @@ keeping_ticks() {
 	ticks=$((ticks + fields[13] + fields[14] + fields[15] + fields[16]))
 }
 
+# report_share NAME COMMAND...: reports what keeping takes of a core during that command.
+report_share() {
+	local before start=$EPOCHREALTIME
+
+	keeping_ticks
+	before=$ticks
+	"${@:2}"
+	keeping_ticks
+	report "$1" "$(calculate %.2f "100.0 * ($ticks - $before) / $(getconf CLK_TCK) / ($EPOCHREALTIME - $start)")" % '<= 1'
+}
+
 # create_tables FIRST LAST: of one page each, in the schema "many".
 create_tables() {
 	sql "DO \$\$ BEGIN FOR n IN $1..$2 LOOP
@@ -42,11 +53,14 @@ if wanted "$work"; then
 		die "not every database's page is kept"
 	keeper=$(sql "SELECT pid FROM pg_stat_activity WHERE backend_type = 'buffers keeper'")
 	sleep 0.5
-	keeping_ticks
-	before=$ticks
-	sleep "$idle_seconds"
-	keeping_ticks
-	report "$work" "$(calculate %.2f "100.0 * ($ticks - $before) / $(getconf CLK_TCK) / $idle_seconds")" % '<= 1'
+	report_share "$work" sleep "$idle_seconds"
+
+	# Until its pauses have grown, these changes to the catalogs bring a loader most often.
+	PGDATABASE=db1 open_session main
+	detail=true report_share 'The same while one of them makes 100 temporary tables a second' \
+		ask main "DO \$\$ BEGIN FOR n IN 1..$((100 * idle_seconds)) LOOP
+			CREATE TEMP TABLE brief () ON COMMIT DROP; COMMIT; PERFORM pg_sleep(0.01); END LOOP; END \$\$;"
+	close_session main
 	remove_cluster main
 fi
 

@@ -19,8 +19,6 @@
 /* Up to this many files, keep() measures all of the database's own again. */
 #define FEW_FILES 64
 
-static bool visit_at_end;
-
 static KeepList
 require_list(void)
 {
@@ -54,8 +52,7 @@ open_for_listing(Oid relid, KeptName *name)
 	if (relation == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("there is no relation with OID %u", relid));
-	list_lock_relation_name(relid);
-	*name = list_lock_name(RelationGetNamespace(relation), get_rel_name(relid));
+	*name = lock_name_of_relation(relid);
 	return relation;
 }
 
@@ -86,45 +83,30 @@ refuse_for_room(const char *name, uint64 pages, Demand demand)
 }
 
 /*
- * However the transaction ends, a loader must bring the shares in line with the list.  If
- * the transaction has created the extension, none has even found the list until now.
+ * Tells the keepers, here and on standbys.  Loaders come until the transaction has ended,
+ * so the shares follow the list however it ends.  Returns false if there is no keeper.
  */
-static void
-on_transaction_end(XactEvent event, void *argument)
-{
-	if (visit_at_end && (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT ||
-						 event == XACT_EVENT_PREPARE))
-	{
-		visit_at_end = false;
-		mailbox_request_visit();
-	}
-}
-
-/* Tells the keepers, here and on standbys, when the transaction ends. */
 static bool
 announce_change(void)
 {
-	static bool watching;
-
 	schedule_announce_list();
 
 	/* pg_upgrade replaces files under the server. */
-	if (!mailbox_is_ready() || !IsUnderPostmaster || IsBinaryUpgrade)
-		return false;
-	if (!watching)
-		RegisterXactCallback(on_transaction_end, NULL);
-	watching = visit_at_end = true;
-	return true;
+	if (keeper_state == NULL || !IsUnderPostmaster || IsBinaryUpgrade)
+		return true;
+	lock_list_for_change();
+	return mailbox_request_visit();
 }
 
-/* The same, and has the new entry loaded at once.  "level" is that of a failure. */
+/* The same for a new entry.  "level" is that of a failure. */
 static void
 announce_entry(int level)
 {
-	if (announce_change() && !mailbox_request_visit())
+	if (!announce_change())
 		ereport(level, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 				errmsg("could not start the background worker that keeps relations"),
-				errhint("Raise \"max_worker_processes\"."));
+				keeper_must_yield() ? errdetail("Subscriptions may need its slot.") : 0,
+				errhint(WORKER_HINT));
 }
 
 /*
@@ -135,13 +117,15 @@ announce_entry(int level)
 static void
 take_room(const KeepList *list, const KeptName *name, KeptSet own)
 {
-	uint32 version = shares_version();
 	Demand demand = shares_demand();
+	uint32 version;
 
 	if (demand.files > FEW_FILES && shares_add(own, &demand))
 		return;
-	shares_replace(MyDatabaseId, files_of(list_resolve(list, true).relids, NULL),
-				   version);
+	version = shares_version();
+	if (lock_list_is_changing())
+		version = 0;
+	shares_replace(MyDatabaseId, files_of(list_resolve(list_names(list))), version);
 	if (!shares_add(own, &demand))
 		refuse_for_room(NameStr(name->relation), files_demand(own).pages, demand);
 }
@@ -159,15 +143,14 @@ keep_add(Oid relid)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("cannot keep relation \"%s\"", RelationGetRelationName(relation)),
 				errdetail_internal("%s", obstacle));
-	own = files_of(list_make1_oid(relid), NULL);
-	if (!list_has(&list, &name, NULL))
+	own = files_of(list_make1_oid(relid));
+	announce_entry(ERROR);
+	if (entries_read(&list, &name, NULL) == NIL)
 	{
-		announce_change();
 		take_room(&list, &name, own);
-		list_add(&list, &name);
+		entries_insert(&list, &name);
 		CommandCounterIncrement();
 	}
-	announce_entry(ERROR);
 	relation_close(relation, NoLock);
 	return files_demand(own).pages;
 }
@@ -182,21 +165,19 @@ keep_remove(Oid relid)
 		return false;
 
 	/* The room is free at once.  The next visit takes back what is still listed. */
-	shares_remove(files_of(list_make1_oid(relid), NULL));
+	shares_remove(files_of(list_make1_oid(relid)));
 	return true;
 }
 
-/*
- * "residency" is of "all", which holds the relation's files unless they have just
- * changed.
- */
+/* "residency" is of "all", which has the relation's files unless they have changed. */
 static KeptRelation *
-report_relation(Oid relid, KeptSet all, const Residency *residency)
+report_relation(Oid listed, Oid relid, KeptSet all, const Residency *residency)
 {
-	KeptSet own = files_of(list_make1_oid(relid), NULL);
+	KeptSet own = files_of(list_make1_oid(relid));
 	KeptRelation *report = palloc(sizeof(KeptRelation));
 
-	*report = (KeptRelation){.relid = relid,
+	*report = (KeptRelation){.listed = listed,
+							 .relid = relid,
 							 .pages = files_demand(own).pages,
 							 .allowed_pages = buffers_enabled ? shares_of(own) : 0};
 	for (int i = 0; i < own.count; i++)
@@ -211,17 +192,25 @@ report_relation(Oid relid, KeptSet all, const Residency *residency)
 }
 
 List *
-keep_report(void)
+keep_report(bool of_partitions)
 {
 	KeepList list = require_list();
-	List *relids = list_resolve(&list, false).relids;
-	KeptSet all = files_of(relids, NULL);
+	List *relids = list_resolve(list_names(&list));
+	KeptSet all = files_of(relids);
 	const Residency *residency = sweep_residency(all);
 	List *reports = NIL;
 	ListCell *cell;
 
 	foreach (cell, relids)
-		reports = lappend(reports, report_relation(lfirst_oid(cell), all, residency));
+	{
+		Oid listed = lfirst_oid(cell);
+		List *members = of_partitions ? partition_leaves(listed) : list_make1_oid(listed);
+		ListCell *member;
+
+		foreach (member, members)
+			reports = lappend(
+				reports, report_relation(listed, lfirst_oid(member), all, residency));
+	}
 	return reports;
 }
 
@@ -249,7 +238,7 @@ keep_list_delete(const KeptName *name)
 {
 	KeepList list = require_list();
 
-	if (!list_remove(&list, name))
+	if (!entries_delete(&list, name))
 		return false;
 	CommandCounterIncrement();
 	announce_change();

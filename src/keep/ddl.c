@@ -11,19 +11,17 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/index.h"
 #include "catalog/objectaccess.h"
-#include "catalog/objectaddress.h"
 #include "catalog/partition.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
@@ -59,48 +57,29 @@ static object_access_hook_type next_access_hook;
 static bool is_chained;
 static Command command;
 
-/* A copy of an object's row as the snapshot shows it, or NULL. */
-static HeapTuple
-read_row(Oid class, Oid object, Snapshot snapshot)
-{
-	Relation catalog = table_open(class, AccessShareLock);
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple tuple;
-
-	ScanKeyInit(&key, get_object_attnum_oid(class), BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(object));
-	scan =
-		systable_beginscan(catalog, get_object_oid_index(class), true, snapshot, 1, &key);
-	tuple = heap_copytuple(systable_getnext(scan));
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
-	return tuple;
-}
-
-/* A copy of an object's row as the current command has left it. */
-static HeapTuple
-altered_row(Oid class, Oid object)
-{
-	HeapTuple tuple = read_row(class, object, SnapshotSelf);
-
-	if (tuple == NULL)
-		elog(ERROR, "could not find object %u in catalog %u", object, class);
-	return tuple;
-}
-
 static void
 schema_altered(Oid schema)
 {
+	const char *from = get_namespace_name(schema);
+	HeapTuple row = read_catalog_row(NamespaceRelationId, schema, SnapshotSelf);
+	const char *to = NameStr(((Form_pg_namespace) GETSTRUCT(row))->nspname);
 	KeepList list;
-	const char *from = list_find(&list) ? get_namespace_name(schema) : NULL;
-	Form_pg_namespace to;
+	List *names;
+	ListCell *cell;
 
-	if (from == NULL)
+	if (from == NULL || strcmp(from, to) == 0)
 		return;
-	to = (Form_pg_namespace) GETSTRUCT(altered_row(NamespaceRelationId, schema));
-	if (strcmp(from, NameStr(to->nspname)) != 0)
-		list_rename_schema(&list, schema, NameStr(to->nspname));
+	lock_await_rename(NamespaceRelationId, schema);
+	names = list_find_nonempty(&list) ? list_names(&list) : NIL;
+	foreach (cell, names)
+	{
+		const KeptName *name = lfirst(cell);
+		KeptName renamed = list_name(to, NameStr(name->relation));
+
+		CHECK_FOR_INTERRUPTS();
+		if (strcmp(NameStr(name->schema), from) == 0 && entries_delete(&list, name))
+			list_add(&list, &renamed);
+	}
 }
 
 /*
@@ -111,18 +90,12 @@ static bool
 is_listed(const KeepList *list, Form_pg_class form)
 {
 	Snapshot snapshot = RegisterSnapshot(GetCatalogSnapshot(ProcedureRelationId));
-	HeapTuple schema = read_row(NamespaceRelationId, form->relnamespace, snapshot);
-	bool listed = false;
+	HeapTuple schema =
+		read_catalog_row(NamespaceRelationId, form->relnamespace, snapshot);
+	KeptName name = list_name(NameStr(((Form_pg_namespace) GETSTRUCT(schema))->nspname),
+							  NameStr(form->relname));
+	bool listed = entries_read(list, &name, snapshot) != NIL;
 
-	if (schema != NULL)
-	{
-		KeptName name =
-			list_name(NameStr(((Form_pg_namespace) GETSTRUCT(schema))->nspname),
-					  NameStr(form->relname));
-
-		listed = list_has(list, &name, snapshot);
-		heap_freetuple(schema);
-	}
 	UnregisterSnapshot(snapshot);
 	return listed;
 }
@@ -135,39 +108,51 @@ unlist(const KeepList *list, Form_pg_class form)
 
 	if (!is_listed(list, form))
 		return false;
-	name = list_lock_name(form->relnamespace, NameStr(form->relname));
-	return list_remove(list, &name);
+	name = lock_name_in_schema(form->relnamespace, NameStr(form->relname));
+	return entries_delete(list, &name);
 }
 
 static void
-relation_altered(const KeepList *list, Form_pg_class from)
+relation_altered(Form_pg_class from)
 {
-	Form_pg_class to =
-		(Form_pg_class) GETSTRUCT(altered_row(RelationRelationId, from->oid));
+	HeapTuple row = read_catalog_row(RelationRelationId, from->oid, SnapshotSelf);
+	Form_pg_class to = (Form_pg_class) GETSTRUCT(row);
+	KeepList list;
 
 	if (to->relnamespace == from->relnamespace &&
 		strcmp(NameStr(to->relname), NameStr(from->relname)) == 0)
 		return;
 
-	/* Only an index can change its name under a lock that lets keep() in. */
-	if (from->relkind == RELKIND_INDEX || from->relkind == RELKIND_PARTITIONED_INDEX)
-		list_lock_relation_name(from->oid);
-	if (unlist(list, from))
+	/* An index changes its name under a lock that lets keep() in. */
+	lock_await_rename(RelationRelationId, from->oid);
+	if (list_find_nonempty(&list) && unlist(&list, from))
 	{
-		KeptName name = list_lock_name(to->relnamespace, NameStr(to->relname));
+		KeptName name = lock_name_in_schema(to->relnamespace, NameStr(to->relname));
 
-		list_add(list, &name);
+		list_add(&list, &name);
 	}
 }
 
 static void
-relation_dropped(const KeepList *list, Form_pg_class form)
+report_unlisted(Form_pg_class form)
 {
-	unlist(list, form);
+	ereport(
+		NOTICE,
+		errmsg("relation \"%s\" is dropped, and no longer kept", NameStr(form->relname)),
+		errhint("If another takes its place, call buffers.keep() for that."));
 }
 
 static void
-note_dropped(const KeepList *list, Form_pg_class form)
+relation_dropped(Form_pg_class form)
+{
+	KeepList list;
+
+	if (list_find_nonempty(&list) && unlist(&list, form))
+		report_unlisted(form);
+}
+
+static void
+note_dropped(Form_pg_class form)
 {
 	const char *schema = get_namespace_name(form->relnamespace);
 	MemoryContext outer;
@@ -193,21 +178,22 @@ root_of(Oid index)
 }
 
 static void
-note_rebuilt(const KeepList *list, Form_pg_class form)
+note_rebuilt(Form_pg_class form)
 {
 	Oid table = IndexGetRelation(form->oid, true);
 	Oid root = OidIsValid(table) ? root_of(form->oid) : InvalidOid;
 	MemoryContext outer;
 	RebuiltIndex *index;
+	KeepList list;
 
-	if (!OidIsValid(root) || !is_listed(list, form))
+	if (!OidIsValid(root) || !list_find_nonempty(&list) || !is_listed(&list, form))
 		return;
 	outer = MemoryContextSwitchTo(command.memory);
 	index = palloc(sizeof(RebuiltIndex));
-	*index =
-		(RebuiltIndex){.name = list_lock_name(form->relnamespace, NameStr(form->relname)),
-					   .table = table,
-					   .root_schema = get_rel_namespace(root)};
+	*index = (RebuiltIndex){
+		.name = lock_name_in_schema(form->relnamespace, NameStr(form->relname)),
+		.table = table,
+		.root_schema = get_rel_namespace(root)};
 	namestrcpy(&index->root, get_rel_name(root));
 	command.rebuilt = lappend(command.rebuilt, index);
 	MemoryContextSwitchTo(outer);
@@ -227,8 +213,8 @@ list_successor(const KeepList *list, const RebuiltIndex *index)
 	foreach (cell, RelationGetIndexList(table))
 		if (root_of(lfirst_oid(cell)) == root)
 		{
-			KeptName name = list_lock_name(RelationGetNamespace(table),
-										   get_rel_name(lfirst_oid(cell)));
+			KeptName name = lock_name_in_schema(RelationGetNamespace(table),
+												get_rel_name(lfirst_oid(cell)));
 
 			list_add(list, &name);
 			CommandCounterIncrement();
@@ -247,7 +233,7 @@ relist_rebuilt(const KeepList *list)
 	{
 		RebuiltIndex *index = lfirst(cell);
 
-		if (list_remove(list, &index->name))
+		if (entries_delete(list, &index->name))
 			removed = lappend(removed, index);
 	}
 	CommandCounterIncrement();
@@ -268,10 +254,10 @@ unlist_dropped(const KeepList *list)
 		if (SearchSysCacheExists1(RELOID, ObjectIdGetDatum(dropped->form.oid)))
 			continue;
 		if (SearchSysCacheExists1(NAMESPACEOID,
-								  ObjectIdGetDatum(dropped->form.relnamespace)))
-			unlist(list, &dropped->form);
-		else
-			list_remove(list, &dropped->name);
+								  ObjectIdGetDatum(dropped->form.relnamespace))
+				? unlist(list, &dropped->form)
+				: entries_delete(list, &dropped->name))
+			report_unlisted(&dropped->form);
 	}
 }
 
@@ -281,7 +267,7 @@ ddl_follow_drops(void)
 {
 	KeepList list;
 
-	if ((command.dropped == NIL && command.rebuilt == NIL) || !list_find(&list))
+	if ((command.dropped == NIL && command.rebuilt == NIL) || !list_find_nonempty(&list))
 		return;
 	PushActiveSnapshot(GetTransactionSnapshot());
 	CommandCounterIncrement();
@@ -292,17 +278,16 @@ ddl_follow_drops(void)
 }
 
 static void
-follow_relation(Oid relid, void (*follow)(const KeepList *list, Form_pg_class form))
+follow_relation(Oid relid, void (*follow)(Form_pg_class form))
 {
 	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
 	Form_pg_class form;
-	KeepList list;
 
 	if (!HeapTupleIsValid(tuple))
 		return;
 	form = (Form_pg_class) GETSTRUCT(tuple);
-	if (files_obstacle(form) == NULL && list_find(&list))
-		follow(&list, form);
+	if (files_obstacle(form) == NULL)
+		follow(form);
 	heap_freetuple(tuple);
 }
 

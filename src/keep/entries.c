@@ -1,15 +1,6 @@
 /*
  * entries.c
- *		Version 2 of the stored list: one procedure for each name.  See docs/keep.md.
- *
- *		CREATE PROCEDURE buffers.kept_entry_<hash>_<number>()
- *		LANGUAGE sql AS $$SELECT 'public', 'items'$$;
- *		ALTER PROCEDURE ... DEPENDS ON EXTENSION buffers;
- *
- * A table would be published by FOR ALL TABLES, and dumped as data.  An unlogged one is
- * left out of a dump from a standby, and a security label cannot be restored without its
- * provider.  A procedure is dumped as schema, restores on any server, and goes with the
- * extension.  Being one catalog row, it conflicts with no other entry.
+ *		The stored list: one procedure for each name.  See docs/keep-design.md.
  *
  * The procedures are never called, and are written directly, so that they fire no event
  * trigger, get no default privileges and join no extension whose script is running.
@@ -19,9 +10,12 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "access/tableam.h"
+#include "access/xact.h"
 #include "catalog/catalog.h"
 #include "catalog/dependency.h"
 #include "catalog/indexing.h"
+#include "catalog/pg_depend.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_namespace.h"
@@ -32,7 +26,7 @@
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
-#include "utils/syscache.h"
+#include "utils/rel.h"
 
 #include "keep/internal.h"
 
@@ -136,41 +130,69 @@ entries_read(const KeepList *list, const KeptName *name, Snapshot snapshot)
 	while ((tuple = systable_getnext(scan)) != NULL)
 		if (read_entry(list, catalog, tuple, &entry) &&
 			(name == NULL || memcmp(&entry.name, name, sizeof(KeptName)) == 0))
-			entries = append_entry(entries, entry, snapshot);
+			entries =
+				lappend(entries, memcpy(palloc(sizeof(entry)), &entry, sizeof(entry)));
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
 	return entries;
 }
 
-static Oid
-owner_of_schema(Oid schema)
+/* Does any procedure depend on the extension?  This does not open pg_proc. */
+bool
+entries_exist(const KeepList *list)
 {
-	HeapTuple tuple = SearchSysCache1(NAMESPACEOID, ObjectIdGetDatum(schema));
-	Oid owner;
+	Relation catalog = table_open(DependRelationId, AccessShareLock);
+	ScanKeyData keys[2];
+	SysScanDesc scan;
+	HeapTuple tuple;
+	bool found = false;
 
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for namespace %u", schema);
-	owner = ((Form_pg_namespace) GETSTRUCT(tuple))->nspowner;
-	ReleaseSysCache(tuple);
-	return owner;
+	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(ExtensionRelationId));
+	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(list->extension));
+	scan = systable_beginscan(catalog, DependReferenceIndexId, true, NULL, lengthof(keys),
+							  keys);
+	while (!found && (tuple = systable_getnext(scan)) != NULL)
+		found = ((Form_pg_depend) GETSTRUCT(tuple))->deptype == DEPENDENCY_AUTO_EXTENSION;
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return found;
 }
 
-/* Chooses an OID, and a name that ends in it.  A restored entry may have that name. */
-static Oid
-choose_identity(const KeepList *list, Relation catalog, const KeptName *name,
-				Name procedure)
+/* An open transaction's procedure counts too, for we would wait for it and then fail. */
+static bool
+is_taken(Relation catalog, Name procedure)
+{
+	SnapshotData dirty;
+	ScanKeyData key;
+	SysScanDesc scan;
+	bool found;
+
+	InitDirtySnapshot(dirty);
+	ScanKeyInit(&key, Anum_pg_proc_proname, BTEqualStrategyNumber, F_NAMEEQ,
+				NameGetDatum(procedure));
+	scan =
+		systable_beginscan(catalog, ProcedureNameArgsNspIndexId, true, &dirty, 1, &key);
+	found = systable_getnext(scan) != NULL;
+	systable_endscan(scan);
+	return found;
+}
+
+/* The number follows from the name, so that equal lists give equal dumps. */
+static NameData
+choose_procedure_name(Relation catalog, const KeptName *name)
 {
 	NameData prefix = procedure_prefix(name);
-	Oid oid;
+	NameData procedure;
+	pg_crc32c number;
 
+	INIT_CRC32C(number);
+	COMP_CRC32C(number, name, sizeof(KeptName));
 	do
-	{
-		oid = GetNewOidWithIndex(catalog, ProcedureOidIndexId, Anum_pg_proc_oid);
-		namestrcpy(procedure, psprintf("%s%u", NameStr(prefix), oid));
-	} while (SearchSysCacheExists3(PROCNAMEARGSNSP, NameGetDatum(procedure),
-								   PointerGetDatum(buildoidvector(NULL, 0)),
-								   ObjectIdGetDatum(list->schema)));
-	return oid;
+		namestrcpy(&procedure, psprintf("%s%u", NameStr(prefix), number++));
+	while (is_taken(catalog, &procedure));
+	return procedure;
 }
 
 static text *
@@ -184,15 +206,17 @@ body_of(const KeptName *name)
 	return cstring_to_text(body.data);
 }
 
-/* Makes the rows that the two statements at the top of this file would. */
+/* Makes the rows that CREATE PROCEDURE and ALTER PROCEDURE DEPENDS ON would. */
 static void
 create_procedure(const KeepList *list, const KeptName *name)
 {
 	Relation catalog = table_open(ProcedureRelationId, RowExclusiveLock);
-	NameData procedure;
-	ObjectAddress self = {ProcedureRelationId,
-						  choose_identity(list, catalog, name, &procedure), 0};
-	Oid owner = owner_of_schema(list->schema);
+	NameData procedure = choose_procedure_name(catalog, name);
+	ObjectAddress self = {
+		ProcedureRelationId,
+		GetNewOidWithIndex(catalog, ProcedureOidIndexId, Anum_pg_proc_oid), 0};
+	HeapTuple schema = read_catalog_row(NamespaceRelationId, list->schema, NULL);
+	Oid owner = ((Form_pg_namespace) GETSTRUCT(schema))->nspowner;
 	Datum values[Natts_pg_proc] = {
 		[Anum_pg_proc_oid - 1] = ObjectIdGetDatum(self.objectId),
 		[Anum_pg_proc_proname - 1] = NameGetDatum(&procedure),
@@ -233,10 +257,29 @@ entries_insert(const KeepList *list, const KeptName *name)
 		create_procedure(list, name);
 }
 
-/* Call once the entry's row is deleted. */
-void
-entries_forget_dependencies(const StoredName *entry)
+/* Returns false if the name is not listed, or another transaction removed it first. */
+bool
+entries_delete(const KeepList *list, const KeptName *name)
 {
-	deleteDependencyRecordsFor(ProcedureRelationId, entry->procedure, false);
-	deleteSharedDependencyRecordsFor(ProcedureRelationId, entry->procedure, 0);
+	/* The rows are read under this lock, for VACUUM FULL moves them. */
+	Relation catalog = table_open(ProcedureRelationId, RowExclusiveLock);
+	List *entries = entries_read(list, name, NULL);
+	ListCell *cell;
+	bool removed = false;
+
+	foreach (cell, entries)
+	{
+		StoredName *entry = lfirst(cell);
+		TM_FailureData failure;
+
+		if (table_tuple_delete(catalog, &entry->row, GetCurrentCommandId(true),
+							   SnapshotAny, InvalidSnapshot, true, &failure,
+							   false) != TM_Ok)
+			continue;
+		removed = true;
+		deleteDependencyRecordsFor(ProcedureRelationId, entry->procedure, false);
+		deleteSharedDependencyRecordsFor(ProcedureRelationId, entry->procedure, 0);
+	}
+	table_close(catalog, RowExclusiveLock);
+	return removed;
 }

@@ -15,7 +15,6 @@
 #include "access/xlog.h"
 #include "catalog/catalog.h"
 #include "catalog/pg_index.h"
-#include "catalog/pg_inherits.h"
 #include "lib/qunique.h"
 #include "miscadmin.h"
 #include "utils/fmgroids.h"
@@ -28,7 +27,7 @@ typedef struct Search
 {
 	KeptSet set;
 	int capacity;
-	RelationSet *relations;
+	KeptFile common; /* what the files of the table or partition at hand share */
 } Search;
 
 /* Why this relation cannot be listed, or NULL. */
@@ -96,9 +95,8 @@ index_is_valid(Oid index)
 static bool
 add_file(Search *search, const FormData_pg_class *form)
 {
-	KeptFile file = {.relid = form->oid};
+	KeptFile file = search->common;
 
-	relation_set_add(search->relations, form->oid);
 	if (!RELKIND_HAS_STORAGE(form->relkind) ||
 		(form->relpersistence != RELPERSISTENCE_PERMANENT && RecoveryInProgress()))
 		return false;
@@ -106,6 +104,7 @@ add_file(Search *search, const FormData_pg_class *form)
 		OidIsValid(form->reltablespace) ? form->reltablespace : MyDatabaseTableSpace;
 	STORAGE_DATABASE(file.storage) = MyDatabaseId;
 	STORAGE_NUMBER(file.storage) = form->relfilenode;
+	file.relid = form->oid;
 	file.pages = files_size(file.storage);
 	file.is_invalid = form->relkind == RELKIND_INDEX && !index_is_valid(form->oid);
 	if (search->set.count == search->capacity)
@@ -139,12 +138,13 @@ add_indexes(Search *search, Oid table)
 
 /* A relation's own file, and its TOAST data if it has any. */
 static void
-add_member(Search *search, Oid relid)
+add_member(Search *search, Oid relid, int64 newness)
 {
 	FormData_pg_class form;
 	FormData_pg_class toast;
 
 	CHECK_FOR_INTERRUPTS();
+	search->common = (KeptFile){.member = relid, .newness = newness};
 	if (read_class(relid, &form) && add_file(search, &form) &&
 		read_class(form.reltoastrelid, &toast) && add_file(search, &toast))
 		add_indexes(search, toast.oid);
@@ -157,16 +157,15 @@ add_relation(Search *search, Oid relid)
 	int first = search->set.count;
 	KeptSet added;
 	BlockNumber size;
-	List *members;
+	List *partitions;
 	ListCell *cell;
 
 	if (!read_class(relid, &form) || files_obstacle(&form) != NULL)
 		return;
-	members = RELKIND_HAS_PARTITIONS(form.relkind)
-				  ? find_all_inheritors(relid, NoLock, NULL)
-				  : list_make1_oid(relid);
-	foreach (cell, members)
-		add_member(search, lfirst_oid(cell));
+	add_member(search, relid, PG_INT64_MIN);
+	partitions = partition_leaves(relid);
+	foreach (cell, partitions)
+		add_member(search, lfirst_oid(cell), partition_newness(lfirst_oid(cell)));
 
 	added = (KeptSet){search->set.files + first, search->set.count - first};
 	size = (BlockNumber) Min(files_demand(added).pages, MaxBlockNumber);
@@ -178,24 +177,16 @@ add_relation(Search *search, Oid relid)
 static int
 compare_found(const void *a, const void *b)
 {
-	const KeptFile *left = a;
-	const KeptFile *right = b;
 	int order = storage_compare(a, b);
 
-	return order != 0 ? order : files_compare_relations(left, right);
+	return order != 0 ? order : files_compare_claims(a, b);
 }
 
-/*
- * The files of these relations of this database.  None has a share yet.  Every relation
- * whose change could change the result is added to "relations", unless that is NULL.
- */
+/* The files of these relations of this database.  None has a share yet. */
 KeptSet
-files_of(List *relids, RelationSet *relations)
+files_of(List *relids)
 {
-	RelationSet unwanted = {0};
-	Search search = {.set.files = palloc(sizeof(KeptFile)),
-					 .capacity = 1,
-					 .relations = relations != NULL ? relations : &unwanted};
+	Search search = {.set.files = palloc(sizeof(KeptFile)), .capacity = 1};
 	KeptSet *set = &search.set;
 	ListCell *cell;
 
@@ -206,12 +197,25 @@ files_of(List *relids, RelationSet *relations)
 	return *set;
 }
 
-/* Orders files by the size of the listed relations that they belong to. */
+/*
+ * The order in which files get their shares: those of the smallest listed relation first,
+ * and of these the newest.  Empty files come last, to be left out if there are too many.
+ */
 int
-files_compare_relations(const KeptFile *a, const KeptFile *b)
+files_compare_claims(const void *left, const void *right)
 {
-	return (a->relation_pages > b->relation_pages) -
-		   (a->relation_pages < b->relation_pages);
+	const KeptFile *a = left;
+	const KeptFile *b = right;
+
+	if ((a->pages == 0) != (b->pages == 0))
+		return a->pages == 0 ? 1 : -1;
+	if (a->relation_pages != b->relation_pages)
+		return a->relation_pages < b->relation_pages ? -1 : 1;
+	if (a->newness != b->newness)
+		return a->newness > b->newness ? -1 : 1;
+	if (a->member != b->member)
+		return a->member > b->member ? -1 : 1;
+	return a->relid != b->relid ? (a->relid < b->relid ? -1 : 1) : storage_compare(a, b);
 }
 
 KeptFile *

@@ -16,24 +16,16 @@
 #define MAX_KEEP_PERCENT 80
 
 static void
-register_keeper(void)
-{
-	BackgroundWorker keeper = keeper_description(true);
-
-	base_register_worker(&keeper);
-}
-
-void
 keep_reserve(void)
 {
 	RequestAddinShmemSpace(shares_bytes() + mailbox_bytes());
 
 	/* pg_upgrade replaces files under the server. */
 	if (!IsBinaryUpgrade)
-		register_keeper();
+		keeper_register();
 }
 
-void
+static void
 keep_start_up(void)
 {
 	shares_attach();
@@ -58,17 +50,18 @@ keep_status(void)
 {
 	KeepStatus status = {.allowance_pages = shares_allowance(),
 						 .wanted_pages = keep_percent > 0 ? shares_demand().pages : 0,
-						 .old_lists = mailbox_old_lists()};
+						 .old_lists = keeper_state->old_lists};
 
 	if (!buffers_enabled)
 		status.inactive_reason = "buffers.enabled is off";
 	else if (keep_percent == 0)
 		status.inactive_reason = "buffers.max_keep_percent is 0";
-	else if (status.wanted_pages > 0 && mailbox_has_keeper())
+	else if (status.wanted_pages > 0 && keeper_state->is_summoned)
 		status.used_pages = Min(status.wanted_pages, status.allowance_pages);
-	else if (mailbox_lacks_worker())
+	else if (keeper_state->lacks_worker)
 		status.inactive_reason =
-			"no worker has started: if that lasts, raise max_worker_processes";
+			"no worker has started: if that lasts, raise max_worker_processes, "
+			"on standbys first";
 	else if (status.old_lists > 0)
 		status.inactive_reason = "a list of 1.1 waits for ALTER EXTENSION buffers UPDATE";
 	else

@@ -2,16 +2,11 @@
  * internal.h
  *		What the files of src/keep/ share.
  *
- * Each database has a list of names.  A short-lived loader connects to the database,
- * turns the names into files, gives each file a share of the server-wide allowance, and
- * reads what is missing.  The one keeper raises the usage counts of the files' buffers.
- * It starts a loader only when a list, a listed relation or a file's size has changed,
- * or a page has gone.
+ * docs/keep-design.md says how the list, the keeper and its loaders work together.
  */
 #ifndef BUFFERS_KEEP_INTERNAL_H
 #define BUFFERS_KEEP_INTERNAL_H
 
-#include "access/transam.h"
 #include "datatype/timestamp.h"
 #include "nodes/pg_list.h"
 #include "postmaster/bgworker.h"
@@ -24,7 +19,7 @@
 /* The most tables, indexes and partitions with pages that a server keeps. */
 #define KEEP_MAX_FILES 10000
 
-/* The keeper also watches empty files, for growth. */
+/* The keeper also watches empty files for growth, as far as it has room for them. */
 #define KEEP_MAX_WATCHED (2 * KEEP_MAX_FILES)
 
 /* A database's list. */
@@ -41,37 +36,18 @@ typedef struct StoredName
 	KeptName name;
 	ItemPointerData row;
 	Oid procedure;
-	bool is_unsettled; /* under a dirty snapshot: it is being added or removed */
 } StoredName;
-
-/* Appends a copy of an entry that a scan under this snapshot has just returned. */
-static inline List *
-append_entry(List *entries, StoredName entry, Snapshot snapshot)
-{
-	entry.is_unsettled =
-		snapshot != NULL && snapshot->snapshot_type == SNAPSHOT_DIRTY &&
-		(TransactionIdIsValid(snapshot->xmin) || TransactionIdIsValid(snapshot->xmax));
-	return lappend(entries,
-				   memcpy(palloc(sizeof(StoredName)), &entry, sizeof(StoredName)));
-}
-
-/* What the names of a list stand for now. */
-typedef struct Listing
-{
-	List *relids;
-	int names; /* a name may have no relation, as during a restore */
-	bool is_unsettled;
-} Listing;
 
 /* The main fork of a relation. */
 typedef struct KeptFile
 {
 	Storage storage; /* first, for storage_compare() */
 	Oid relid;
+	Oid member; /* the same, or for TOAST data its table or partition */
 	BlockNumber pages;
 	BlockNumber relation_pages; /* of the whole listed relation that it is part of */
 	BlockNumber share;          /* this many leading blocks are kept */
-	BlockNumber assured;        /* its size when it last had room for all its pages */
+	int64 newness;              /* of its partition: see partition_newness() */
 	uint32 added_in;      /* the version of the shares in which keep() added it, or 0 */
 	bool is_invalid;      /* an index that must not be read */
 	TimestampTz retry_at; /* a load has failed; none is tried before this time */
@@ -105,26 +81,6 @@ typedef struct Demand
 	int files; /* that have pages */
 } Demand;
 
-/* A set of OIDs, one bit for each remainder, so it can seem to hold others too. */
-#define RELATION_SET_WORDS 64
-
-typedef struct RelationSet
-{
-	uint64 words[RELATION_SET_WORDS];
-} RelationSet;
-
-static inline void
-relation_set_add(RelationSet *set, Oid relid)
-{
-	set->words[relid / 64 % RELATION_SET_WORDS] |= UINT64CONST(1) << relid % 64;
-}
-
-static inline void
-relation_set_fill(RelationSet *set)
-{
-	memset(set, 0xFF, sizeof(RelationSet));
-}
-
 /* How a loader's visit ended. */
 typedef enum Outcome
 {
@@ -134,23 +90,22 @@ typedef enum Outcome
 	OUTCOME_OLD_LIST,   /* it has the table of release 1.1, which is not obeyed */
 	OUTCOME_DONE,       /* all that can be loaded now is loaded */
 	OUTCOME_UNSETTLED,  /* the same, but a transaction is changing the list */
-	OUTCOME_UNWATCHED,  /* the same, but the keeper would miss some changes */
 	OUTCOME_UNFINISHED, /* its time ran out */
 } Outcome;
 
-typedef struct Report
+/* What the keeper shows of itself.  Read without a lock, it may be just out of date. */
+typedef struct KeeperState
 {
-	Outcome outcome;
-	RelationSet relations; /* a change to one of these calls for another visit */
-} Report;
+	bool is_summoned;  /* a keeper is running or about to */
+	bool lacks_worker; /* no loader has started, or there is no slot for the next */
+	int old_lists;     /* the databases with OUTCOME_OLD_LIST */
+} KeeperState;
 
-/* The databases whose lists have been changed. */
-typedef struct Requests
-{
-	Oid databases[16];
-	int count;
-	bool overflowed;
-} Requests;
+/* In place of a database's OID. */
+#define ALL_DATABASES OID_MAX
+
+/* On a standby, replay pauses if the primary has the higher setting. */
+#define WORKER_HINT "Raise \"max_worker_processes\", on standbys first."
 
 PGDLLEXPORT void buffers_keeper_main(Datum argument);
 PGDLLEXPORT void buffers_loader_main(Datum argument);
@@ -162,22 +117,30 @@ PGDLLEXPORT void buffers_loader_main(Datum argument);
 
 /* entries.c */
 extern List *entries_read(const KeepList *list, const KeptName *name, Snapshot snapshot);
+extern bool entries_exist(const KeepList *list);
 extern void entries_insert(const KeepList *list, const KeptName *name);
-extern void entries_forget_dependencies(const StoredName *entry);
+extern bool entries_delete(const KeepList *list, const KeptName *name);
 
 /* list.c */
 extern bool list_find(KeepList *list);
+extern bool list_find_nonempty(KeepList *list);
 extern Oid list_find_old_table(void);
 extern KeptName list_name(const char *schema, const char *relation);
 extern List *list_names(const KeepList *list);
-extern Listing list_resolve(const KeepList *list, bool uncommitted);
-extern bool list_has(const KeepList *list, const KeptName *name, Snapshot snapshot);
+extern List *list_resolve(List *names);
 extern bool list_add(const KeepList *list, const KeptName *name);
-extern bool list_remove(const KeepList *list, const KeptName *name);
-extern void list_clear(const KeepList *list);
-extern void list_lock_relation_name(Oid relid);
-extern KeptName list_lock_name(Oid schema, const char *relation);
-extern void list_rename_schema(const KeepList *list, Oid schema, const char *to);
+
+/* locks.c */
+extern HeapTuple read_catalog_row(Oid class, Oid object, Snapshot snapshot);
+extern KeptName lock_name_of_relation(Oid relid);
+extern KeptName lock_name_in_schema(Oid schema, const char *relation);
+extern void lock_await_rename(Oid class, Oid object);
+extern void lock_list_for_change(void);
+extern bool lock_list_is_changing(void);
+extern bool lock_visit(Oid database);
+extern void unlock_visit(Oid database);
+extern bool lock_visit_is_in_the_way(void);
+extern void lock_out_loaders(Oid database);
 
 /* ddl.c */
 extern void ddl_begin(const Node *statement);
@@ -200,10 +163,14 @@ extern void utility_init(void);
 /* files.c */
 extern const char *files_obstacle(Form_pg_class form);
 extern BlockNumber files_size(Storage storage);
-extern KeptSet files_of(List *relids, RelationSet *relations);
-extern int files_compare_relations(const KeptFile *a, const KeptFile *b);
+extern KeptSet files_of(List *relids);
+extern int files_compare_claims(const void *left, const void *right);
 extern KeptFile *files_find(KeptSet set, Storage storage);
 extern Demand files_demand(KeptSet set);
+
+/* partitions.c */
+extern List *partition_leaves(Oid relid);
+extern int64 partition_newness(Oid relid);
 
 /* shares.c */
 extern int keep_percent;
@@ -214,27 +181,22 @@ extern uint32 shares_version(void);
 extern Demand shares_demand(void);
 extern bool shares_add(KeptSet set, Demand *demand);
 extern void shares_remove(KeptSet set);
-extern bool shares_replace(Oid database, KeptSet own, uint32 version);
-extern void shares_divide(bool all_are_known);
+extern void shares_replace(Oid database, KeptSet own, uint32 version);
+extern void shares_divide(void);
 extern uint64 shares_of(KeptSet set);
 extern void shares_copy(KeptSet *copy, uint32 *version);
 extern void shares_set_retry(Storage storage, TimestampTz retry_at);
 
 /* mailbox.c */
+extern KeeperState *keeper_state; /* NULL unless the library is preloaded */
 extern Size mailbox_bytes(void);
 extern void mailbox_attach(void);
-extern bool mailbox_is_ready(void);
-extern bool mailbox_has_keeper(void);
-extern void mailbox_note_loader_start(bool succeeded);
-extern bool mailbox_lacks_worker(void);
-extern void mailbox_count_old_lists(int count);
-extern int mailbox_old_lists(void);
 extern bool mailbox_request_visit(void);
 extern bool mailbox_open(void);
-extern Requests mailbox_take_requests(void);
-extern bool mailbox_close(void);
-extern void mailbox_put_report(const Report *report);
-extern Report mailbox_take_report(Oid database);
+extern Oid mailbox_take_request(void);
+extern void mailbox_close(bool despite_requests);
+extern void mailbox_put_outcome(Outcome outcome);
+extern Outcome mailbox_take_outcome(Oid database);
 
 /* sweep.c */
 extern void sweep_raise(Buffer buffer);
@@ -246,21 +208,23 @@ extern void schedule_announce_list(void);
 extern void schedule_init(void);
 extern void schedule_take_news(void);
 extern void schedule_note_change(Oid oid);
-extern Oid schedule_next(TimestampTz *due);
+extern Oid schedule_next(TimestampTz *first_due, bool *is_empty);
 extern bool schedule_begin_visit(Oid oid);
-extern void schedule_end_visit(Oid oid, const Report *report);
+extern void schedule_end_visit(Oid oid, Outcome outcome);
 extern void schedule_postpone(Oid database);
-extern bool schedule_all_visited(void);
-extern bool schedule_is_empty(void);
+
+/* beacon.c */
+extern void beacon_raise(void);
+extern bool beacon_has_moved(void);
 
 /* keeper.c */
-extern BackgroundWorker keeper_description(bool at_start);
+extern void keeper_register(void);
+extern bool keeper_must_yield(void);
+extern void keeper_yield_if_needed(void);
+extern bool keeper_start(void);
 
 /* loader.c */
-extern BackgroundWorker loader_description(Oid database);
-extern bool loader_lock_visit(Oid database);
-extern void loader_unlock_visit(Oid database);
-extern void loader_shut_out(Oid database);
+extern bool loader_start(Oid database, BackgroundWorkerHandle **handle);
 
 #pragma GCC visibility pop
 

@@ -16,7 +16,8 @@ typedef struct KeptName
 
 typedef struct KeptRelation
 {
-	Oid relid;
+	Oid listed;
+	Oid relid; /* the listed relation, or one of its partitions */
 	uint64 pages;
 	uint64 resident_pages;
 	uint64 allowed_pages; /* as many of its pages as the allowance has room for */
@@ -35,16 +36,14 @@ typedef struct KeepStatus
 #pragma GCC visibility push(hidden)
 
 extern void keep_init(void);
-extern void keep_reserve(void);
-extern void keep_start_up(void);
 
 /* Needs the library preloaded.  Reads shared memory only. */
 extern KeepStatus keep_status(void);
 
 /* These three need the library preloaded, and leave privileges to the caller. */
-extern uint64 keep_add(Oid relid);  /* returns the relation's pages */
-extern bool keep_remove(Oid relid); /* returns whether it was listed */
-extern List *keep_report(void);     /* of KeptRelation, for this database */
+extern uint64 keep_add(Oid relid);            /* returns the relation's pages */
+extern bool keep_remove(Oid relid);           /* returns whether it was listed */
+extern List *keep_report(bool of_partitions); /* of KeptRelation, for this database */
 
 /* The rows of the view buffers.keep_list.  None of these needs the library preloaded. */
 extern List *keep_list_read(void);                  /* of KeptName */

@@ -48,7 +48,10 @@ static Oid visited;
  */
 static bool on_trial;
 
-BackgroundWorker
+/* Set in the postmaster: see base_register_worker(). */
+static bool slot_is_borrowed;
+
+static BackgroundWorker
 keeper_description(bool at_start)
 {
 	return (BackgroundWorker){.bgw_name = "buffers keeper",
@@ -62,18 +65,53 @@ keeper_description(bool at_start)
 							  .bgw_main_arg = BoolGetDatum(at_start)};
 }
 
+/* For the postmaster, at its start. */
+void
+keeper_register(void)
+{
+	BackgroundWorker keeper = keeper_description(true);
+
+	slot_is_borrowed = !base_register_worker(&keeper);
+}
+
+/* For a backend.  Returns false if there is no free slot. */
+bool
+keeper_start(void)
+{
+	BackgroundWorker keeper = keeper_description(false);
+
+	return RegisterDynamicBackgroundWorker(&keeper, NULL);
+}
+
+/* Could a keeper take the slot of a subscription's worker? */
+bool
+keeper_must_yield(void)
+{
+	return slot_is_borrowed && base_is_subscriber();
+}
+
+/* For the keeper, which exits if it must yield. */
+void
+keeper_yield_if_needed(void)
+{
+	if (!keeper_must_yield())
+		return;
+	ereport(LOG, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+			errmsg("buffers keeps no relations, to leave a worker slot to subscriptions"),
+			errhint(WORKER_HINT));
+	keeper_state->lacks_worker = true;
+	mailbox_close(true);
+}
+
 static void
 start_visit(Oid database)
 {
 	static bool complained;
-	BackgroundWorker description = loader_description(database);
-	bool has_slot;
 
 	if (!schedule_begin_visit(database))
 		return;
-	has_slot = RegisterDynamicBackgroundWorker(&description, &loader);
-	mailbox_note_loader_start(has_slot);
-	if (has_slot)
+	keeper_state->lacks_worker = !loader_start(database, &loader);
+	if (!keeper_state->lacks_worker)
 	{
 		visited = database;
 		complained = on_trial = false;
@@ -82,9 +120,9 @@ start_visit(Oid database)
 	if (!complained)
 		ereport(LOG, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 				errmsg("buffers has no background worker slot to load kept relations"),
-				errhint("Raise \"max_worker_processes\" if this lasts."));
-	if (on_trial && mailbox_close())
-		proc_exit(0);
+				errhint(WORKER_HINT));
+	if (on_trial)
+		mailbox_close(false);
 	complained = true;
 	loader = NULL;
 	schedule_postpone(database);
@@ -93,15 +131,13 @@ start_visit(Oid database)
 static void
 end_visit_if_over(void)
 {
-	Report report;
 	pid_t pid;
 
 	if (loader == NULL || GetBackgroundWorkerPid(loader, &pid) != BGWH_STOPPED)
 		return;
 	pfree(loader);
 	loader = NULL;
-	report = mailbox_take_report(visited);
-	schedule_end_visit(visited, &report);
+	schedule_end_visit(visited, mailbox_take_outcome(visited));
 }
 
 /* Logs once that the kept relations do not fit, and again only after they have. */
@@ -119,8 +155,9 @@ check_allowance(void)
 			errdetail("They have %llu pages, and there is room for %llu.",
 					  (unsigned long long) wanted,
 					  (unsigned long long) shares_allowance()),
-			errhint("Raise the setting, or release a relation.  The view buffers.kept "
-					"shows which are kept only in part."));
+			errhint(
+				"Raise the setting, or release a relation.  The views buffers.kept and "
+				"buffers.kept_partitions show which are kept only in part."));
 	complained = !fits;
 }
 
@@ -132,10 +169,11 @@ static TimestampTz
 plan_visits(bool on_standby)
 {
 	TimestampTz due;
-	Oid database = schedule_next(&due);
+	bool is_empty;
+	Oid database = schedule_next(&due, &is_empty);
 
-	if (schedule_is_empty() && !on_standby && mailbox_close())
-		proc_exit(0);
+	if (is_empty && !on_standby)
+		mailbox_close(false);
 	if (due > GetCurrentTimestamp())
 		return due;
 	start_visit(database);
@@ -183,17 +221,10 @@ work(bool on_standby)
 	static KeptSet set;
 	static uint32 version;
 	static TimestampTz inspect_at;
-	static bool all_are_known;
 	TimestampTz wake_at = DT_NOEND;
 	long nap;
 
-	if (!all_are_known && schedule_all_visited())
-	{
-		all_are_known = true;
-		shares_divide(true);
-	}
-	if (all_are_known)
-		check_allowance();
+	check_allowance();
 	shares_copy(&set, &version);
 	nap = set.count > 0 ? nap_length(sweep_behind_hand(set)) : INSPECTION_MS;
 	if (inspect_at <= GetCurrentTimestamp())
@@ -217,7 +248,7 @@ sleep_for(long milliseconds, uint32 wait_event)
 	{
 		ConfigReloadPending = false;
 		ProcessConfigFile(PGC_SIGHUP);
-		shares_divide(false);
+		shares_divide();
 	}
 }
 

@@ -5,41 +5,28 @@
  * It holds names, not OIDs: REINDEX CONCURRENTLY gives an index a new OID, and a restore
  * fills the list before it creates any index.
  *
- * The list as a whole is never locked.  Two locks, which the server does not use, keep
- * a name from changing while its entry does: one on the relation, and then one on its
- * schema.  Two transactions can still insert the same name, so readers skip duplicates.
+ * Two transactions can insert the same name, so readers skip duplicates.
  */
 #include "postgres.h"
 
-#include "access/table.h"
-#include "access/tableam.h"
-#include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
-#include "catalog/pg_namespace.h"
-#include "catalog/pg_proc.h"
 #include "commands/extension.h"
-#include "miscadmin.h"
-#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/snapmgr.h"
 
 #include "keep/internal.h"
 
-/* The sub-ID of our locks on objects.  The server's have 0. */
-#define NAME_LOCK 1
-
 /* Is buffers.keep_list of this kind, and the extension's?  Anyone may own a namesake. */
 static bool
-find_relation(KeepList *list, char kind)
+find_relation(KeepList *list, char kind, bool needs_entries)
 {
 	list->schema = get_namespace_oid("buffers", true);
 	list->relid = get_relname_relid("keep_list", list->schema);
 	if (get_rel_relkind(list->relid) != kind)
 		return false;
 	list->extension = getExtensionOfObject(RelationRelationId, list->relid);
-	return OidIsValid(list->extension) &&
+	return OidIsValid(list->extension) && (!needs_entries || entries_exist(list)) &&
 		   list->extension == get_extension_oid("buffers", true);
 }
 
@@ -47,7 +34,14 @@ find_relation(KeepList *list, char kind)
 bool
 list_find(KeepList *list)
 {
-	return find_relation(list, RELKIND_VIEW);
+	return find_relation(list, RELKIND_VIEW, false);
+}
+
+/* Also false if nothing is listed.  Then it opens no catalog that a DROP would not. */
+bool
+list_find_nonempty(KeepList *list)
+{
+	return find_relation(list, RELKIND_VIEW, true);
 }
 
 /* The table in which 1.1 stored the list, or InvalidOid.  Only the update reads it. */
@@ -56,7 +50,7 @@ list_find_old_table(void)
 {
 	KeepList list;
 
-	return find_relation(&list, RELKIND_RELATION) ? list.relid : InvalidOid;
+	return find_relation(&list, RELKIND_RELATION, false) ? list.relid : InvalidOid;
 }
 
 /* Padded with zeroes, so that memcmp() compares two. */
@@ -79,10 +73,11 @@ compare_entries(const ListCell *a, const ListCell *b)
 	return memcmp(&left->name, &right->name, sizeof(KeptName));
 }
 
-/* The entries' distinct names, in order. */
-static List *
-names_of(List *entries)
+/* The distinct names, in order, as a list of KeptName. */
+List *
+list_names(const KeepList *list)
 {
+	List *entries = entries_read(list, NULL, NULL);
 	List *names = NIL;
 	ListCell *cell;
 
@@ -97,33 +92,13 @@ names_of(List *entries)
 	return names;
 }
 
-/* Returns a list of KeptName. */
+/* The OIDs of the relations that have these names.  During a restore, some have none. */
 List *
-list_names(const KeepList *list)
+list_resolve(List *names)
 {
-	return names_of(entries_read(list, NULL, NULL));
-}
-
-/* With "uncommitted", includes the names that other transactions are still adding. */
-Listing
-list_resolve(const KeepList *list, bool uncommitted)
-{
-	Listing listing = {0};
-	SnapshotData dirty;
-	List *entries;
-	List *names;
+	List *relids = NIL;
 	ListCell *cell;
 
-	InitDirtySnapshot(dirty);
-	entries = entries_read(list, NULL, uncommitted ? &dirty : NULL);
-	foreach (cell, entries)
-	{
-		const StoredName *entry = lfirst(cell);
-
-		listing.is_unsettled |= entry->is_unsettled;
-	}
-	names = names_of(entries);
-	listing.names = list_length(names);
 	foreach (cell, names)
 	{
 		const KeptName *name = lfirst(cell);
@@ -131,103 +106,17 @@ list_resolve(const KeepList *list, bool uncommitted)
 		Oid relid = get_relname_relid(NameStr(name->relation), schema);
 
 		if (OidIsValid(relid))
-			listing.relids = lappend_oid(listing.relids, relid);
+			relids = lappend_oid(relids, relid);
 	}
-	return listing;
-}
-
-bool
-list_has(const KeepList *list, const KeptName *name, Snapshot snapshot)
-{
-	return entries_read(list, name, snapshot) != NIL;
+	return relids;
 }
 
 /* Does nothing, and returns false, if the name is listed already. */
 bool
 list_add(const KeepList *list, const KeptName *name)
 {
-	if (list_has(list, name, NULL))
+	if (entries_read(list, name, NULL) != NIL)
 		return false;
 	entries_insert(list, name);
 	return true;
-}
-
-/* Returns false if the name is not listed, or another transaction removed it first. */
-bool
-list_remove(const KeepList *list, const KeptName *name)
-{
-	/* The rows are read under this lock, for VACUUM FULL moves them. */
-	Relation table = table_open(ProcedureRelationId, RowExclusiveLock);
-	List *entries = entries_read(list, name, NULL);
-	ListCell *cell;
-	bool removed = false;
-
-	foreach (cell, entries)
-	{
-		StoredName *entry = lfirst(cell);
-		TM_FailureData failure;
-
-		if (table_tuple_delete(table, &entry->row, GetCurrentCommandId(true), SnapshotAny,
-							   InvalidSnapshot, true, &failure, false) != TM_Ok)
-			continue;
-		removed = true;
-		entries_forget_dependencies(entry);
-	}
-	table_close(table, RowExclusiveLock);
-	return removed;
-}
-
-void
-list_clear(const KeepList *list)
-{
-	List *names = list_names(list);
-	ListCell *cell;
-
-	foreach (cell, names)
-	{
-		CHECK_FOR_INTERRUPTS();
-		list_remove(list, lfirst(cell));
-	}
-	CommandCounterIncrement();
-}
-
-/* Waits for other transactions that keep, release or rename the relation. */
-void
-list_lock_relation_name(Oid relid)
-{
-	LockDatabaseObject(RelationRelationId, relid, NAME_LOCK, ExclusiveLock);
-}
-
-/* A relation's name in this schema, which keeps its own until the transaction ends. */
-KeptName
-list_lock_name(Oid schema, const char *relation)
-{
-	const char *schema_name;
-
-	LockDatabaseObject(NamespaceRelationId, schema, NAME_LOCK, ShareLock);
-	schema_name = get_namespace_name(schema);
-	if (schema_name == NULL)
-		elog(ERROR, "cache lookup failed for namespace %u", schema);
-	return list_name(schema_name, relation);
-}
-
-/* Call while the caches still give the schema's old name. */
-void
-list_rename_schema(const KeepList *list, Oid schema, const char *to)
-{
-	char *from = get_namespace_name(schema);
-	List *names;
-	ListCell *cell;
-
-	LockDatabaseObject(NamespaceRelationId, schema, NAME_LOCK, ExclusiveLock);
-	names = list_names(list);
-	foreach (cell, names)
-	{
-		const KeptName *name = lfirst(cell);
-		KeptName renamed = list_name(to, NameStr(name->relation));
-
-		CHECK_FOR_INTERRUPTS();
-		if (strcmp(NameStr(name->schema), from) == 0 && list_remove(list, name))
-			list_add(list, &renamed);
-	}
 }

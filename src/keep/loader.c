@@ -3,11 +3,7 @@
  *		The background worker that visits one database: it reads the list, assigns the
  *		shares, loads missing pages and exits.
  *
- * A process that stayed connected would make DROP DATABASE and its like fail.  They lock
- * the database and then wait five seconds for others to leave, as a loader does.  But
- * WITH (FORCE) fails at once on a process that the user may not signal.  So the keeper
- * holds a "visit lock" on the database for as long as its loader lives, and DROP DATABASE
- * first takes that.  Replay on a standby takes no such lock, and ends the loader.
+ * A process that stayed connected would make DROP DATABASE and its like fail.
  */
 #include "postgres.h"
 
@@ -15,7 +11,6 @@
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "catalog/index.h"
-#include "catalog/pg_database.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
@@ -37,82 +32,22 @@
 
 static emit_log_hook_type next_emit_log;
 
-BackgroundWorker
-loader_description(Oid database)
-{
-	return (BackgroundWorker){.bgw_name = "buffers loader",
-							  .bgw_type = "buffers loader",
-							  .bgw_flags = BGWORKER_SHMEM_ACCESS |
-										   BGWORKER_BACKEND_DATABASE_CONNECTION,
-							  .bgw_start_time = BgWorkerStart_ConsistentState,
-							  .bgw_restart_time = BGW_NEVER_RESTART,
-							  .bgw_library_name = "buffers",
-							  .bgw_function_name = "buffers_loader_main",
-							  .bgw_main_arg = ObjectIdGetDatum(database),
-							  .bgw_notify_pid = MyProcPid};
-}
-
-/* The server's lock on a database has the sub-ID 0, and it uses no other. */
-#define SERVER_LOCK 0
-#define VISIT_LOCK 1
-
-static LOCKTAG
-database_lock(Oid database, uint16 which)
-{
-	LOCKTAG tag;
-
-	SET_LOCKTAG_OBJECT(tag, InvalidOid, DatabaseRelationId, database, which);
-	return tag;
-}
-
-/* Fails if a command holds the lock or waits for it.  Needs no transaction. */
-static bool
-try_lock(LOCKTAG tag)
-{
-	return LockAcquire(&tag, RowExclusiveLock, true, true) != LOCKACQUIRE_NOT_AVAIL;
-}
-
-static void
-unlock(LOCKTAG tag)
-{
-	LockRelease(&tag, RowExclusiveLock, true);
-}
-
-static bool
-is_wanted(LOCKTAG tag)
-{
-	if (!try_lock(tag))
-		return true;
-	unlock(tag);
-	return false;
-}
-
-/* For the keeper.  Fails while the database is dropped, copied, renamed or moved. */
+/* For the keeper.  Returns false if there is no free slot. */
 bool
-loader_lock_visit(Oid database)
+loader_start(Oid database, BackgroundWorkerHandle **handle)
 {
-	return !is_wanted(database_lock(database, SERVER_LOCK)) &&
-		   try_lock(database_lock(database, VISIT_LOCK));
-}
+	BackgroundWorker loader = {.bgw_name = "buffers loader",
+							   .bgw_type = "buffers loader",
+							   .bgw_flags = BGWORKER_SHMEM_ACCESS |
+											BGWORKER_BACKEND_DATABASE_CONNECTION,
+							   .bgw_start_time = BgWorkerStart_ConsistentState,
+							   .bgw_restart_time = BGW_NEVER_RESTART,
+							   .bgw_library_name = "buffers",
+							   .bgw_function_name = "buffers_loader_main",
+							   .bgw_main_arg = ObjectIdGetDatum(database),
+							   .bgw_notify_pid = MyProcPid};
 
-void
-loader_unlock_visit(Oid database)
-{
-	unlock(database_lock(database, VISIT_LOCK));
-}
-
-/* Waits for the database's loader to exit.  None starts until the transaction ends. */
-void
-loader_shut_out(Oid database)
-{
-	LockSharedObject(DatabaseRelationId, database, VISIT_LOCK, AccessExclusiveLock);
-}
-
-static bool
-is_in_the_way(void)
-{
-	return is_wanted(database_lock(MyDatabaseId, SERVER_LOCK)) ||
-		   is_wanted(database_lock(MyDatabaseId, VISIT_LOCK));
+	return RegisterDynamicBackgroundWorker(&loader, handle);
 }
 
 /*
@@ -190,7 +125,7 @@ load_missing(const KeptFile *file, const Residency *residency, TimestampTz deadl
 	{
 		StartTransactionCommand();
 		block = load_batch(file, residency, block);
-		must_leave = is_in_the_way() || GetCurrentTimestamp() > deadline;
+		must_leave = lock_visit_is_in_the_way() || GetCurrentTimestamp() > deadline;
 		CommitTransactionCommand();
 		CHECK_FOR_INTERRUPTS();
 	}
@@ -226,57 +161,40 @@ load_files(KeptSet set)
 	return true;
 }
 
-/*
- * Uncommitted entries count, so that the keeper stays for them.  Nothing tells it of
- * ROLLBACK PREPARED, so it comes back until they are settled.  Caller is in a
- * transaction.
- */
-static KeptSet
-find_files(Report *report)
+/* Caller is in a transaction. */
+static Outcome
+find_files(KeptSet *set)
 {
 	KeepList list;
-	Listing listing;
+	List *names = list_find(&list) ? list_names(&list) : NIL;
+	KeptSet old_list = files_of(list_make1_oid(list_find_old_table()));
 
-	report->outcome = OUTCOME_EMPTY;
-	if (!list_find(&list))
-	{
-		List *table = list_make1_oid(list_find_old_table());
-
-		if (files_demand(files_of(table, &report->relations)).pages > 0)
-			report->outcome = OUTCOME_OLD_LIST;
-		return (KeptSet){0};
-	}
-	listing = list_resolve(&list, true);
-	if (listing.names > 0)
-		report->outcome = listing.is_unsettled ? OUTCOME_UNSETTLED : OUTCOME_DONE;
-
-	/* Any relation may come to have a name that has none now. */
-	if (listing.names > list_length(listing.relids))
-		relation_set_fill(&report->relations);
-	relation_set_add(&report->relations, list.relid);
-	return files_of(listing.relids, &report->relations);
+	*set = files_of(list_resolve(names));
+	if (files_demand(old_list).pages > 0)
+		return OUTCOME_OLD_LIST;
+	return names != NIL ? OUTCOME_DONE : OUTCOME_EMPTY;
 }
 
-static Report
+static Outcome
 visit(void)
 {
 	uint32 version = shares_version();
-	Report report = {0};
+	bool is_changing = lock_list_is_changing();
+	Outcome outcome;
 	KeptSet set;
 
 	StartTransactionCommand();
 	MemoryContextSwitchTo(TopMemoryContext);
-	set = find_files(&report);
+	outcome = find_files(&set);
 	CommitTransactionCommand();
 
-	if (!shares_replace(MyDatabaseId, set, version) && report.outcome == OUTCOME_DONE)
-		report.outcome = OUTCOME_UNWATCHED;
+	shares_replace(MyDatabaseId, set, is_changing ? 0 : version);
 
-	/* This report stands if an error ends the process. */
-	mailbox_put_report(&(Report){.outcome = OUTCOME_UNREADABLE});
+	/* This stands if an error ends the process. */
+	mailbox_put_outcome(OUTCOME_UNREADABLE);
 	if (!load_files(set))
-		report.outcome = OUTCOME_UNFINISHED;
-	return report;
+		return OUTCOME_UNFINISHED;
+	return is_changing ? OUTCOME_UNSETTLED : outcome;
 }
 
 /*
@@ -298,8 +216,6 @@ on_log_message(ErrorData *message)
 void
 buffers_loader_main(Datum argument)
 {
-	Report report;
-
 	/* Giving up on a page is for a person to decide. */
 	SetConfigOption("zero_damaged_pages", "off", PGC_SUSET, PGC_S_OVERRIDE);
 	SetConfigOption("ignore_checksum_failure", "off", PGC_SUSET, PGC_S_OVERRIDE);
@@ -318,6 +234,5 @@ buffers_loader_main(Datum argument)
 	BackgroundWorkerUnblockSignals();
 	BackgroundWorkerInitializeConnectionByOid(DatumGetObjectId(argument), InvalidOid,
 											  BGWORKER_BYPASS_ALLOWCONN);
-	report = visit();
-	mailbox_put_report(&report);
+	mailbox_put_outcome(visit());
 }

@@ -4,7 +4,7 @@
  *
  * A primary's keeper exits when nothing is listed, and the next request starts another.
  * While one is registered the postmaster restarts it, also after a crash.  A crash clears
- * "summoned" though, so a second one may start, and leaves at once.
+ * "is_summoned" though, so a second one may start, and leaves at once.
  */
 #include "postgres.h"
 
@@ -19,14 +19,14 @@
 typedef struct Mailbox
 {
 	LWLock lock;       /* protects the rest; BackgroundWorkerLock is acquired under it */
-	bool summoned;     /* a keeper is running or about to */
+	KeeperState state; /* of which only "is_summoned" is written under the lock */
 	Latch *keeper;     /* NULL unless one is running */
-	bool lacks_worker; /* no loader has started, or the latest did not; needs no lock */
-	int old_lists;     /* databases with the list of 1.1; needs no lock */
-	Requests requests;
-	Oid visited; /* the database that "report" is about */
-	Report report;
+	Oid requested;     /* the database to visit, ALL_DATABASES or InvalidOid */
+	Oid visited;       /* the database that "outcome" is about */
+	Outcome outcome;
 } Mailbox;
+
+KeeperState *keeper_state;
 
 static Mailbox *mailbox;
 
@@ -50,48 +50,31 @@ mailbox_attach(void)
 		LWLockInitialize(&mailbox->lock, LWLockNewTrancheId());
 
 		/* A keeper that had left with nothing to keep is not started again. */
-		mailbox->lacks_worker = !is_after_crash;
+		mailbox->state.lacks_worker = !is_after_crash;
 		is_after_crash = true;
 	}
 	LWLockRegisterTranche(mailbox->lock.tranche, "BuffersKeeper");
-}
-
-/* Was the library preloaded? */
-bool
-mailbox_is_ready(void)
-{
-	return mailbox != NULL;
-}
-
-/* Returns false if the request is there already.  Caller holds the lock. */
-static bool
-add_request(Requests *requests)
-{
-	for (int i = 0; i < requests->count; i++)
-		if (requests->databases[i] == MyDatabaseId)
-			return false;
-	if (requests->count < (int) lengthof(requests->databases))
-		requests->databases[requests->count++] = MyDatabaseId;
-	else
-		requests->overflowed = true;
-	return true;
+	keeper_state = &mailbox->state;
 }
 
 /* Asks for a visit to this database.  Returns false if no keeper can be started. */
 bool
 mailbox_request_visit(void)
 {
-	BackgroundWorker keeper = keeper_description(false);
-	bool summoned;
+	bool has_keeper;
 
+	if (keeper_must_yield())
+		return false;
 	LWLockAcquire(&mailbox->lock, LW_EXCLUSIVE);
-	if (add_request(&mailbox->requests) && mailbox->keeper != NULL)
+	if (OidIsValid(mailbox->requested) && mailbox->requested != MyDatabaseId)
+		mailbox->requested = ALL_DATABASES;
+	else
+		mailbox->requested = MyDatabaseId;
+	if (mailbox->keeper != NULL)
 		SetLatch(mailbox->keeper);
-	if (!mailbox->summoned)
-		mailbox->summoned = RegisterDynamicBackgroundWorker(&keeper, NULL);
-	summoned = mailbox->summoned;
+	has_keeper = keeper_state->is_summoned = keeper_state->is_summoned || keeper_start();
 	LWLockRelease(&mailbox->lock);
-	return summoned;
+	return has_keeper;
 }
 
 static void
@@ -115,95 +98,60 @@ mailbox_open(void)
 	if (is_first)
 	{
 		mailbox->keeper = MyLatch;
-		mailbox->summoned = true;
+		keeper_state->is_summoned = true;
 	}
 	LWLockRelease(&mailbox->lock);
 	return is_first;
 }
 
-Requests
-mailbox_take_requests(void)
+Oid
+mailbox_take_request(void)
 {
-	Requests requests;
+	Oid requested;
 
 	LWLockAcquire(&mailbox->lock, LW_EXCLUSIVE);
-	requests = mailbox->requests;
-	mailbox->requests = (Requests){0};
+	requested = mailbox->requested;
+	mailbox->requested = InvalidOid;
 	LWLockRelease(&mailbox->lock);
-	return requests;
+	return requested;
 }
 
-/* Returns whether the keeper may exit for good, which it then must. */
-bool
-mailbox_close(void)
+/* Ends the keeper for good, unless a request has come that it must attend to. */
+void
+mailbox_close(bool despite_requests)
 {
-	bool is_empty;
+	bool may_leave;
 
 	LWLockAcquire(&mailbox->lock, LW_EXCLUSIVE);
-	is_empty = mailbox->requests.count == 0;
-	if (is_empty)
+	may_leave = despite_requests || !OidIsValid(mailbox->requested);
+	if (may_leave)
 	{
 		mailbox->keeper = NULL;
-		mailbox->summoned = false;
+		keeper_state->is_summoned = false;
 	}
 	LWLockRelease(&mailbox->lock);
-	return is_empty;
+	if (may_leave)
+		proc_exit(0);
 }
 
 void
-mailbox_put_report(const Report *report)
+mailbox_put_outcome(Outcome outcome)
 {
 	LWLockAcquire(&mailbox->lock, LW_EXCLUSIVE);
 	mailbox->visited = MyDatabaseId;
-	mailbox->report = *report;
+	mailbox->outcome = outcome;
 	LWLockRelease(&mailbox->lock);
 }
 
 /* Call when the database's loader has exited. */
-Report
-mailbox_take_report(Oid database)
+Outcome
+mailbox_take_outcome(Oid database)
 {
-	Report report = {.outcome = OUTCOME_FAILED};
+	Outcome outcome;
 
 	LWLockAcquire(&mailbox->lock, LW_EXCLUSIVE);
-	if (mailbox->visited == database)
-		report = mailbox->report;
+	outcome = mailbox->visited == database ? mailbox->outcome : OUTCOME_FAILED;
 	mailbox->visited = InvalidOid;
 	LWLockRelease(&mailbox->lock);
-	return report;
-}
-
-/* Takes no lock, so the answer may be just out of date. */
-bool
-mailbox_has_keeper(void)
-{
-	return mailbox->summoned;
-}
-
-void
-mailbox_note_loader_start(bool succeeded)
-{
-	mailbox->lacks_worker = !succeeded;
-}
-
-/*
- * Is there no slot for a keeper, or none for a loader?  It can seem so just after a
- * start.
- */
-bool
-mailbox_lacks_worker(void)
-{
-	return mailbox->lacks_worker;
-}
-
-void
-mailbox_count_old_lists(int count)
-{
-	mailbox->old_lists = count;
-}
-
-int
-mailbox_old_lists(void)
-{
-	return mailbox->old_lists;
+	return outcome;
 }

@@ -8,7 +8,7 @@
  *
  * The server's callbacks hear only of their own database, so the keeper reads the queue
  * itself.  A transaction would consume messages unseen, so the keeper starts one only
- * when pg_database has changed, and assumes the worst if any message came meanwhile.
+ * when a shared catalog has changed, and assumes the worst if any message came meanwhile.
  */
 #include "postgres.h"
 
@@ -38,10 +38,12 @@
 #define AFTER_REQUEST_MS 100
 #define AFTER_CHANGE_MS 1000
 #define AFTER_FAILURE_MS 5000
-#define UNWATCHED_MS 10000
 
-/* Unless something changes, the pause doubles with each failure, to 43 minutes. */
+/* Unless the list changes, the pause doubles with each failure, to 43 minutes. */
 #define MAX_DOUBLINGS 9
+
+/* While a database's catalogs keep changing, AFTER_CHANGE_MS doubles, to 16 seconds. */
+#define MAX_CATALOG_DOUBLINGS 4
 
 #define NEVER DT_NOEND
 
@@ -50,25 +52,20 @@ typedef struct Database
 	Oid oid; /* the hash key */
 	NameData name;
 	bool exists;
-	bool has_old_list;
-	bool has_list;          /* as far as the last visit could tell */
-	TimestampTz visited_at; /* when that ended, or 0 */
+	Outcome outcome;        /* of the last visit */
+	bool is_advertised;     /* the beacon has been raised for its list */
+	TimestampTz visited_at; /* when the last visit ended, or 0 */
 	TimestampTz due;
 	TimestampTz not_before;
-	int failures;        /* of the latest visits, up to MAX_DOUBLINGS */
-	RelationSet watched; /* what the last visit's files depend on */
-	RelationSet changed; /* invalidated since the last visit began */
+	int failures;             /* of the latest visits, up to MAX_DOUBLINGS */
+	int catalog_visits;       /* in a row, up to MAX_CATALOG_DOUBLINGS */
+	bool catalog_has_changed; /* since the last visit began */
 } Database;
 
 static HTAB *databases;
 static bool must_read_databases = true;
-
-/* The result of schedule_next(), which is worked out again only after a change. */
-static bool next_is_known;
-static Oid next_database;
-static TimestampTz next_due;
-static bool any_list;
-static bool any_unvisited;
+static bool must_raise_beacon;
+static bool may_have_missed_list; /* on a standby, since all were last visited */
 
 /* For a backend.  Tells the keepers, once its transaction commits or is replayed. */
 void
@@ -99,7 +96,6 @@ call_for_visit(Database *database, int pause_ms)
 		return;
 	database->due =
 		Min(database->due, TimestampTzPlusMilliseconds(database->visited_at, pause_ms));
-	next_is_known = false;
 }
 
 static void
@@ -110,8 +106,11 @@ call_for_all(bool even_without_list)
 
 	hash_seq_init(&all, databases);
 	while ((database = hash_seq_search(&all)) != NULL)
-		if (database->has_list || even_without_list)
+	{
+		database->catalog_has_changed = true;
+		if (database->outcome != OUTCOME_EMPTY || even_without_list)
 			call_for_visit(database, AFTER_CHANGE_MS);
+	}
 }
 
 /*
@@ -125,60 +124,61 @@ schedule_note_change(Oid oid)
 	Database *database = find(oid);
 
 	must_read_databases |= RecoveryInProgress();
-	if (database != NULL && database->failures == 0)
-		call_for_visit(database, AFTER_CHANGE_MS);
-}
-
-static void
-check_relations(Database *database)
-{
-	for (int i = 0; database->has_list && i < RELATION_SET_WORDS; i++)
-		if ((database->watched.words[i] & database->changed.words[i]) != 0)
-		{
-			call_for_visit(database, AFTER_CHANGE_MS);
-			return;
-		}
-}
-
-/* InvalidOid stands for all relations. */
-static void
-on_relation_changed(Database *database, Oid relid)
-{
-	if (database == NULL)
+	if (database == NULL || database->failures > 0)
 		return;
-	if (relid == SIGNAL_CATALOG)
-		call_for_visit(database, AFTER_REQUEST_MS);
-	else if (OidIsValid(relid))
-		relation_set_add(&database->changed, relid);
-	else
-		relation_set_fill(&database->changed);
-	check_relations(database);
+	database->catalog_visits = 0;
+	call_for_visit(database, AFTER_CHANGE_MS);
+}
+
+/* Accepts NULL. */
+static void
+note_list_change(Database *database)
+{
+	if (database != NULL)
+		database->catalog_visits = 0;
+	call_for_visit(database, AFTER_REQUEST_MS);
+}
+
+/*
+ * Some relation or procedure has changed.  It may be a new partition, an index that has
+ * become valid or a dropped entry, but it is more likely a temporary table.
+ */
+static void
+note_catalog_change(Database *database)
+{
+	if (database == NULL || database->failures > 0)
+		return;
+	database->catalog_has_changed = true;
+	if (database->outcome == OUTCOME_EMPTY || database->due != NEVER)
+		return;
+	if (TimestampDifferenceExceeds(database->visited_at, GetCurrentTimestamp(),
+								   AFTER_CHANGE_MS << MAX_CATALOG_DOUBLINGS))
+		database->catalog_visits = 0;
+	call_for_visit(database, AFTER_CHANGE_MS << database->catalog_visits);
+	database->catalog_visits = Min(database->catalog_visits + 1, MAX_CATALOG_DOUBLINGS);
 }
 
 static void
 on_message(SharedInvalidationMessage *message)
 {
-	if (message->id == SHAREDINVALRELCACHE_ID)
-		on_relation_changed(find(message->rc.dbId), message->rc.relId);
-	else if (message->id == DATABASEOID)
-		must_read_databases = true;
+	if (message->id == SHAREDINVALRELCACHE_ID && message->rc.relId == SIGNAL_CATALOG)
+		note_list_change(find(message->rc.dbId));
+	else if (message->id == SHAREDINVALRELCACHE_ID)
+		note_catalog_change(find(message->rc.dbId));
 	else if (message->id == PROCOID)
-	{
-		/* It may be an entry that a superuser has dropped. */
-		Database *database = find(message->cc.dbId);
-
-		if (database != NULL && database->has_list)
-			call_for_visit(database, AFTER_CHANGE_MS);
-	}
+		note_catalog_change(find(message->cc.dbId));
+	else if (message->id == DATABASEOID || message->id == SUBSCRIPTIONOID)
+		must_read_databases = true;
 	LocalExecuteInvalidationMessage(message);
 }
 
-/* On a primary, the mailbox also tells of a first entry.  A standby has no other way. */
+/* Of a first entry, the mailbox tells a primary too, and the beacon a standby. */
 static void
 assume_the_worst(void)
 {
 	must_read_databases = true;
-	call_for_all(RecoveryInProgress());
+	may_have_missed_list = RecoveryInProgress();
+	call_for_all(false);
 }
 
 static void
@@ -214,7 +214,7 @@ mark_existing(void)
 			continue;
 		database = hash_search(databases, &form->oid, HASH_ENTER, &known);
 		if (!known)
-			*database = (Database){.oid = form->oid, .has_list = true};
+			*database = (Database){.oid = form->oid, .outcome = OUTCOME_FAILED};
 		database->name = form->datname;
 		database->exists = true;
 	}
@@ -228,14 +228,28 @@ read_databases(void)
 	uint64 messages = SharedInvalidMessageCounter;
 	Database *database;
 	HASH_SEQ_STATUS all;
+	bool has_moved;
 
-	must_read_databases = next_is_known = false;
+	must_read_databases = false;
 	StartTransactionCommand();
+	keeper_yield_if_needed();
 	mark_existing();
+	if (must_raise_beacon)
+		beacon_raise();
+	must_raise_beacon = false;
+	has_moved = beacon_has_moved();
+
+	/* An overflow that came before the beacon moved must be known by now. */
+	AcceptInvalidationMessages();
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(TopMemoryContext);
 	if (SharedInvalidMessageCounter != messages)
 		assume_the_worst();
+	if (has_moved && may_have_missed_list)
+	{
+		call_for_all(true);
+		may_have_missed_list = false;
+	}
 
 	hash_seq_init(&all, databases);
 	while ((database = hash_seq_search(&all)) != NULL)
@@ -258,72 +272,56 @@ schedule_take_news(void)
 {
 	static bool was_on_standby;
 	bool on_standby = RecoveryInProgress();
-	Requests requests = mailbox_take_requests();
+	Oid requested = mailbox_take_request();
 
-	/* After a promotion, unlogged relations can be kept too. */
+	/*
+	 * After a promotion, subscriptions start and unlogged relations can be kept.  It may
+	 * have come before the beacon.
+	 */
 	if (was_on_standby && !on_standby)
-		call_for_all(false);
+	{
+		must_read_databases = true;
+		call_for_all(may_have_missed_list);
+	}
 	was_on_standby = on_standby;
 	ReceiveSharedInvalidMessages(on_message, on_overflow);
 	if (must_read_databases)
 		read_databases();
-	for (int i = 0; i < requests.count; i++)
-		call_for_visit(find(requests.databases[i]), AFTER_REQUEST_MS);
-	if (requests.overflowed)
+	if (requested == ALL_DATABASES)
 		call_for_all(true);
+	else
+		note_list_change(find(requested));
 }
 
-static void
-find_next(void)
+/*
+ * The database that is due first, and when, which is DT_NOEND if none is.  "is_empty" is
+ * whether there is neither a list nor a reason to look for one.
+ */
+Oid
+schedule_next(TimestampTz *first_due, bool *is_empty)
 {
+	Oid first = InvalidOid;
+	int old_lists = 0;
 	Database *database;
 	HASH_SEQ_STATUS all;
-	int old_lists = 0;
 
-	if (next_is_known)
-		return;
-	next_is_known = true;
-	next_due = NEVER;
-	any_list = any_unvisited = false;
+	*first_due = NEVER;
+	*is_empty = !must_read_databases;
 	hash_seq_init(&all, databases);
 	while ((database = hash_seq_search(&all)) != NULL)
 	{
 		TimestampTz due = Max(database->due, database->not_before);
 
-		any_list |= database->has_list;
-		old_lists += database->has_old_list;
-		any_unvisited |= database->visited_at == 0;
-		if (due < next_due)
+		*is_empty &= database->outcome == OUTCOME_EMPTY && due == NEVER;
+		old_lists += database->outcome == OUTCOME_OLD_LIST;
+		if (due < *first_due)
 		{
-			next_due = due;
-			next_database = database->oid;
+			*first_due = due;
+			first = database->oid;
 		}
 	}
-	mailbox_count_old_lists(old_lists);
-}
-
-/* The database that is due first, and when.  That is DT_NOEND if none is. */
-Oid
-schedule_next(TimestampTz *due)
-{
-	find_next();
-	*due = next_due;
-	return next_database;
-}
-
-bool
-schedule_all_visited(void)
-{
-	find_next();
-	return !any_unvisited;
-}
-
-/* Is there neither a list nor a reason to look for one? */
-bool
-schedule_is_empty(void)
-{
-	find_next();
-	return !any_list && next_due == NEVER && !must_read_databases;
+	keeper_state->old_lists = old_lists;
+	return first;
 }
 
 static void
@@ -331,7 +329,6 @@ try_later(Database *database, int pause_ms)
 {
 	database->due = database->not_before =
 		TimestampTzPlusMilliseconds(GetCurrentTimestamp(), pause_ms);
-	next_is_known = false;
 }
 
 /*
@@ -343,7 +340,7 @@ schedule_begin_visit(Oid oid)
 {
 	Database *database;
 
-	if (!loader_lock_visit(oid))
+	if (!lock_visit(oid))
 	{
 		try_later(find(oid), AFTER_CHANGE_MS);
 		return false;
@@ -354,12 +351,11 @@ schedule_begin_visit(Oid oid)
 	database = find(oid);
 	if (database == NULL)
 	{
-		loader_unlock_visit(oid);
+		unlock_visit(oid);
 		return false;
 	}
 	database->due = NEVER;
-	database->changed = (RelationSet){0};
-	next_is_known = false;
+	database->catalog_has_changed = false;
 	return true;
 }
 
@@ -367,7 +363,7 @@ schedule_begin_visit(Oid oid)
 void
 schedule_postpone(Oid database)
 {
-	loader_unlock_visit(database);
+	unlock_visit(database);
 	try_later(find(database), AFTER_CHANGE_MS);
 }
 
@@ -381,12 +377,12 @@ try_after_failure(Database *database, TimestampTz now)
 }
 
 void
-schedule_end_visit(Oid oid, const Report *report)
+schedule_end_visit(Oid oid, Outcome outcome)
 {
 	Database *database = find(oid);
 	TimestampTz now = GetCurrentTimestamp();
 
-	loader_unlock_visit(oid);
+	unlock_visit(oid);
 	if (database == NULL)
 		return;
 
@@ -394,27 +390,28 @@ schedule_end_visit(Oid oid, const Report *report)
 	if (database->due != NEVER)
 		database->due += now - database->visited_at;
 	database->visited_at = now;
-	database->has_list = report->outcome != OUTCOME_EMPTY;
-	if (report->outcome == OUTCOME_OLD_LIST && !database->has_old_list)
+	if (outcome == OUTCOME_OLD_LIST && database->outcome != outcome)
 		ereport(
 			LOG, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("database \"%s\" keeps nothing, as its list is that of buffers 1.1",
 				   NameStr(database->name)),
 			errhint("Run ALTER EXTENSION buffers UPDATE in it."));
-	database->has_old_list = report->outcome == OUTCOME_OLD_LIST;
-	database->watched = report->relations;
-	next_is_known = false;
-	check_relations(database);
+	database->outcome = outcome;
+	if (outcome == OUTCOME_EMPTY)
+		database->is_advertised = false;
+	if (outcome == OUTCOME_DONE && !database->is_advertised && XLogStandbyInfoActive() &&
+		!RecoveryInProgress())
+		database->is_advertised = must_raise_beacon = must_read_databases = true;
 
 	/* A bad file is skipped only for a while, which a growing pause would outlast. */
-	if (report->outcome != OUTCOME_FAILED)
+	if (outcome != OUTCOME_FAILED)
 		database->failures = 0;
-	if (report->outcome == OUTCOME_FAILED || report->outcome == OUTCOME_UNREADABLE)
+	if (outcome == OUTCOME_FAILED || outcome == OUTCOME_UNREADABLE)
 		try_after_failure(database, now);
-	else if (report->outcome == OUTCOME_UNFINISHED)
+	else if (outcome == OUTCOME_UNFINISHED)
 		call_for_visit(database, 0);
-	else if (report->outcome == OUTCOME_UNSETTLED)
+	else if (outcome == OUTCOME_UNSETTLED)
 		call_for_visit(database, AFTER_CHANGE_MS);
-	else if (report->outcome == OUTCOME_UNWATCHED)
-		call_for_visit(database, UNWATCHED_MS);
+	else if (database->catalog_has_changed)
+		note_catalog_change(database); /* again, as it may have had no list then */
 }

@@ -3,10 +3,8 @@
  *		The kept files of all databases, in shared memory, and each one's share of
  *		buffers.max_keep_percent.
  *
- * While all files fit, each one's share is its size.  Otherwise each first gets the size
- * that it had when it last fitted, so that one that grows takes nothing from the others.
- * What is left goes to the smallest listed relations first.  After a restart nothing is
- * known of earlier sizes, and so that rule alone keeps an overgrown table in its place.
+ * While all files fit, each one's share is its size.  Otherwise they are served in the
+ * order of files_compare_claims(), so an overgrown table takes nothing from smaller ones.
  */
 #include "postgres.h"
 
@@ -21,7 +19,6 @@ typedef struct Shares
 {
 	LWLock lock; /* protects the rest; nothing is acquired under it */
 	uint32 version;
-	bool all_are_known; /* every database has been visited since the start */
 	Demand demand;
 	int count;
 	KeptFile files[KEEP_MAX_WATCHED]; /* sorted */
@@ -66,7 +63,10 @@ shares_allowance(void)
 	return (uint64) NBuffers * (uint64) keep_percent / 100;
 }
 
-/* Pass this to shares_replace(), from before the list is read. */
+/*
+ * Pass this to shares_replace(), from before the list is read.  Pass 0 instead while
+ * another transaction is changing the list.
+ */
 uint32
 shares_version(void)
 {
@@ -112,7 +112,7 @@ insert_file(KeptFile file)
 
 	for (; place > shares->files && storage_compare(place - 1, &file) > 0; place--)
 		*place = place[-1];
-	file.share = file.assured = file.pages;
+	file.share = file.pages;
 	file.added_in = shares->version;
 	*place = file;
 	shares->count++;
@@ -159,83 +159,44 @@ shares_remove(KeptSet set)
 	LWLockRelease(&shares->lock);
 }
 
-/* Raises a file's share towards "wanted", as far as there is room. */
+/* Makes these files the shared ones, with their shares.  Caller holds the lock. */
 static void
-grant(KeptFile *file, BlockNumber wanted, Demand *room)
-{
-	BlockNumber more = (BlockNumber) Min(wanted - file->share, room->pages);
-
-	if (more == 0 || (file->share == 0 && room->files == 0))
-		return;
-	if (file->share == 0)
-		room->files--;
-	file->share += more;
-	room->pages -= more;
-}
-
-/* Empty files come last, to be left out if there are too many. */
-static int
-compare_claims(const void *a, const void *b)
-{
-	const KeptFile *left = a;
-	const KeptFile *right = b;
-	int order = (left->pages == 0) - (right->pages == 0);
-
-	if (order == 0)
-		order = files_compare_relations(left, right);
-	return order != 0 ? order : storage_compare(a, b);
-}
-
-/*
- * Makes these files, in any order, the shared ones, and sets their shares.  Returns
- * false if some had to be left out.  Caller holds the lock exclusively.
- */
-static bool
 divide(KeptSet all)
 {
 	Demand room = {.pages = shares_allowance(), .files = KEEP_MAX_FILES};
 	KeptFile *end = shares->files + Min(all.count, KEEP_MAX_WATCHED);
 
-	qsort(all.files, all.count, sizeof(KeptFile), compare_claims);
+	qsort(all.files, all.count, sizeof(KeptFile), files_compare_claims);
 	shares->count = (int) (end - shares->files);
 	memmove(shares->files, all.files, shares->count * sizeof(KeptFile));
 	for (KeptFile *file = shares->files; file < end; file++)
 	{
-		file->share = 0;
-		grant(file, Min(file->assured, file->pages), &room);
-	}
-	for (KeptFile *file = shares->files; file < end; file++)
-	{
-		grant(file, file->pages, &room);
-		if (shares->all_are_known && file->share == file->pages)
-			file->assured = file->pages;
+		file->share = room.files > 0 ? (BlockNumber) Min(file->pages, room.pages) : 0;
+		room.pages -= file->share;
+		room.files -= file->share > 0;
 	}
 	qsort(shares->files, shares->count, sizeof(KeptFile), storage_compare);
 	shares->demand = files_demand((KeptSet){shares->files, shares->count});
 	shares->version++;
-	return shares->count == all.count;
 }
 
-/* Divides the allowance again, after its setting has changed or all files are known. */
+/* Divides the allowance again, after its setting has changed. */
 void
-shares_divide(bool all_are_known)
+shares_divide(void)
 {
 	LWLockAcquire(&shares->lock, LW_EXCLUSIVE);
-	shares->all_are_known |= all_are_known;
 	divide((KeptSet){shares->files, shares->count});
 	LWLockRelease(&shares->lock);
 }
 
 /*
  * Replaces a database's files with these, and sets their shares.  Files that keep() has
- * added since "version" stay, since the caller may have missed their entries.  Returns
- * false if there are too many files to watch.
+ * added since "version" stay, since the caller may have missed their entries.
  */
-bool
+void
 shares_replace(Oid database, KeptSet own, uint32 version)
 {
 	KeptSet all = {palloc((KEEP_MAX_WATCHED + own.count) * sizeof(KeptFile)), own.count};
-	bool all_are_watched;
 
 	memcpy(all.files, own.files, own.count * sizeof(KeptFile));
 	LWLockAcquire(&shares->lock, LW_EXCLUSIVE);
@@ -244,15 +205,12 @@ shares_replace(Oid database, KeptSet own, uint32 version)
 		KeptFile *new = files_find((KeptSet){all.files, own.count}, old->storage);
 
 		if (new != NULL)
-		{
-			new->assured = old->assured;
 			new->retry_at = old->retry_at;
-		}
 		else if (STORAGE_DATABASE(old->storage) != database ||
 				 (old->added_in > version && old->added_in <= shares->version))
 			all.files[all.count++] = *old;
 	}
-	all_are_watched = divide(all);
+	divide(all);
 	for (int i = 0; i < own.count; i++)
 	{
 		const KeptFile *shared = find_shared(own.files[i].storage);
@@ -262,7 +220,6 @@ shares_replace(Oid database, KeptSet own, uint32 version)
 	}
 	LWLockRelease(&shares->lock);
 	pfree(all.files);
-	return all_are_watched;
 }
 
 /* The sum of these files' shares. */

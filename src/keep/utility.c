@@ -24,7 +24,7 @@ make_way_for_database_drop(const DropdbStmt *drop)
 	Oid database = get_database_oid(drop->dbname, true);
 
 	if (OidIsValid(database) && !RecoveryInProgress())
-		loader_shut_out(database);
+		lock_out_loaders(database);
 }
 
 /*
@@ -35,11 +35,19 @@ static void
 make_way_for_extension_drop(const DropStmt *drop)
 {
 	KeepList list;
+	List *names = NIL;
+	ListCell *cell;
 
 	if ((drop->removeType == OBJECT_EXTENSION || drop->removeType == OBJECT_SCHEMA) &&
 		!XactReadOnly && !IsInParallelMode() && superuser() &&
 		list_member(drop->objects, makeString("buffers")) && list_find(&list))
-		list_clear(&list);
+		names = list_names(&list);
+	foreach (cell, names)
+	{
+		CHECK_FOR_INTERRUPTS();
+		entries_delete(&list, lfirst(cell));
+		CommandCounterIncrement();
+	}
 }
 
 static pg_noinline void

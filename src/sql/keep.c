@@ -1,11 +1,10 @@
 /*
  * keep.c
- *		buffers.keep(), buffers.release(), buffers.kept and buffers.keep_list.
+ *		buffers.keep(), buffers.release(), and the views of kept relations and their list.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "catalog/pg_authid.h"
 #include "commands/trigger.h"
 #include "funcapi.h"
 #include "miscadmin.h"
@@ -20,6 +19,7 @@
 PG_FUNCTION_INFO_V1(buffers_sql_keep);
 PG_FUNCTION_INFO_V1(buffers_sql_release);
 PG_FUNCTION_INFO_V1(buffers_sql_kept);
+PG_FUNCTION_INFO_V1(buffers_sql_kept_partitions);
 PG_FUNCTION_INFO_V1(buffers_sql_keep_list);
 PG_FUNCTION_INFO_V1(buffers_sql_keep_list_written);
 
@@ -45,23 +45,37 @@ buffers_sql_release(PG_FUNCTION_ARGS)
 	PG_RETURN_BOOL(keep_remove(PG_GETARG_OID(0)));
 }
 
-Datum
-buffers_sql_kept(PG_FUNCTION_ARGS)
+static void
+put_kept(FunctionCallInfo fcinfo, bool of_partitions)
 {
 	Rows rows = begin_rows(fcinfo);
-	List *relations = keep_report();
+	List *relations = keep_report(of_partitions);
 	ListCell *cell;
 
 	foreach (cell, relations)
 	{
 		const KeptRelation *kept = lfirst(cell);
 
-		put_value(&rows, "relation", REGCLASSOID, ObjectIdGetDatum(kept->relid));
+		put_value(&rows, "relation", REGCLASSOID, ObjectIdGetDatum(kept->listed));
+		put_value(&rows, "partition", REGCLASSOID, ObjectIdGetDatum(kept->relid));
 		put_count(&rows, "pages", kept->pages);
 		put_count(&rows, "resident_pages", kept->resident_pages);
 		put_count(&rows, "allowed_pages", kept->allowed_pages);
 		end_row(&rows);
 	}
+}
+
+Datum
+buffers_sql_kept(PG_FUNCTION_ARGS)
+{
+	put_kept(fcinfo, false);
+	PG_RETURN_VOID();
+}
+
+Datum
+buffers_sql_kept_partitions(PG_FUNCTION_ARGS)
+{
+	put_kept(fcinfo, true);
 	PG_RETURN_VOID();
 }
 
@@ -116,13 +130,13 @@ name_in_row(const TriggerData *trigger, HeapTuple row)
 
 /*
  * A dump of the data of 1.1 has the list, and the database's owner must be able to
- * restore the rest.  So that role may insert into the view's columns, but to no effect.
+ * restore the rest.  So that role may insert into the view's columns, but to no effect,
+ * and so may anyone to whom it passes that on through a view or a rule.
  */
 static bool
-is_owners_restore(const TriggerData *trigger)
+must_skip_insert(const TriggerData *trigger)
 {
 	return TRIGGER_FIRED_BY_INSERT(trigger->tg_event) &&
-		   has_privs_of_role(GetUserId(), ROLE_PG_DATABASE_OWNER) &&
 		   pg_class_aclcheck(RelationGetRelid(trigger->tg_relation), GetUserId(),
 							 ACL_INSERT) != ACLCHECK_OK;
 }
@@ -134,7 +148,7 @@ write_through_view(const TriggerData *trigger)
 	HeapTuple row = trigger->tg_trigtuple;
 	KeptName name = name_in_row(trigger, row);
 
-	if (is_owners_restore(trigger))
+	if (must_skip_insert(trigger))
 	{
 		ereport(WARNING, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied to keep \"%s.%s\", skipping it",

@@ -35,6 +35,28 @@ is(join_total($source), $ITEMS_TOTAL, 'with every row');
 $source->command_ok([ 'pg_restore', '--dbname=postgres', '--single-transaction', '--clean', $dump ],
 	'a restore with --clean drops entries that their relations have taken with them');
 is(listed($source), 'public.item public.item_pkey', 'and lists them again');
+
+# The last database's entry is as 2.0 wrote it.
+my $table = 'CREATE TABLE t (); CREATE TABLE "é" (); CREATE TABLE "ü" ();';
+my %ways = (
+	one => qq{CREATE EXTENSION buffers; $table SELECT buffers.keep('t'), buffers.keep('é'), buffers.keep('ü')},
+	two => qq{CREATE EXTENSION buffers; $table SELECT buffers.keep('ü'), buffers.keep('é'), buffers.keep('t')},
+	updated => release_sql('2.0') . $table . q{
+		SELECT buffers.keep('t'), buffers.keep('é'), buffers.keep('ü');
+		SELECT format('ALTER PROCEDURE %s RENAME TO %s', oid::regproc, left(proname, 20) || oid)
+		FROM pg_proc WHERE proname LIKE 'kept\_entry\_%' \gexec
+		SET session_replication_role = replica;
+		ALTER EXTENSION buffers UPDATE});
+my %dumps;
+for my $name (keys %ways)
+{
+	$source->safe_psql('postgres', "CREATE DATABASE $name");
+	$source->safe_psql($name, $ways{$name});
+	$dumps{$name} = (run_command([ 'pg_dump', $source->connstr($name) ]))[0] =~ s/^\\(un)?restrict .*//mgr;
+}
+is(scalar(() = $dumps{one} =~ /^CREATE PROCEDURE/mg), 3, 'a dump has a procedure for each name');
+is($dumps{two}, $dumps{one}, 'equal lists give equal dumps');
+is($dumps{updated}, $dumps{one}, 'also after an update from 2.0');
 $source->stop;
 
 my $target = init_node('target', shared_preload_libraries => '');

@@ -37,10 +37,10 @@ for (1 .. 5)
 {
 	my $before = loaders_started();
 
-	sql('CREATE TEMP TABLE unrelated (); SELECT pg_sleep(2.5)');
+	sql('UPDATE t SET id = id WHERE false; SELECT pg_sleep(2.5)');
 	last if $at_rest = $before > 0 && loaders_started() == $before;
 }
-ok($at_rest, 'no loader starts while nothing that is kept changes');
+ok($at_rest, 'no loader starts while no catalog and no kept file changes');
 
 # The loader waits for the catalog, and so is there when the owner drops the database.
 sql('CREATE ROLE owner LOGIN SUPERUSER');

@@ -100,16 +100,31 @@ list_is(
 	q{CREATE MATERIALIZED VIEW m AS SELECT 1; SELECT buffers.keep('m'); REFRESH MATERIALIZED VIEW m},
 	'public.m', 'a materialized view');
 
-# Nothing tells the keeper of this commit.
+# Nothing tells the keeper how a prepared transaction ends.
 sql(pages_sql('late', 20) . q{SELECT buffers.release('m')});
 $node->restart;
 workers_become($node, '', 'no worker stays for an empty list');
-sql('SELECT pg_stat_reset()');
-sql(q{BEGIN; SELECT buffers.keep('late'); PREPARE TRANSACTION 'p'});
-eventually($node, q{SELECT heap_blks_read >= 20 FROM pg_statio_user_tables WHERE relname = 'late'},
-	't', 'keep takes effect before its transaction ends');
-sql(q{COMMIT PREPARED 'p'});
-becomes_resident($node, 'late', 'and lasts after it');
+my $used = q{SELECT amount FROM buffers.status WHERE item = 'keep allowance used'};
+my $prepare = q{BEGIN; SELECT buffers.keep('late'); PREPARE TRANSACTION 'p'; SELECT pg_sleep(0.3)};
+sql($prepare);
+is(sql($used), 20, 'keep holds its room until its transaction ends');
+sql(q{ROLLBACK PREPARED 'p'});
+workers_become($node, '', 'a rollback frees it');
+sql($prepare);
+$node->restart;
+sql(q{SELECT pg_sleep(0.3); COMMIT PREPARED 'p'});
+becomes_resident($node, 'late', 'a commit makes it last, even after a restart');
+
+like(
+	error_of($node, q{
+		BEGIN; CREATE TABLE fresh (); CREATE TABLE other (); DROP TABLE other;
+		ALTER TABLE late RENAME TO stale; ALTER TABLE fresh RENAME TO late; DROP TABLE stale; ROLLBACK}),
+	qr/\A[^\n]*NOTICE:  00000: relation "stale" is dropped, and no longer kept\nHINT: .*keep\(\).*\nLOCATION.*\z/,
+	'a drop that removes a name says so');
+like(
+	error_of($node, "BEGIN; CREATE INDEX i ON late (id); SELECT buffers.keep('i'); $_; ROLLBACK"),
+	qr/"i" is dropped/, "and so does $_")
+  for 'ALTER TABLE late DROP id', 'DROP SCHEMA public CASCADE';
 
 my ($purge) = slurp_file('docs/keep.md') =~ /^(DELETE FROM .*)$/m;
 list_is("INSERT INTO buffers.keep_list VALUES ('no such', 't'), ('public', 'gone'); $purge",
@@ -118,6 +133,7 @@ list_is("INSERT INTO buffers.keep_list VALUES ('no such', 't'), ('public', 'gone
 sql('CREATE TABLE bystander ()');
 ($first, $second) = map { session($node) } 1 .. 2;
 $first->run(q{BEGIN; SELECT buffers.keep('m')});
+$_->must('SET client_min_messages = warning') for $first, $second;
 is($second->run('CREATE TABLE other (); ALTER TABLE other RENAME TO another; DROP TABLE another'),
 	'', 'an open keep holds up no DDL on other relations');
 $second->start(q{SELECT buffers.keep('m')})->sleeps('Lock');
@@ -236,8 +252,7 @@ workers_become($node, '', 'nor obeyed');
 
 # As a migration does, or a restore in one transaction.  No loader can see that list yet.
 sql('DROP SCHEMA buffers CASCADE;' . pages_sql('cold', 20) . 'VACUUM FULL cold');
-$first->must(q{BEGIN; CREATE EXTENSION buffers; SELECT buffers.keep('cold'), pg_sleep(0.2)});
-workers_become($node, '', 'the keeper has found no list');
+$first->must(q{BEGIN; CREATE EXTENSION buffers; SELECT buffers.keep('cold'), pg_sleep(0.5)});
 $first->must('COMMIT');
 becomes_resident($node, 'cold', 'keep in the transaction that creates the extension');
 

@@ -125,7 +125,7 @@ my $shares = 'CALL flood(); SELECT * FROM buffers.kept ORDER BY pages';
 my $overgrown = "part_2|70|70|70\nplain|1500|954|954";
 my $complaints = sub { return scalar(() = slurp_file($node->logfile) =~ /do not fit/g) };
 eventually($node, $shares, $overgrown,
-	'a relation that outgrows the allowance is partly resident, at no cost to another');
+	'a relation that outgrows the allowance is partly resident, at no cost to a smaller one');
 is($complaints->(), 1, 'which is logged once');
 eventually($node, q{SELECT amount FROM buffers.status WHERE item LIKE 'keep allowance %' ORDER BY item},
 	"546\n1024", 'and shows in the status');

@@ -1,0 +1,99 @@
+# Keeping takes no lock, worker or privilege from work that has nothing to do with it.
+use strict;
+use warnings;
+
+use BuffersTest;
+use KeepTest;
+use PostgreSQL::Test::Utils;
+use RaceTest;
+use Test::More;
+
+my $node = start_node('main', wal_level => 'logical', max_prepared_transactions => 1);
+
+sub sql { return $node->safe_psql('postgres', @_); }
+
+sql(pages_sql('t', 10) . 'CREATE INDEX i ON t (id); CREATE SCHEMA s CREATE TABLE t ()');
+is( sql(q{
+		BEGIN;
+		ALTER INDEX i RENAME TO j;
+		ALTER SCHEMA s RENAME TO z;
+		SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid() AND objsubid = 1;
+		ROLLBACK}),
+	0, 'renames hold no lock of ours');
+
+# A new session reads pg_proc for itself, so this one runs the commands twice.
+my ($locker, $user) = map { session($node) } 1 .. 2;
+my $ddl = q{
+	BEGIN; ALTER TABLE s.t RENAME TO u; ALTER SCHEMA s RENAME TO z; DROP SCHEMA z CASCADE; ROLLBACK};
+$user->must("SET client_min_messages = warning; SET lock_timeout = '5s'; $ddl");
+$locker->must('BEGIN; LOCK pg_proc, pg_extension');
+is($user->run($ddl), '', 'with nothing kept, drops and renames need neither pg_proc nor pg_extension');
+$_->quit for $locker, $user;
+
+sql(q{
+	CREATE ROLE proprietor; CREATE ROLE guest;
+	ALTER DATABASE postgres OWNER TO proprietor;
+	SET ROLE proprietor;
+	CREATE VIEW door AS TABLE buffers.keep_list;
+	GRANT INSERT ON door TO guest});
+like(error_of($node, q{SET ROLE guest; INSERT INTO door VALUES ('public', 't')}),
+	qr/WARNING:  42501: permission denied to keep/, "a view of the database's owner lets nobody keep");
+is(listed($node), '', 'and lists nothing');
+
+# Each of these transactions overflows the queue of invalidations.
+my $flood = q{
+	DO $$ BEGIN FOR n IN 1 .. 100 LOOP
+		CREATE TABLE brief (id serial PRIMARY KEY, body text); DROP TABLE brief;
+	END LOOP; END $$;};
+my $standby = start_standby($node, 'standby', log_min_messages => 'debug1');
+
+sub count_in_log { return scalar(() = slurp_file($standby->logfile) =~ /$_[0]/g); }
+
+# The standby's keeper sleeps through the statements, and then has time to act on them.
+sub behind_its_back
+{
+	my $keeper = $standby->safe_psql('postgres',
+		q{SELECT pid FROM pg_stat_activity WHERE backend_type = 'buffers keeper'});
+
+	kill 'STOP', $keeper;
+	$_->() for @_;
+	$node->wait_for_catchup($standby);
+	kill 'CONT', $keeper;
+	return;
+}
+
+my $loader_ends = qr/"buffers loader" \(PID \d+\) exited/;
+$standby->wait_for_log(qr/$loader_ends.*$loader_ends/s);
+my $loaders = count_in_log($loader_ends);
+behind_its_back(sub { sql($flood) });
+sql('SELECT pg_sleep(2)');
+is(count_in_log($loader_ends), $loaders, 'with nothing kept, a standby starts no loader for lost invalidations');
+
+behind_its_back(
+	sub { sql(q{VACUUM FULL t; SELECT buffers.keep('t')}) },
+	sub { sql($flood) });
+becomes_resident($standby, 't', 'it still learns of a first entry that was among them');
+$standby->stop;
+
+# The launcher, the cleaner and two more: the keeper's slot is one of those.
+configure($node, max_worker_processes => 4, max_logical_replication_workers => 2);
+$node->restart;
+becomes_resident($node, 't', 'without a subscription, the keeper borrows a slot');
+
+my $connection = $node->connstr('postgres') =~ s/'/''/gr;
+sql('CREATE PUBLICATION p');
+sql(qq{
+	SELECT pg_create_logical_replication_slot('$_', 'pgoutput');
+	CREATE SUBSCRIPTION $_ CONNECTION '$connection' PUBLICATION p WITH (create_slot = false)})
+  for qw(s1 s2);
+my $streaming = q{SELECT count(*) FROM pg_stat_replication WHERE state = 'streaming'};
+eventually($node, $streaming, 2, 'new subscriptions get every slot');
+like(slurp_file($node->logfile), qr/leave a worker slot to subscriptions\n.*HINT.*standbys first/,
+	'the log says so');
+like(sql(q{SELECT active, detail FROM buffers.status WHERE item = 'keep'}),
+	qr/^f.*max_worker_processes/, 'and so does buffers.status');
+like(error_of($node, q{SELECT buffers.keep('i')}), qr/53400: .*Subscriptions may need/s, 'keep is refused');
+$node->restart;
+eventually($node, $streaming, 2, 'they get every slot after a restart too');
+
+done_testing();
