@@ -24,4 +24,14 @@
 #define COMPAT_RUN_ARGUMENTS query, direction, count, execute_once
 #endif
 
+static inline void
+compat_run_to_end(QueryDesc *query)
+{
+#if PG_VERSION_NUM >= 180000
+	ExecutorRun(query, ForwardScanDirection, 0);
+#else
+	ExecutorRun(query, ForwardScanDirection, 0, true);
+#endif
+}
+
 #endif

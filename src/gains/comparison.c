@@ -21,9 +21,10 @@
 
 #include "gains/comparison.h"
 
-/* Samples on each side: to show figures, to give a verdict, and in a period. */
+/* Samples on each side: for an interval, to show figures, for a verdict, in a period. */
+#define MIN_INTERVAL_SAMPLES 3
 #define MIN_SAMPLES 10
-#define MIN_VERDICT_SAMPLES 30
+#define MIN_VERDICT_SAMPLES 16
 #define MIN_PERIOD_SAMPLES 256
 #define MAX_PERIOD_SAMPLES 4096
 
@@ -43,13 +44,25 @@
  */
 #define Z_INTERVAL 1.96
 #define Z_VERDICT 4.5
+#define Z_EARLY_VERDICT 5.5
 
-/* A statement is slower if its speedup is shown to be under this. */
+/*
+ * A statement is slower if its speedup is shown to be under the first.  A few samples say
+ * little of how times are distributed, so they must show it to be under the second, and
+ * by Z_EARLY_VERDICT.
+ */
 #define SLOWER 0.98
+#define MUCH_SLOWER 0.8
+#define FEW_SAMPLES 30
+
+/* Among a statement's first samples, of both sides, a mere sign of loss is followed up.
+ */
+#define EARLY_SAMPLES 128
 
 /* The chance that an execution starts a trial on a given side. */
 #define FIRST_RATE (1.0 / 16) /* until there are figures */
-#define LONG_RATE (1.0 / 128) /* the same, for a long statement */
+#define LONG_RATE (1.0 / 128) /* the same, for a long one that has a first pair */
+#define URGENT_RATE (1.0 / 2) /* while it seems much slower */
 #define MAX_RATE (1.0 / 32)
 #define MIN_RATE (1.0 / 512)
 
@@ -69,6 +82,14 @@ static Sums
 add_sums(Sums a, Sums b)
 {
 	return (Sums){a.count + b.count, a.times + b.times, a.squares + b.squares};
+}
+
+void
+period_add(Period *period, bool served, double ms)
+{
+	Sums *sums = served ? &period->served : &period->stock;
+
+	*sums = add_sums(*sums, (Sums){1, ms, ms * ms});
 }
 
 /* The samples that count. */
@@ -105,45 +126,55 @@ student_quantile(double z, double freedom)
 {
 	double z2 = z * z;
 
-	return z * (1 + (z2 + 1) / (4 * freedom) +
-				(5 * z2 * z2 + 16 * z2 + 3) / (96 * freedom * freedom));
+	return z *
+		   (1 + (z2 + 1) / (4 * freedom) +
+			(5 * z2 * z2 + 16 * z2 + 3) / (96 * freedom * freedom) +
+			(((3 * z2 + 19) * z2 + 17) * z2 - 15) / (384 * freedom * freedom * freedom));
+}
+
+/*
+ * The interval's ends are the ratios r at which stock - r * served is t standard errors
+ * from zero, which makes a quadratic equation.
+ */
+GainsFigures
+period_figures(const Period *period)
+{
+	double served = mean(&period->served);
+	double stock = mean(&period->stock);
+	GainsFigures figures = {.served_ms = served,
+							.stock_ms = stock,
+							.speedup = stock / served,
+							.speedup_high = INFINITY};
+
+	if (samples_per_side(period) >= MIN_INTERVAL_SAMPLES)
+	{
+		double t = student_quantile(Z_INTERVAL, samples_per_side(period) - 1);
+		double a = served * served - t * t * variance_of_mean(&period->served);
+		double c = stock * stock - t * t * variance_of_mean(&period->stock);
+		double b_plus_root =
+			served * stock + sqrt(Max(served * served * stock * stock - a * c, 0));
+
+		if (c > 0)
+			figures.speedup_low = c / b_plus_root;
+		if (a > 0)
+			figures.speedup_high = b_plus_root / a;
+	}
+	return figures;
 }
 
 /*
  * Computes the figures, and returns whether the samples support them.  If a mean is very
  * uncertain, the interval reaches 0 or infinity.  Such an interval will do only if it
  * excludes 1.  That is how a large gain can look for long, since it is seldom sampled.
- *
- * The interval's ends are the ratios r at which stock - r * served is t standard errors
- * from zero, which makes a quadratic equation.
  */
 static bool
 estimate(const Period *period, GainsFigures *figures)
 {
-	double served;
-	double stock;
-	double t;
-	double a;
-	double c;
-	double b_plus_root;
-
 	if (samples_per_side(period) < MIN_SAMPLES)
 		return false;
-	served = mean(&period->served);
-	stock = mean(&period->stock);
-	t = student_quantile(Z_INTERVAL, samples_per_side(period) - 1);
-	a = served * served - t * t * variance_of_mean(&period->served);
-	c = stock * stock - t * t * variance_of_mean(&period->stock);
-	if (a <= 0 && c <= 0)
-		return false;
-
-	b_plus_root = served * stock + sqrt(Max(served * served * stock * stock - a * c, 0));
-	*figures = (GainsFigures){.served_ms = served,
-							  .stock_ms = stock,
-							  .speedup = stock / served,
-							  .speedup_low = c > 0 ? c / b_plus_root : 0,
-							  .speedup_high = a > 0 ? b_plus_root / a : INFINITY};
-	return (a > 0 && c > 0) || figures->speedup_low > 1 || figures->speedup_high < 1;
+	*figures = period_figures(period);
+	return (figures->speedup_low > 0 && isfinite(figures->speedup_high)) ||
+		   figures->speedup_low > 1 || figures->speedup_high < 1;
 }
 
 static double
@@ -162,16 +193,20 @@ static bool
 is_slower(const Comparison *comparison)
 {
 	Period recent = recent_samples(comparison);
+	bool is_early = samples_per_side(&recent) < FEW_SAMPLES;
+	double limit = is_early ? MUCH_SLOWER : SLOWER;
 	double error;
 
 	if (comparison->slower)
 		return mean(&recent.stock) < mean(&recent.served);
 	if (samples_per_side(&recent) < MIN_VERDICT_SAMPLES)
 		return false;
-	error = sqrt(SLOWER * SLOWER * variance_of_mean(&recent.served) +
+	error = sqrt(limit * limit * variance_of_mean(&recent.served) +
 				 variance_of_mean(&recent.stock));
-	return SLOWER * mean(&recent.served) - mean(&recent.stock) >
-		   student_quantile(Z_VERDICT, samples_per_side(&recent) - 1) * error;
+	return limit * mean(&recent.served) - mean(&recent.stock) >
+		   student_quantile(is_early ? Z_EARLY_VERDICT : Z_VERDICT,
+							samples_per_side(&recent) - 1) *
+			   error;
 }
 
 static bool
@@ -253,7 +288,6 @@ longest_sample(const Comparison *comparison)
 void
 comparison_add(Comparison *comparison, Sample sample, uint64 served_calls)
 {
-	Sums *sums = sample.served ? &comparison->current.served : &comparison->current.stock;
 	double ms = sample.ms;
 
 	if (comparison->first_ms == 0)
@@ -262,7 +296,7 @@ comparison_add(Comparison *comparison, Sample sample, uint64 served_calls)
 		return;
 	}
 	ms = Min(ms, Max(longest_sample(comparison), sample.cpu_ms));
-	*sums = add_sums(*sums, (Sums){1, ms, ms * ms});
+	period_add(&comparison->current, sample.served, ms);
 	comparison->samples++;
 
 	if (period_is_complete(comparison))
@@ -295,6 +329,22 @@ later_rate(const Period *recent, bool slower, int executions)
 	return Min(rate, BUDGET / (executions * extra_time + TRIAL_MS / usual_ms));
 }
 
+/*
+ * Should every execution be part of a trial, to get a verdict soon?  Trials of the stock
+ * code then cost nothing, and if the sign was false their samples soon end it.
+ */
+static bool
+seems_much_slower(const Comparison *comparison, const Period *recent)
+{
+	GainsFigures figures;
+
+	if (comparison->slower || samples_per_side(recent) == 0)
+		return false;
+	figures = period_figures(recent);
+	return figures.speedup < MUCH_SLOWER &&
+		   (comparison->samples < EARLY_SAMPLES || figures.speedup_high < SLOWER);
+}
+
 static Policy
 make_policy(double rate, Policy flags)
 {
@@ -313,8 +363,12 @@ comparison_policy(const Comparison *comparison)
 
 	if (comparison->first_ms == 0)
 		return make_policy(FIRST_RATE, POLICY_FIRST);
+	if (seems_much_slower(comparison, &recent))
+		return make_policy(URGENT_RATE, flags);
 	if (samples_per_side(&recent) < MIN_SAMPLES)
-		return make_policy(ms < LONG_MS ? FIRST_RATE : LONG_RATE, flags);
+		return make_policy(ms < LONG_MS || samples_per_side(&recent) == 0 ? FIRST_RATE
+																		  : LONG_RATE,
+						   flags);
 	return make_policy(later_rate(&recent, comparison->slower, executions), flags);
 }
 

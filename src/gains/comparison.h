@@ -85,6 +85,11 @@ policy_serves_trial(Policy policy, uint32 draw)
 
 #pragma GCC visibility push(hidden)
 
+extern void period_add(Period *period, bool served, double ms);
+
+/* Each side must have a sample.  The interval can reach from 0 to infinity. */
+extern GainsFigures period_figures(const Period *period);
+
 /* Adds a timed execution.  "served_calls" counts the statement's served ones so far. */
 extern void comparison_add(Comparison *comparison, Sample sample, uint64 served_calls);
 

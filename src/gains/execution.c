@@ -25,7 +25,9 @@
 #include "base/base.h"
 #include "compat/hooks.h"
 #include "executor/lookups.h"
+#include "gains/execution.h"
 #include "gains/statements.h"
+#include "page/page.h"
 
 #define RECENT_STATEMENTS 128
 
@@ -40,10 +42,10 @@ typedef struct Execution
 {
 	AddressEntry entry; /* in "executions"; it must come first */
 	MemoryContextCallback on_free;
-	uint64 query_id;
+	uint64 query_id; /* 0 in execute_on_side() */
 	bool served;
 	bool timed;
-	bool awaits_work; /* it is a call of a statement, and has had none for us so far */
+	bool awaits_work; /* it is measured, and has had none for us so far */
 	instr_time time;  /* in the steps that have ended */
 	clock_t cpu_before;
 } Execution;
@@ -69,29 +71,51 @@ typedef struct Running
 	Execution *awaiting; /* the one that awaited work when its step began, or NULL */
 } Running;
 
+/* What a backend and its parallel workers tell each other. */
+typedef struct Leader
+{
+	/* Of its latest parallel query.  It writes both before the workers are launched. */
+	bool runs_stock;
+	bool worker_had_work;
+
+	pg_atomic_uint64 worker_clocks; /* each worker adds its clock() as its query ends */
+} Leader;
+
 static bool track_gains = true;
 
 static AddressMap executions = ADDRESS_MAP_INIT(executions);
 static Recent recent_statements[RECENT_STATEMENTS];
 static Running running;
 
-/*
- * In shared memory, by the number of a backend's PGPROC: does its latest parallel query
- * run the stock code?  It is written before the workers are launched.
- */
-static bool *leader_runs_stock;
+/* In shared memory, by the number of a backend's PGPROC. */
+static Leader *leaders;
 
 static ExecutorRun_hook_type next_run;
 static ExecutorFinish_hook_type next_finish;
 static ExecutorEnd_hook_type next_end;
 
-const char *
-gains_why_inactive(void)
+static inline Leader *
+leader_at(const PGPROC *process)
+{
+	return &leaders[process - ProcGlobal->allProcs];
+}
+
+/* Under buffers.bulk_reads a trial of the stock code would not read through the ring. */
+static inline const char *
+why_switched_off(void)
 {
 	if (lookups_why_inactive() != NULL)
 		return lookups_why_inactive();
 	if (!track_gains)
 		return "buffers.track_gains is off";
+	return bulk_reads ? "buffers.bulk_reads is on" : NULL;
+}
+
+const char *
+gains_why_inactive(void)
+{
+	if (why_switched_off() != NULL)
+		return why_switched_off();
 	if (!IsQueryIdEnabled())
 		return "the server computes no query IDs: set compute_query_id = on, and reload";
 	return NULL;
@@ -160,9 +184,8 @@ gains_choose(const QueryDesc *query, int eflags, GainsChoice *choice)
 	if (running.side != RUNNING_NONE)
 		choice->serve = running.side == RUNNING_SERVED;
 	else if (IsParallelWorker())
-		choice->serve =
-			!leader_runs_stock[MyProc->lockGroupLeader - ProcGlobal->allProcs];
-	else if (query_id == 0 || !track_gains || lookups_why_inactive() != NULL)
+		choice->serve = !leader_at(MyProc->lockGroupLeader)->runs_stock;
+	else if (query_id == 0 || why_switched_off() != NULL)
 		choice->serve = true;
 	else if (is_explained(eflags))
 		choice->serve = !statement_is_slower(query_id);
@@ -209,11 +232,19 @@ count_call(uint64 query_id, const GainsChoice *choice, bool has_work)
 		recent->idle_executions++;
 }
 
-/* A query inside this one has work for us. */
+/* A query inside those that are running has work for us. */
 static void
-note_late_work(Execution *execution)
+note_late_work(void)
 {
+	Execution *execution = running.awaiting;
+
+	if (IsParallelWorker() && !leader_at(MyProc->lockGroupLeader)->worker_had_work)
+		leader_at(MyProc->lockGroupLeader)->worker_had_work = true;
+	if (execution == NULL || !execution->awaits_work)
+		return;
 	execution->awaits_work = false;
+	if (execution->query_id == 0)
+		return;
 	recent_place(execution->query_id)->idle_executions = 0;
 	if (execution->served)
 		statement_count(statement_find(execution->query_id), CALLS_LATE_WORK);
@@ -228,8 +259,8 @@ gains_follow(QueryDesc *query, const GainsChoice *choice, bool has_work)
 
 	if (choice->statement != NULL)
 		count_call(query_id, choice, has_work);
-	else if (has_work && running.awaiting != NULL && running.awaiting->awaits_work)
-		note_late_work(running.awaiting);
+	else if (has_work)
+		note_late_work();
 	if (likely(choice->serve && !choice->timed && !awaits_work))
 		return;
 
@@ -284,14 +315,20 @@ begin_step(Step *step, const QueryDesc *query)
 static void
 run(COMPAT_RUN_PARAMETERS)
 {
+	Leader *leader = query->plannedstmt->parallelModeNeeded ? leader_at(MyProc) : NULL;
 	Step step;
 
 	begin_step(&step, query);
-	if (query->plannedstmt->parallelModeNeeded)
-		leader_runs_stock[MyProc - ProcGlobal->allProcs] = running.side == RUNNING_STOCK;
+	if (leader != NULL)
+	{
+		leader->runs_stock = running.side == RUNNING_STOCK;
+		leader->worker_had_work = false;
+	}
 	PG_TRY();
 	{
 		next_run(COMPAT_RUN_ARGUMENTS);
+		if (leader != NULL && leader->worker_had_work)
+			note_late_work();
 	}
 	PG_FINALLY();
 	{
@@ -346,12 +383,49 @@ end(QueryDesc *query)
 		end_timed(query, *execution);
 	else
 		next_end(query);
+
+	/* Only a worker's part of its leader's plan sends rows to a queue. */
+	if (IsParallelWorker() && query->dest->mydest == DestTupleQueue)
+		pg_atomic_fetch_add_u64(&leader_at(MyProc->lockGroupLeader)->worker_clocks,
+								clock());
+}
+
+/* A leader waits for its workers before its query ends, so they have all reported. */
+double
+execution_cpu_ms(void)
+{
+	uint64 workers = pg_atomic_read_u64(&leader_at(MyProc)->worker_clocks);
+
+	return ((double) clock() + (double) workers) * 1000 / CLOCKS_PER_SEC;
+}
+
+bool
+execute_on_side(QueryDesc *query, bool served)
+{
+	Running outer = running;
+	Execution execution = {.awaits_work = true};
+
+	running = (Running){.side = served ? RUNNING_SERVED : RUNNING_STOCK,
+						.awaiting = &execution};
+	PG_TRY();
+	{
+		ExecutorStart(query, 0);
+		compat_run_to_end(query);
+		ExecutorFinish(query);
+		ExecutorEnd(query);
+	}
+	PG_FINALLY();
+	{
+		running = outer;
+	}
+	PG_END_TRY();
+	return !execution.awaits_work;
 }
 
 static void
 reserve(void)
 {
-	RequestAddinShmemSpace((Size) MaxBackends * sizeof(bool));
+	RequestAddinShmemSpace((Size) MaxBackends * sizeof(Leader));
 }
 
 static void
@@ -359,10 +433,13 @@ start_up(void)
 {
 	bool found;
 
-	leader_runs_stock = ShmemInitStruct("buffers gains choices",
-										(Size) MaxBackends * sizeof(bool), &found);
-	if (!found)
-		memset(leader_runs_stock, 0, (Size) MaxBackends * sizeof(bool));
+	leaders = ShmemInitStruct("buffers gains leaders",
+							  (Size) MaxBackends * sizeof(Leader), &found);
+	if (found)
+		return;
+	memset(leaders, 0, (Size) MaxBackends * sizeof(Leader));
+	for (int i = 0; i < MaxBackends; i++)
+		pg_atomic_init_u64(&leaders[i].worker_clocks, 0);
 }
 
 void

@@ -10,7 +10,8 @@
  * would if they were served.  In the others the sides can differ by nothing but noise.
  *
  * execution.c chooses for each execution and times it, statements.c keeps the
- * statements in shared memory, and comparison.c has the statistics.
+ * statements in shared memory, and comparison.c has the statistics.  rounds.c and
+ * read_only.c measure one query on request.
  */
 #ifndef BUFFERS_GAINS_GAINS_H
 #define BUFFERS_GAINS_GAINS_H
@@ -50,6 +51,14 @@ typedef struct GainsRow
 	double saved_ms; /* 0 unless the interval excludes 1 */
 } GainsRow;
 
+/* The result of buffers.compare(). */
+typedef struct GainsComparison
+{
+	bool has_work; /* if not, both sides ran the same code */
+	GainsFigures figures;
+	double cpu_speedup;
+} GainsComparison;
+
 #pragma GCC visibility push(hidden)
 
 /* Defines the settings, and hooks the executor after its start.  Called at preload. */
@@ -73,6 +82,9 @@ extern double gains_saved_ms(void);
 
 /* Forgets every statement. */
 extern void gains_reset(void);
+
+/* Runs a query on both sides, as the current user.  Refuses one that writes. */
+extern GainsComparison gains_compare(const char *sql, int rounds);
 
 #pragma GCC visibility pop
 

@@ -1,10 +1,10 @@
 -- The names, columns and markings of the extension's objects.
 \ir setup.psql
-SELECT plan(16);
+SELECT plan(17);
 
 SELECT views_are('buffers',
     '{pages, relations, summary, usage_counts, stats, index_stats, miss_causes, kept,
-      keep_list, status, gains, scans}'::name[]);
+      keep_list, status, gains, scans, sizing}'::name[]);
 SELECT tables_are('buffers', '{}'::name[]);
 SELECT columns_are('buffers', 'keep_list', '{schema_name, relation_name}'::name[]);
 SELECT columns_are('buffers', 'kept', '{relation, pages, resident_pages, allowed_pages}'::name[]);
@@ -21,6 +21,7 @@ SELECT columns_are('buffers', 'stats', '{hits, misses, hit_ratio, refreshes, evi
 SELECT columns_are('buffers', 'index_stats', '{database, relation, reason, scans, copy_hits,
     located_hits, misses, index_oid, reads}'::name[]);
 SELECT columns_are('buffers', 'miss_causes', '{cause, misses}'::name[]);
+SELECT columns_are('buffers', 'sizing', '{factor, bytes, read_ratio}'::name[]);
 
 CREATE VIEW functions AS SELECT * FROM pg_proc WHERE pronamespace = 'buffers'::regnamespace;
 
@@ -35,12 +36,12 @@ SELECT is_empty($$
 SELECT is_empty($$SELECT proname FROM functions WHERE provolatile <> 'v'$$,
     'every function is volatile');
 SELECT set_eq($$SELECT proname FROM functions WHERE proparallel <> 's'$$,
-    '{pin, unpin, index_stats_rows, scans_rows, keep, release, keep_list_written}'::name[],
+    '{pin, unpin, index_stats_rows, scans_rows, keep, release, keep_list_written, compare}'::name[],
     'what writes, or is the session''s own, stays out of parallel workers');
 SELECT set_eq(
     $$SELECT proname FROM functions WHERE has_function_privilege('public', oid, 'EXECUTE')$$,
-    '{prewarm, drop_relation, residency, keep_list_rows}'::name[],
-    'only functions that check table privileges, or show mere names, are public');
+    '{prewarm, drop_relation, residency, keep_list_rows, compare}'::name[],
+    'only functions that check the caller''s privileges, or show mere names, are public');
 SELECT is_empty($$SELECT proname FROM functions WHERE prosecdef$$,
     'no function runs as its owner');
 

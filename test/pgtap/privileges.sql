@@ -1,6 +1,6 @@
 -- Who may do what.
 \ir setup.psql
-SELECT plan(41);
+SELECT plan(45);
 
 CREATE ROLE stranger;
 CREATE ROLE reader;
@@ -14,6 +14,8 @@ GRANT SELECT ON ten TO reader;
 GRANT SELECT (id) ON ten TO column_reader;
 GRANT EXECUTE ON FUNCTION buffers.read, buffers.pin, buffers.unpin, buffers.drop_all,
     buffers.reset_stats, buffers.verify, buffers.keep, buffers.release TO granted;
+
+SET LOCAL buffers.lookups = on; -- or compare() has nothing to compare
 
 -- False if the role is refused for want of a privilege.  Any other error goes through.
 CREATE FUNCTION may(who name, query text) RETURNS boolean LANGUAGE plpgsql AS $$
@@ -40,6 +42,9 @@ FROM (VALUES
     ('index_stats', '{monitor}'),
     ('miss_causes', '{monitor}'),
     ('kept', '{monitor}'),
+    ('sizing', '{monitor}'),
+    ($$compare('SELECT mark FROM ten', 1)$$, '{reader, owner, granted_reader}'),
+    ($$compare('SELECT id FROM ten', 1)$$, '{reader, column_reader, owner, granted_reader}'),
     ($$keep('ten')$$, '{granted, granted_reader}'),
     ($$release('ten')$$, '{granted, granted_reader}'),
     ('pages_rows()', '{monitor}'),
@@ -62,7 +67,7 @@ SELECT ok(NOT has_table_privilege('granted', 'buffers.keep_list', 'INSERT, UPDAT
 CREATE ROLE statistician IN ROLE pg_read_all_stats;
 SELECT ok(may('statistician', view), 'pg_read_all_stats reads ' || view)
 FROM unnest('{pages, relations, summary, usage_counts, stats, index_stats,
-              miss_causes, kept}'::text[]) AS view;
+              miss_causes, kept, sizing}'::text[]) AS view;
 SELECT ok(NOT may('statistician', 'reset_stats()'), '... and changes nothing');
 
 SELECT is(allowed(format('prewarm(%s)', reltoastrelid)), '{owner}',

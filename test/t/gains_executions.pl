@@ -5,6 +5,7 @@ use strict;
 use warnings;
 
 use BuffersTest;
+use GainsTest;
 use RaceTest;
 use Test::More;
 
@@ -18,28 +19,10 @@ my $node = start_node(
 	enable_bitmapscan => 'off');
 my $session = session($node);
 
-# is_served() tells from the counters whether the scan in it was.  pause() makes a statement as
-# fast as the table says, on the side on which it runs.
 $session->sql(
 	q{CREATE TABLE item (id int PRIMARY KEY, n int);
-	  INSERT INTO item SELECT id, 1 FROM generate_series(1, 100) id;
-	  CREATE FUNCTION is_served() RETURNS boolean LANGUAGE plpgsql PARALLEL SAFE STABLE AS $$
-	  DECLARE
-		  before bigint := (SELECT lookups FROM buffers.stats);
-	  BEGIN
-		  PERFORM n FROM item WHERE id = 1;
-		  RETURN lookups > before FROM buffers.stats;
-	  END $$;
-	  CREATE FUNCTION pause(served_ms float8, stock_ms float8) RETURNS boolean
-	  LANGUAGE plpgsql PARALLEL SAFE AS $$
-	  DECLARE
-		  served boolean := is_served();
-		  until timestamptz := clock_timestamp()
-			  + CASE WHEN served THEN served_ms ELSE stock_ms END * interval '1 ms';
-	  BEGIN
-		  WHILE clock_timestamp() < until LOOP END LOOP;
-		  RETURN served;
-	  END $$});
+	  INSERT INTO item SELECT id, 1 FROM generate_series(1, 100) id});
+create_pause($session);
 
 sub query_id
 {
@@ -116,7 +99,36 @@ is(gains_of('SELECT is_served()', 'stock_calls > 0, calls - stock_calls'),
 	"t|$served", "a function's statements run as their caller does");
 is(gains_of('SELECT n FROM item WHERE id = 1', 'calls'), '', '... and have no row of their own');
 
-$session->sql('SET buffers.track_gains = off');
+# Nothing of ours runs in these, until the table has a foreign key to check.
+my $insert = 'INSERT INTO log VALUES (1) RETURNING true';
+
+$session->sql('CREATE TABLE log (id int)');
+for my $idle ($insert, 'SELECT count(*) > 0 FROM pg_am')
+{
+	repeat($idle, 2000);
+	is(gains_of($idle, 'calls, stock_calls, samples, speedup, saved_ms'), '2000|0|0||', "no sample and no credit for $idle");
+}
+$session->sql('TRUNCATE log; ALTER TABLE log ADD FOREIGN KEY (id) REFERENCES item');
+repeat($insert, 1000);
+is(gains_of($insert, 'calls, samples > 10'), '3000|t', "a served scan in a statement's trigger gets it measured");
+
+$session->sql('ALTER TABLE log DROP CONSTRAINT log_id_fkey');
+
+my $samples = gains_of($insert, 'samples');
+
+repeat($insert, 1000);
+is(gains_of($insert, 'samples'), $samples, '... in those executions that have one');
+
+my $stock_calls = gains_of($insert, 'stock_calls');
+
+repeat($insert, 5000);
+is(gains_of($insert, 'stock_calls'), $stock_calls, '... and in time the others start no trials');
+
+$session->sql('SET buffers.bulk_reads = on');
+is(repeat('SELECT is_served()', 500), 500, 'under buffers.bulk_reads, every execution is served');
+like($session->run('SELECT FROM buffers.gains'), qr/not being measured: buffers.bulk_reads is on/,
+	'... and the view says so');
+$session->sql('RESET buffers.bulk_reads; SET buffers.track_gains = off');
 is(repeat('SELECT is_served()', 2000), 2000, 'with buffers.track_gains off, every execution is served');
 like($session->run('SELECT FROM buffers.gains'), qr/not being measured: buffers.track_gains is off/,
 	'... and the view says so');
@@ -130,10 +142,17 @@ $session->sql('RESET buffers.lookups');
 is(gains_of('SELECT is_served()', 'calls'), 2000, 'nor is anything counted with buffers.lookups off');
 
 # The served side pauses too, since waits are cut at 100 times the longer mean so far.
-my $gaining = 'SELECT pause(0.05, 2) AS gaining WHERE true';
+sub only_if { return "SELECT pause(0.05, 2) AS gaining WHERE random() < '$_[0]'" }
+
+my $gaining = only_if(1);
 
 repeat_until($gaining, 'speedup_low > 2 AND saved_ms > calls / 2', 'a gain shows, with the time saved');
 is(gains_of($gaining, 'stock_ms > 2, served_ms < stock_ms, slower'), 't|t|f', '... and its times');
+
+my $saved = gains_of($gaining, 'saved_ms');
+
+repeat(only_if(0), 1000);
+is(gains_of($gaining, "calls > 1400, saved_ms"), "t|$saved", '... to which calls that scan nothing do not add');
 
 # Constants do not tell statements apart, so this is one statement whatever its times.
 sub changing { return "SELECT pause('$_[0]', '$_[1]')" }
@@ -166,14 +185,13 @@ $session->sql('SELECT buffers.reset_stats()');
 is(repeat($lookup, 1) . counted($session, 'lookups') . gains_of($lookup, 'calls'),
 	'111', '... and the next is served and counted');
 
-# Cursors that stay open while others run, fail and end, with a millisecond between fetches.
+# Cursors that stay open while others run, fail and end.
 $session->sql(
 	q{DO $$ DECLARE c refcursor; result int; BEGIN
 		FOR n IN 1..700 LOOP
 			c := NULL;
 			OPEN c FOR EXECUTE 'SELECT id FROM item ORDER BY id';
 			FETCH c INTO result;
-			PERFORM pg_sleep(0.001);
 			BEGIN
 				PERFORM 1 / (id - 1) FROM item WHERE id = 1;
 			EXCEPTION WHEN division_by_zero THEN
@@ -182,10 +200,56 @@ $session->sql(
 			IF n % 10 <> 0 THEN CLOSE c; END IF;
 		END LOOP;
 	  END $$});
-is(gains_of('SELECT id FROM item ORDER BY id', 'calls, samples > 5, coalesce(stock_ms < 1, true)'),
-	'700|t|t', "a cursor is sampled, and its pauses are not part of its time");
+is(gains_of('SELECT id FROM item ORDER BY id', 'calls, samples > 5'), '700|t', 'a cursor is sampled');
 is(gains_of('SELECT 1 / (id - 1) FROM item WHERE id = 1', 'calls, samples'),
 	'700|0', 'an execution that fails is no sample');
+
+# One slow sample can leave a row without figures, or with a high mean.
+my $without_pauses = '';
+
+for (1 .. 20)
+{
+	$session->sql(
+		q{SELECT buffers.reset_stats();
+		  DO $$ DECLARE c refcursor; BEGIN
+			FOR i IN 1..400 LOOP
+				OPEN c FOR SELECT n FROM item ORDER BY id;
+				MOVE c;
+				PERFORM pg_sleep(0.001);
+				MOVE c;
+				CLOSE c;
+			END LOOP;
+		  END $$});
+	$without_pauses = gains_of('SELECT n FROM item ORDER BY id', 'stock_ms < 1 AND served_ms < 1');
+	last if $without_pauses eq 't';
+}
+is($without_pauses, 't', "a cursor's pauses are not part of its time");
+
+# So many at once that the tables of nodes and of executions grow, each still on its own side.
+my $fetched = 'SELECT is_served(), id FROM item WHERE id = 1';
+
+$session->sql('SELECT buffers.reset_stats()');
+
+my $served_before = repeat($fetched, 150);
+
+is( $session->sql(
+		q{DO $$ DECLARE c refcursor; id int; served boolean; total int := 0; count int := 0; BEGIN
+			FOR i IN 1..3000 LOOP
+				c := 'c' || i;
+				OPEN c FOR EXECUTE format('SELECT is_served(), id FROM item WHERE id = %s', i % 100 + 1);
+			END LOOP;
+			FOR i IN 1..3000 LOOP
+				c := 'c' || i * 7 % 3001;
+				FETCH c INTO served, id;
+				CLOSE c;
+				total := total + id;
+				count := count + served::int;
+			END LOOP;
+			PERFORM set_config('test.count', total || '|' || count || '|t', false);
+		  END $$;
+		  SHOW test.count}),
+	'151500|' . gains_of($fetched, "calls - stock_calls - $served_before, stock_calls > 60"),
+	'3,000 open cursors give their rows, and their functions follow their choice');
 
 $session->sql('SELECT buffers.reset_stats()');
 repeat($lookup, 1000);

@@ -79,10 +79,26 @@ is_within(
 	0.02, 0.4, 'a narrow interval is sampled less than a wide one');
 is_within(over_statements('max(stock_calls) / 3e6', 5, 3_000_000, '1 in 100 is heavy', 1, 1),
 	0.003, 0.02, '... and in time so is one that stays wide');
-is_within(over_statements('max(stock_calls) / 1e5', 5, 100_000, 'log-normal', 0.01, 0.01),
-	0.003, 0.015, 'a statement of microseconds, for which any trial is costly, has few');
+is_within(over_statements('avg(stock_calls) / 1e5', 50, 100_000, 'log-normal', 0.01, 0.01),
+	0.003, 0.012, 'a statement of microseconds, for which any trial is costly, has few');
 is(over_statements('bool_and(slower)', 100, 3000, 'steady', 1, 1.1),
 	't', 'a steady loss of 10% is stopped within 3,000 calls');
+
+for my $ms (0.005, 1, 60_000)
+{
+	is(over_statements('bool_and(slower)', 300, 300, 'steady', $ms, 2 * $ms),
+		't', "a statement of $ms ms is stopped within 300 calls at half speed");
+}
+is( $session->sql(
+		q{SELECT sum(verdicts) FROM CAST('{1, 3}' AS float8[]) ms, generate_series(1, 10000) seed, simulate(seed, 400, ms, ms)}),
+	0, '... and no equal one is, though its first samples can be all fast on one side and all slow on the other');
+
+# Each row's time saved has the sign that its interval shows.
+my $agrees = 'sign(saved_ms) = (speedup_low > 1)::int - (speedup_high < 1)::int';
+
+is(over_statements("bool_and($agrees)", 300, 2000, 'log-normal', 1.2, 1), 't', 'time is counted only where it shows');
+is_within(over_statements('avg((saved_ms <> 0)::int)', 300, 2000, 'log-normal', 1, 1),
+	0, 0.1, '... so seldom for equal sides');
 
 is( $session->sql(
 		q{SELECT bool_and(slower)
@@ -114,6 +130,7 @@ is(go_on('slower, total_ms < 1.02e6, samples > 1000', 1, 1_000_000, 1, 2),
 is(go_on('slower, verdicts', 'NULL', 200_000, 2, 1), 'f|1', '... so it is served again once it gains');
 is_within(go_on('speedup', 'NULL', 3_000_000, 2, 1), 1.95, 2.05, '... and its old samples are forgotten');
 is(go_on('slower, verdicts', 'NULL', 300_000, 1, 2), 't|2', '... until it loses again');
+is(go_on("speedup_high < 1, $agrees", 'NULL', 1_000_000, 1, 2), 't|t', '... and then its row shows no time saved');
 
 # Its first executions meet cold caches.
 go_on('true', 1, 150, 8, 5);

@@ -3,6 +3,7 @@ use strict;
 use warnings;
 
 use BuffersTest;
+use GainsTest;
 use PostgreSQL::Test::Utils;
 use RaceTest;
 use Test::More;
@@ -120,7 +121,16 @@ for my $libraries ('buffers,pg_stat_statements,auto_explain', 'auto_explain,pg_s
 		"$calls|$calls",
 		"$libraries: the manual's query joins both views, which count the same calls");
 }
-is(status_of('time saved', 'abs(amount - (SELECT coalesce(sum(saved_ms), 0) FROM buffers.gains)) < 2'),
-	't', "the time saved is that of the statements");
+
+# This statement is slower by a millisecond on the stock code, so the sum is far from 0.
+create_pause($session);
+$session->await('a statement has saved 100 ms',
+	sub { $session->sql('SELECT pause(0.05, 1);' x 200 . 'SELECT max(saved_ms) > 100 FROM buffers.gains') =~ /t\z/ });
+
+my ($total, $sum) = split /\|/, status_of('time saved', 'amount, (SELECT sum(saved_ms) FROM buffers.gains)');
+
+ok($sum > 100 && abs($total - $sum) < 1.5, "the time saved is that of the statements ($total, $sum)");
+$session->sql('SELECT buffers.reset_stats()');
+is(status_of('time saved', 'amount'), 0, '... until a reset');
 
 done_testing;
