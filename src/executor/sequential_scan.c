@@ -43,13 +43,21 @@ next_block(BlockSource *source)
 													  : position - scan->rs_nblocks);
 }
 
-/* A TakeFunction. */
+/* Has this process had all the blocks that a parallel scan set aside for it? */
+static bool
+chunk_is_used_up(const BlockSource *source)
+{
+	return source->scan->rs_base.rs_parallel != NULL &&
+		   source->scan->rs_parallelworkerdata->phsw_chunk_remaining == 0;
+}
+
+/* A TakeFunction.  In a parallel scan it gives at most one of the server's chunks. */
 static int
 fill_with_blocks(void *argument, RowId *rows, int wanted)
 {
 	int count = 0;
 
-	for (; count < wanted; count++)
+	for (; count < wanted && (count == 0 || !chunk_is_used_up(argument)); count++)
 	{
 		rows[count] = (RowId){.block = next_block(argument)};
 		if (rows[count].block == InvalidBlockNumber)
@@ -89,7 +97,8 @@ begin_scan(ServedNode *served)
 	source->direction = NoMovementScanDirection;
 	source->reports_location = (source->scan->rs_base.rs_flags & SO_ALLOW_SYNC) &&
 							   source->scan->rs_base.rs_parallel == NULL;
-	visitor_pages(served->visitor)->strategy = source->ring;
+	pages_begin_sequential(visitor_pages(served->visitor), source->scan->rs_nblocks,
+						   source->ring);
 }
 
 /* Has the source go on from the current page in a new direction, or else from one end. */
