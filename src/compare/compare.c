@@ -101,7 +101,7 @@ compare_as_bytes(InlineType type, Datum left, Datum right)
  * result, and a detoasted array that it may point into, are in the current memory
  * context.
  */
-Datum *
+static Datum *
 array_values(Datum array, InlineType type, int *count)
 {
 	ArrayType *detoasted = DatumGetArrayTypeP(array);

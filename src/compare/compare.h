@@ -34,7 +34,6 @@ typedef enum InlineType
 extern InlineType inline_type_of(Oid type);
 extern bool inline_types_compare(Oid left, Oid right);
 extern int compare_as_bytes(InlineType type, Datum left, Datum right);
-extern Datum *array_values(Datum array, InlineType type, int *count);
 extern Datum *sorted_array_values(Datum array, InlineType type, int *count);
 
 #pragma GCC visibility pop

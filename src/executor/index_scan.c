@@ -21,10 +21,10 @@ execute_index_scan(PlanState *node)
 	while ((tid = index_source_next(served->index)) != NULL)
 	{
 		bool recheck = index_source_needs_recheck(served->index);
-		RowResult row = index_source_fetch(served, tid, recheck);
+		RowResult row = index_source_fetch(served, tid);
 		TupleTableSlot *result;
 
-		if (row > ROW_QUALIFIED)
+		if (!row_is_in_slot(row))
 			continue;
 		result = node_result(
 			served, row, recheck ? castNode(IndexScanState, node)->indexqualorig : NULL);
@@ -118,7 +118,7 @@ execute_index_only_scan(PlanState *plan_state)
 		if (!all_visible)
 		{
 			InstrCountTuples2(node, 1);
-			if (index_source_fetch(served, tid, false) != ROW_FOUND)
+			if (!row_is_in_slot(index_source_fetch(served, tid)))
 				continue;
 			tid = &node->ioss_TableSlot->tts_tid;
 		}

@@ -73,17 +73,14 @@ index_source_needs_recheck(const IndexSource *source)
 	return source->cursor == NULL && source->scan->xs_recheck;
 }
 
-/*
- * Fetches the current entry's row, and tells the index if it is dead.  With "recheck",
- * the visitor tests no condition on it.
- */
+/* Fetches the current entry's row, and tells the index if it is dead. */
 static pg_attribute_always_inline RowResult
-index_source_fetch(ServedNode *served, const ItemPointerData *tid, bool recheck)
+index_source_fetch(ServedNode *served, const ItemPointerData *tid)
 {
 	const IndexSource *source = served->index;
-	RowResult row = stream_fetch(served->stream, tid, recheck);
+	RowResult row = stream_fetch(served->stream, tid, index_source_needs_recheck(source));
 
-	if (likely(row <= ROW_REJECTED))
+	if (likely(row_is_visible(row)))
 		pgstat_count_heap_fetch(source->index);
 	else if (row == ROW_DEAD && source->cursor != NULL)
 		btree_note_dead(source->cursor);

@@ -131,10 +131,7 @@ fetch_next(ServedNode *served, IndexScanState *node)
 	context->ecxt_scantuple = node->ss.ss_ScanTupleSlot;
 	while ((tid = index_source_next(served->index)) != NULL)
 	{
-		/*
-		 * The filter is for the rows in their final order, so the visitor must leave it.
-		 */
-		if (index_source_fetch(served, tid, true) != ROW_FOUND)
+		if (!row_is_in_slot(index_source_fetch(served, tid)))
 			continue;
 		if (!served->index->scan->xs_recheck ||
 			ExecQualAndReset(node->indexqualorig, context))

@@ -3,12 +3,14 @@
  *		Finds columns in a heap tuple, without a call and without a slot.
  *
  * The columns before the first of variable width lie at the same place in every row that
- * has no NULL among them.  Any other column is found by walking on from there.
+ * has no NULL among them.  Any other column is found by walking on from there, and
+ * no row is walked twice.
  */
 #ifndef BUFFERS_HEAP_COLUMNS_H
 #define BUFFERS_HEAP_COLUMNS_H
 
 #include "access/htup_details.h"
+#include "port/pg_bitutils.h"
 
 #include "compat/platform.h"
 
@@ -74,32 +76,71 @@ skip_column(const Column *column, const char *data, Size offset)
 		   (column->length < 0 ? VARSIZE_ANY(data + offset) : (Size) column->length);
 }
 
+/* How far the columns of one row have been found. */
+typedef struct RowWalk
+{
+	const char *data;
+	const bits8 *nulls; /* NULL if the row has none */
+	int nfixed;         /* the leading columns that are at their offsets */
+	int reached;        /* the last column whose start is known, from "nfixed" on */
+	uint16 *starts;     /* where the value before each of those ends */
+} RowWalk;
+
 /*
- * Returns where a row stores the column with index "wanted", or NULL if that is NULL.
- * The row must be long enough to have it.  "nfixed" is how many columns before it have an
- * offset.
+ * "nfixed" is how many of the columns have an offset, and "starts" has room for one more
+ * than there are columns.
+ */
+static pg_attribute_always_inline RowWalk
+begin_walk(HeapTupleHeader row, const Column *columns, int nfixed, uint16 *starts)
+{
+	const bits8 *nulls = (row->t_infomask & HEAP_HASNULL) ? row->t_bits : NULL;
+
+	if (nulls != NULL)
+	{
+		int limit = Min(nfixed, (int) HeapTupleHeaderGetNatts(row));
+
+		for (nfixed = 0; nfixed < limit && nulls[nfixed / BITS_PER_BYTE] == 0xFF;)
+			nfixed += BITS_PER_BYTE;
+		if (nfixed < limit)
+			nfixed += pg_rightmost_one_pos32(~(uint32) nulls[nfixed / BITS_PER_BYTE]);
+		nfixed = Min(nfixed, limit);
+	}
+	starts[nfixed] =
+		nfixed > 0 ? (uint16) (columns[nfixed - 1].offset + columns[nfixed - 1].length)
+				   : 0;
+	return (RowWalk){(const char *) row + row->t_hoff, nulls, nfixed, nfixed, starts};
+}
+
+/*
+ * Returns where the row stores the column with index "wanted", or NULL if that is NULL.
+ * The row must be long enough to have it.
  */
 static pg_attribute_always_inline const char *
-find_column(HeapTupleHeader row, const Column *columns, int nfixed, int wanted)
+find_column(RowWalk *walk, const Column *columns, int wanted)
 {
-	const char *data = (const char *) row + row->t_hoff;
-	Size offset = 0;
+	Size offset;
 
-	if (likely(!(row->t_infomask & HEAP_HASNULL)))
-	{
-		if (nfixed > 0)
-			offset =
-				(Size) columns[nfixed - 1].offset + (Size) columns[nfixed - 1].length;
-		for (const Column *column = columns + nfixed; column < columns + wanted; column++)
-			offset = skip_column(column, data, offset);
-	}
-	else if (att_isnull(wanted, row->t_bits))
+	if (wanted < walk->nfixed)
+		return walk->data + columns[wanted].offset;
+	if (walk->nulls != NULL && att_isnull(wanted, walk->nulls))
 		return NULL;
+
+	offset = walk->starts[Min(wanted, walk->reached)];
+	if (walk->nulls == NULL)
+		for (Size i = (Size) walk->reached; i < (Size) wanted; i++)
+		{
+			offset = skip_column(&columns[i], walk->data, offset);
+			walk->starts[i + 1] = (uint16) offset;
+		}
 	else
-		for (int i = 0; i < wanted; i++)
-			if (!att_isnull(i, row->t_bits))
-				offset = skip_column(&columns[i], data, offset);
-	return data + align_column(&columns[wanted], data, offset);
+		for (Size i = (Size) walk->reached; i < (Size) wanted; i++)
+		{
+			if ((walk->nulls[i / BITS_PER_BYTE] >> i % BITS_PER_BYTE) & 1)
+				offset = skip_column(&columns[i], walk->data, offset);
+			walk->starts[i + 1] = (uint16) offset;
+		}
+	walk->reached = Max(walk->reached, wanted);
+	return walk->data + align_column(&columns[wanted], walk->data, offset);
 }
 
 #endif

@@ -6,6 +6,10 @@
  * rely on the order.  If conditions remain, the node tests the whole filter on each row
  * that passes ours.  Ours are then only the inline ones, which can be tested twice
  * unnoticed.
+ *
+ * This runs in mid-scan.  By then an open cursor's function may have been replaced or
+ * dropped, while the node goes on with the one that it began with.  So only operators
+ * whose function is compiled into the server are taken.
  */
 #include "postgres.h"
 
@@ -13,17 +17,17 @@
 #include "catalog/pg_proc.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
-#include "pgstat.h"
 #include "utils/array.h"
+#include "utils/fmgrtab.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include "compat/scan.h"
 #include "heap/filter.h"
 
-#define ACCEPTS_UNEQUAL (ACCEPTS_LESS | ACCEPTS_GREATER)
 #define ACCEPTS_ALL (ACCEPTS_UNEQUAL | ACCEPTS_EQUAL)
 
-/* If the server would hash a list of more elements than this, that is faster. */
+/* The server's hash table is faster than a search, except of so few integers. */
 #define MAX_HASHED_ELEMENTS 16
 
 static Expr *
@@ -65,24 +69,29 @@ orders_accepted_by(Oid operator_id)
 static bool
 collation_compares_bytes(Oid collation, uint8 accepts)
 {
-	if (!OidIsValid(collation))
+	/* Nothing keeps the collation of an open cursor from being dropped. */
+	if (!SearchSysCacheExists1(COLLOID, ObjectIdGetDatum(collation)))
 		return false;
 	return accepts == ACCEPTS_EQUAL || accepts == ACCEPTS_UNEQUAL
 			   ? get_collation_isdeterministic(collation)
 			   : compat_collation_is_c(collation);
 }
 
-/* Sets up the call of an operator.  False if the server would count that call. */
+/* Sets up the call of an operator.  False unless its function is built in and strict. */
 static bool
 prepare_call(Condition *condition, Expr *clause, Oid function_id, Oid collation)
 {
-	FmgrInfo *function = palloc(sizeof(FmgrInfo));
+	FmgrInfo *function;
 
+	if (function_id > fmgr_last_builtin_oid ||
+		fmgr_builtin_oid_index[function_id] == InvalidOidBuiltinMapping)
+		return false;
+	function = palloc(sizeof(FmgrInfo));
 	fmgr_info(function_id, function);
 	fmgr_info_set_expr((Node *) clause, function);
 	condition->call = palloc(SizeForFunctionCallInfo(2));
 	InitFunctionCallInfoData(*condition->call, function, 2, collation, NULL, NULL);
-	return function->fn_strict && pgstat_track_functions <= function->fn_stats;
+	return function->fn_strict;
 }
 
 /* Takes "column op argument" or its reverse, where the argument may be an array. */
@@ -101,50 +110,50 @@ take_operator(Condition *condition, Expr *clause, Oid operator_id, Oid function_
 	condition->column_argument = reversed;
 	condition->argument = without_relabeling(list_nth(sides, !reversed));
 	condition->is_loaded = false;
-	if (!IsA(condition->argument, Const) && !IsA(condition->argument, Param))
+	if ((!IsA(condition->argument, Const) && !IsA(condition->argument, Param)) ||
+		!prepare_call(condition, clause, function_id, collation))
 		return false;
 
 	column_type = exprType(list_nth(sides, reversed));
 	argument_type = exprType(list_nth(sides, !reversed));
 	if (condition->is_array)
-		argument_type = get_element_type(argument_type);
+	{
+		argument_type = get_base_element_type(argument_type);
+		if (!OidIsValid(argument_type))
+			return false;
+		get_typlenbyvalalign(argument_type, &condition->element_length,
+							 &condition->element_by_value, &condition->element_alignment);
+	}
 	if (inline_types_compare(column_type, argument_type))
 		accepts = orders_accepted_by(operator_id);
 	if (accepts == 0 || (inline_type_of(column_type) == INLINE_TEXT &&
 						 !collation_compares_bytes(collation, accepts)))
-		return func_volatile(function_id) == PROVOLATILE_IMMUTABLE &&
-			   prepare_call(condition, clause, function_id, collation);
+		return func_volatile(function_id) == PROVOLATILE_IMMUTABLE;
 
 	if (reversed && accepts != ACCEPTS_EQUAL && accepts != ACCEPTS_UNEQUAL)
 		accepts ^= ACCEPTS_UNEQUAL;
 	condition->accepts = accepts;
 	condition->type = inline_type_of(column_type);
 	condition->argument_type = inline_type_of(argument_type);
-	return condition->type != INLINE_TEXT ||
-		   prepare_call(condition, clause, function_id, collation);
+	return true;
 }
 
 static bool
 take_list(Condition *condition, ScalarArrayOpExpr *list)
 {
-	if (!list->useOr)
-		return false;
+	const ArrayType *array;
 
-	/*
-	 * Only a constant that is not NULL is hashed, and its hash function is another call.
-	 */
-	if (OidIsValid(list->hashfuncid))
-	{
-		const ArrayType *array =
-			DatumGetArrayTypeP(lsecond_node(Const, list->args)->constvalue);
-
-		if (list->opno >= FirstGenbkiObjectId ||
-			ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array)) > MAX_HASHED_ELEMENTS)
-			return false;
-	}
 	condition->is_array = true;
-	return take_operator(condition, &list->xpr, list->opno, list->opfuncid,
-						 list->inputcollid, list->args);
+	if (!list->useOr || !take_operator(condition, &list->xpr, list->opno, list->opfuncid,
+									   list->inputcollid, list->args))
+		return false;
+	if (!OidIsValid(list->hashfuncid))
+		return true;
+
+	/* Only a constant that is not NULL is hashed. */
+	array = DatumGetArrayTypeP(lsecond_node(Const, list->args)->constvalue);
+	return is_integer_type(condition->type) && !ARR_HASNULL(array) &&
+		   ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array)) <= MAX_HASHED_ELEMENTS;
 }
 
 /* Takes a test of a boolean column, as a comparison with true. */
@@ -165,7 +174,7 @@ take_boolean(Condition *condition, Expr *column, BoolTestType test)
 static bool
 take_condition(Condition *condition, Expr *clause)
 {
-	*condition = (Condition){.is_loaded = true};
+	*condition = (Condition){.is_loaded = true, .is_plain = true};
 	switch (nodeTag(clause))
 	{
 		case T_OpExpr:
@@ -204,65 +213,53 @@ prepare_conditions(Filter *filter)
 	filter->columns = palloc(sizeof(Column) * (Size) ncolumns);
 	describe_columns(filter->node->ss_ScanTupleSlot->tts_tupleDescriptor, ncolumns,
 					 filter->columns);
+	filter->starts = palloc(sizeof(uint16) * (Size) (ncolumns + 1));
+	while (filter->nfixed < ncolumns && filter->columns[filter->nfixed].offset >= 0)
+		filter->nfixed++;
 
 	for (int i = 0; i < filter->count; i++)
 	{
 		Condition *condition = &filter->conditions[i];
 
 		condition->offset = filter->columns[condition->column].offset;
-		while (condition->nfixed < condition->column &&
-			   filter->columns[condition->nfixed].offset >= 0)
-			condition->nfixed++;
 		condition->is_quick = condition->is_loaded && condition->type == INLINE_BOOL &&
 							  condition->offset >= 0;
 		filter->reach = Max(filter->reach, MAXALIGN(SizeofHeapTupleHeader) +
 											   (uint32) Max(condition->offset, 0));
-		if (condition->argument == NULL || !IsA(condition->argument, Param))
-			continue;
-		condition->parameter = ExecInitExprWithParams(
-			condition->argument, filter->node->ps.state->es_param_list_info);
-		if (castNode(Param, condition->argument)->paramkind == PARAM_EXEC &&
-			filter->scan_memory == NULL)
-			filter->scan_memory = AllocSetContextCreate(
-				CurrentMemoryContext, "buffers filter", ALLOCSET_SMALL_SIZES);
+		if (condition->argument != NULL && IsA(condition->argument, Param))
+			condition->parameter = ExecInitExprWithParams(
+				condition->argument, filter->node->ps.state->es_param_list_info);
 	}
 }
 
 /*
  * Returns a filter in the current memory context, or NULL if no condition can be taken.
+ * See Filter for "columns_read".
  */
 Filter *
-filter_build(ScanState *node)
+filter_build(ScanState *node, const int *columns_read)
 {
 	List *clauses = node->ps.plan->qual;
 	Filter *filter = palloc(offsetof(Filter, conditions) +
 							sizeof(Condition) * (Size) list_length(clauses));
 	int count = 0;
 	int inline_count = 0;
-	bool follows_text = false;
 
+	*filter = (Filter){.node = node, .columns_read = columns_read};
 	for (; count < list_length(clauses); count++)
 	{
 		Condition *condition = &filter->conditions[count];
 
 		if (!take_condition(condition, list_nth(clauses, count)))
 			break;
-		/* Toasted text would pass untested, and must not lead to a subquery being run. */
 		if (inline_count == count &&
-			(condition->type != INLINE_NONE || condition->call == NULL) &&
-			!(follows_text && condition->argument != NULL &&
-			  IsA(condition->argument, Param)))
+			(condition->type != INLINE_NONE || condition->call == NULL))
 			inline_count++;
-		follows_text |= condition->type == INLINE_TEXT;
 	}
 	filter->is_whole = count == list_length(clauses);
 	filter->count = filter->is_whole ? count : inline_count;
 	if (filter->count == 0)
 		return NULL;
-
-	filter->node = node;
-	filter->reach = 0;
-	filter->scan_memory = NULL;
 	prepare_conditions(filter);
 	return filter;
 }

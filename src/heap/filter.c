@@ -6,8 +6,20 @@
 
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "utils/arrayaccess.h"
+#include "utils/uuid.h"
 
 #include "heap/filter.h"
+
+/* So many integers of a list are one unit of a filter's balance. */
+#define INTEGERS_PER_UNIT 4
+
+typedef enum Outcome
+{
+	FAILS,
+	PASSES,
+	NEEDS_OPERATOR,
+} Outcome;
 
 #ifdef BUFFERS_TESTING
 
@@ -23,14 +35,6 @@ buffers_test_filtered(PG_FUNCTION_ARGS)
 }
 
 #endif
-
-/* Can the argument change from one scan of the node to the next? */
-static bool
-argument_varies(const Condition *condition)
-{
-	return condition->parameter != NULL &&
-		   castNode(Param, condition->argument)->paramkind == PARAM_EXEC;
-}
 
 /*
  * Sets the range of the integers that compare with "argument" as the condition accepts.
@@ -55,148 +59,281 @@ condition_set_integer(Condition *condition, int64 argument)
 }
 
 static pg_noinline void
-load_argument(Filter *filter, Condition *condition)
+load_argument(const Filter *filter, Condition *condition)
 {
-	MemoryContext caller = MemoryContextSwitchTo(
-		argument_varies(condition) ? filter->scan_memory
-								   : filter->node->ps.state->es_query_cxt);
-	bool is_null;
-	Datum value;
+	const PlanState *node = &filter->node->ps;
+	NullableDatum *value = &condition->value;
 
 	if (condition->parameter != NULL)
-		value =
-			ExecEvalExpr(condition->parameter, filter->node->ps.ps_ExprContext, &is_null);
+	{
+		MemoryContext caller = MemoryContextSwitchTo(node->state->es_query_cxt);
+
+		value->value =
+			ExecEvalExpr(condition->parameter, node->ps_ExprContext, &value->isnull);
+		MemoryContextSwitchTo(caller);
+	}
+	else
+		*value = (NullableDatum){castNode(Const, condition->argument)->constvalue,
+								 castNode(Const, condition->argument)->constisnull};
+
+	if (value->isnull)
+		condition->is_plain = false;
+	else if (condition->is_array)
+	{
+		void *pointer = DatumGetPointer(value->value);
+		ArrayType *array = pointer;
+
+		condition->is_plain = !VARATT_IS_EXTENDED(array) && !ARR_HASNULL(array);
+		if (condition->is_plain)
+		{
+			condition->elements = ARR_DATA_PTR(array);
+			condition->nelements = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
+		}
+	}
 	else
 	{
-		value = castNode(Const, condition->argument)->constvalue;
-		is_null = castNode(Const, condition->argument)->constisnull;
-	}
-
-	condition->nvalues = !is_null;
-	condition->only_value = comparable_value(condition->argument_type, value);
-	condition->values =
-		condition->is_array && !is_null
-			? array_values(value, condition->argument_type, &condition->nvalues)
-			: &condition->only_value;
-	condition_set_integer(condition, DatumGetInt64(condition->only_value));
-	if (is_null)
-	{
-		condition->width = PG_UINT64_MAX;
-		condition->is_outside = true;
+		condition->is_plain = condition->type != INLINE_TEXT ||
+							  varlena_is_plain(DatumGetPointer(value->value));
+		condition_set_integer(condition, DatumGetInt64(comparable_value(
+											 condition->argument_type, value->value)));
 	}
 	condition->is_loaded = true;
-	condition->is_quick = is_integer_type(condition->type) && condition->offset >= 0;
-	MemoryContextSwitchTo(caller);
+	condition->is_quick =
+		condition->is_plain && is_integer_type(condition->type) && condition->offset >= 0;
 }
 
+/* Call this when the node's parameters may have changed. */
 void
 filter_forget_parameters(Filter *filter)
 {
-	if (filter->scan_memory == NULL)
-		return;
 	for (int i = 0; i < filter->count; i++)
-		if (argument_varies(&filter->conditions[i]))
+		if (filter->conditions[i].parameter != NULL &&
+			castNode(Param, filter->conditions[i].argument)->paramkind == PARAM_EXEC)
 			filter->conditions[i].is_loaded = filter->conditions[i].is_quick = false;
-	MemoryContextReset(filter->scan_memory);
+}
+
+static pg_attribute_always_inline bool
+call_operator(const Condition *condition, Datum value, Datum argument)
+{
+	FunctionCallInfo call = condition->call;
+
+	call->args[condition->column_argument] = (NullableDatum){value, false};
+	call->args[!condition->column_argument] = (NullableDatum){argument, false};
+	call->isnull = false;
+	return DatumGetBool(FunctionCallInvoke(call)) && !call->isnull;
+}
+
+static pg_noinline bool
+call_for_elements(const Condition *condition, Datum value)
+{
+	AnyArrayType *array = DatumGetAnyArrayP(condition->value.value);
+	int count = ArrayGetNItems(AARR_NDIM(array), AARR_DIMS(array));
+	array_iter elements;
+
+	array_iter_setup(&elements, array);
+	for (int i = 0; i < count; i++)
+	{
+		bool is_null;
+		Datum element =
+			array_iter_next(&elements, &is_null, i, condition->element_length,
+							condition->element_by_value, condition->element_alignment);
+
+		if (!is_null && call_operator(condition, value, element))
+			return true;
+	}
+	return false;
 }
 
 /* Calls the operator, in the node's memory for one row, which holds nothing else now. */
-static bool
+static pg_attribute_always_inline bool
 operator_passes(const Filter *filter, const Condition *condition, Datum value)
 {
 	MemoryContext row_memory = filter->node->ps.ps_ExprContext->ecxt_per_tuple_memory;
 	MemoryContext caller = MemoryContextSwitchTo(row_memory);
-	FunctionCallInfo call = condition->call;
-	bool passes = false;
+	bool passes;
 
 	CHECK_FOR_INTERRUPTS();
-	for (int i = 0; i < condition->nvalues && !passes; i++)
-	{
-		call->args[condition->column_argument] = (NullableDatum){value, false};
-		call->args[!condition->column_argument] =
-			(NullableDatum){condition->values[i], false};
-		call->isnull = false;
-		passes = DatumGetBool(FunctionCallInvoke(call)) && !call->isnull;
-	}
+	passes = condition->is_array
+				 ? call_for_elements(condition, value)
+				 : call_operator(condition, value, condition->value.value);
 	MemoryContextSwitchTo(caller);
 	if (!row_memory->isReset)
 		MemoryContextReset(row_memory);
 	return passes;
 }
 
+/* Books the search of a list, which the node repeats if it is to test the row again. */
 static pg_attribute_always_inline bool
-texts_are_equal(const char *left, const char *right)
+note_search(Filter *filter, bool found, int work)
 {
-	Size length = VARSIZE_ANY_EXHDR(left);
-
-	return length == VARSIZE_ANY_EXHDR(right) &&
-		   memcmp(VARDATA_ANY(left), VARDATA_ANY(right), length) == 0;
+	filter->balance += found && !filter->is_whole ? -work : work;
+	CHECK_FOR_INTERRUPTS();
+	return found;
 }
 
-/*
- * Text that is compressed or out of line is left to the operator, which may not need it.
- */
-static pg_attribute_always_inline bool
-bytes_pass(const Filter *filter, const Condition *condition, Datum value)
+/* Returns the place of the first element that lets the value pass, or their number. */
+static pg_attribute_always_inline int
+search_integers(const Condition *condition, InlineType type, int length, uint8 accepts,
+				int64 value)
 {
-	bool is_text = condition->type == INLINE_TEXT;
+	int i = 0;
 
-	/* If the node is to test the row again, the value would be detoasted twice. */
-	if (is_text && unlikely(!varlena_is_plain(DatumGetPointer(value))))
-		return !filter->is_whole || operator_passes(filter, condition, value);
-	for (int i = 0; i < condition->nvalues; i++)
+	for (; i < condition->nelements; i++)
 	{
-		Datum other = condition->values[i];
+		int64 other = integer_at(type, condition->elements + (ptrdiff_t) i * length);
 
-		if (is_text && unlikely(!varlena_is_plain(DatumGetPointer(other))))
-			return !filter->is_whole || operator_passes(filter, condition, value);
-		if (is_text && condition->accepts == ACCEPTS_EQUAL
-				? texts_are_equal(DatumGetPointer(value), DatumGetPointer(other))
-				: (condition->accepts >>
-				   (compare_as_bytes(condition->type, value, other) + 1)) &
-					  1)
-			return true;
+		if (accepts == ACCEPTS_EQUAL
+				? value == other
+				: (accepts >> ((value >= other) + (value > other))) & 1)
+			break;
 	}
-	return false;
+	return i;
 }
 
 bool
-condition_passes(Filter *filter, Condition *condition, HeapTupleHeader row)
+integer_is_listed(Filter *filter, const Condition *condition, int64 value)
 {
-	const Column *column = &filter->columns[condition->column];
-	bool is_null;
-	Datum value;
+	InlineType type = condition->argument_type;
+	int place;
 
-	if (unlikely(!condition->is_loaded))
-		load_argument(filter, condition);
-
-	if (likely(condition->column < HeapTupleHeaderGetNatts(row)))
-	{
-		const char *place =
-			find_column(row, filter->columns, condition->nfixed, condition->column);
-
-		if (place == NULL)
-			return condition->passes_null;
-		if (unlikely(place > (const char *) row + filter->reach))
-			filter->reach = (uint32) (place - (const char *) row);
-		if (is_integer_type(condition->type))
-			return integer_passes(condition, integer_at(condition->type, place));
-		value = fetch_att(place, column->by_value, column->length);
-	}
+	if (condition->accepts == ACCEPTS_EQUAL && type == INLINE_INT4)
+		place =
+			search_integers(condition, INLINE_INT4, sizeof(int32), ACCEPTS_EQUAL, value);
+	else if (condition->accepts == ACCEPTS_EQUAL && type == INLINE_INT8)
+		place =
+			search_integers(condition, INLINE_INT8, sizeof(int64), ACCEPTS_EQUAL, value);
 	else
+		place = search_integers(condition, type, condition->element_length,
+								condition->accepts, value);
+	return note_search(filter, place < condition->nelements, place / INTEGERS_PER_UNIT);
+}
+
+/* Compares two UUIDs, or two texts that are plain. */
+static pg_attribute_always_inline bool
+bytes_pass(const Condition *condition, const char *value, const char *other)
+{
+	if (condition->type == INLINE_TEXT &&
+		(condition->accepts == ACCEPTS_EQUAL || condition->accepts == ACCEPTS_UNEQUAL))
 	{
-		/* The row is older than the column. */
-		value = getmissingattr(filter->node->ss_ScanTupleSlot->tts_tupleDescriptor,
-							   condition->column + 1, &is_null);
-		if (is_null)
-			return condition->passes_null;
+		Size length = VARSIZE_ANY_EXHDR(value);
+
+		return (length == VARSIZE_ANY_EXHDR(other) &&
+				memcmp(VARDATA_ANY(value), VARDATA_ANY(other), length) == 0) ==
+			   (condition->accepts == ACCEPTS_EQUAL);
+	}
+	return (condition->accepts >>
+			(compare_as_bytes(condition->type, PointerGetDatum(value),
+							  PointerGetDatum(other)) +
+			 1)) &
+		   1;
+}
+
+static pg_noinline Outcome
+search_bytes(Filter *filter, const Condition *condition, const char *value)
+{
+	const char *element = condition->elements;
+	bool is_text = condition->type == INLINE_TEXT;
+	int i = 0;
+
+	for (; i < condition->nelements; i++)
+	{
+		if (is_text && unlikely(VARATT_IS_EXTENDED(element)))
+			return NEEDS_OPERATOR;
+		if (bytes_pass(condition, value, element))
+			break;
+		element += is_text ? INTALIGN(VARSIZE(element)) : UUID_LEN;
+	}
+	return note_search(filter, i < condition->nelements, i) ? PASSES : FAILS;
+}
+
+/* Tests a value that is not NULL.  An operator may not need all of a toasted one. */
+static pg_attribute_always_inline Outcome
+test_inline(Filter *filter, const Condition *condition, Datum value)
+{
+	const char *bytes = DatumGetPointer(value);
+
+	if (unlikely(!condition->is_plain))
+		return condition->value.isnull ? FAILS : NEEDS_OPERATOR;
+	if (is_integer_type(condition->type))
+		return integer_passes(filter, condition,
+							  DatumGetInt64(comparable_value(condition->type, value)))
+				   ? PASSES
+				   : FAILS;
+	if (condition->type == INLINE_NONE && condition->call == NULL)
+		return condition->accepts != 0 ? PASSES : FAILS;
+	if (condition->type == INLINE_NONE ||
+		(condition->type == INLINE_TEXT && unlikely(!varlena_is_plain(bytes))))
+		return NEEDS_OPERATOR;
+	if (condition->is_array)
+		return search_bytes(filter, condition, bytes);
+	return bytes_pass(condition, bytes, DatumGetPointer(condition->value.value)) ? PASSES
+																				 : FAILS;
+}
+
+/* Returns a column that was added after the row was written. */
+static pg_noinline NullableDatum
+missing_value(const Filter *filter, int column)
+{
+	NullableDatum missing;
+
+	missing.value = getmissingattr(filter->node->ss_ScanTupleSlot->tts_tupleDescriptor,
+								   column + 1, &missing.isnull);
+	return missing;
+}
+
+static pg_attribute_always_inline NullableDatum
+column_value(Filter *filter, HeapTupleHeader row, RowWalk *walk, int wanted)
+{
+	const Column *column = &filter->columns[wanted];
+	const char *place;
+
+	if (unlikely(wanted >= HeapTupleHeaderGetNatts(row)))
+		return missing_value(filter, wanted);
+	if ((place = find_column(walk, filter->columns, wanted)) == NULL)
+		return (NullableDatum){.isnull = true};
+	if (unlikely(place > (const char *) row + filter->reach))
+		filter->reach = (uint32) (place - (const char *) row);
+	return (NullableDatum){fetch_att(place, column->by_value, column->length), false};
+}
+
+/* filter_passes(), for a row that has passed the conditions before this one. */
+bool
+filter_passes_from(Filter *filter, Condition *condition, HeapTupleHeader row)
+{
+	RowWalk walk = begin_walk(row, filter->columns, filter->nfixed, filter->starts);
+	int walked;
+
+	for (; condition < filter->conditions + filter->count; condition++)
+	{
+		NullableDatum value;
+		Outcome outcome;
+
+		if (unlikely(!condition->is_loaded))
+			load_argument(filter, condition);
+		value = column_value(filter, row, &walk, condition->column);
+		if (value.isnull)
+			outcome = condition->passes_null ? PASSES : FAILS;
+		else
+			outcome = test_inline(filter, condition, value.value);
+
+		/* A node that tests the row again would detoast twice, so it gets it now. */
+		if (outcome == NEEDS_OPERATOR && !filter->is_whole)
+			break;
+		if (outcome == NEEDS_OPERATOR ? !operator_passes(filter, condition, value.value)
+									  : outcome == FAILS)
+		{
+			filter->balance += walk.reached - walk.nfixed;
+			return false;
+		}
 	}
 
-	if (is_integer_type(condition->type))
-		return integer_passes(condition,
-							  DatumGetInt64(comparable_value(condition->type, value)));
-	if (condition->type != INLINE_NONE)
-		return bytes_pass(filter, condition, value);
-	return condition->call != NULL ? operator_passes(filter, condition, value)
-								   : condition->accepts != 0;
+	/* The walk is wasted as far as the server repeats it, and saves the server's beyond.
+	 */
+	walked = walk.reached - walk.nfixed;
+	if (filter->is_whole)
+		filter->balance += filter->count + walked -
+						   2 * Min(walked, Max(*filter->columns_read - walk.nfixed, 0));
+	else
+		filter->balance -= walked + filter->count + REJECTION_SAVES;
+	return true;
 }

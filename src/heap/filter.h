@@ -6,6 +6,12 @@
  * are tested in the plan's order, one row at a time, when the scan asks for a row, and
  * with no buffer locked.  So each runs on exactly the rows on which the stock scan would
  * run it.
+ *
+ * A row that passes can cost more than in the stock scan: the server may walk its columns
+ * again, and tests all conditions again if some were left to it.  So a filter keeps a
+ * balance of the work that it has saved and wasted, and the visitor sets it aside when
+ * that is negative.  The unit is about what it takes to test an integer or to pass over a
+ * column.
  */
 #ifndef BUFFERS_HEAP_FILTER_H
 #define BUFFERS_HEAP_FILTER_H
@@ -19,64 +25,75 @@
 #define ACCEPTS_LESS 0x01
 #define ACCEPTS_EQUAL 0x02
 #define ACCEPTS_GREATER 0x04
+#define ACCEPTS_UNEQUAL (ACCEPTS_LESS | ACCEPTS_GREATER)
+
+/* What a row that is rejected on its page saves, besides finding and testing columns. */
+#define REJECTION_SAVES 4
 
 /* A column against an argument, or against any element of one.  Or a test for NULL. */
 typedef struct Condition
 {
-	/* The column is an integer at a fixed place, and "values" is up to date. */
+	/* The column is an integer at a fixed place, and the argument is loaded and plain. */
 	bool is_quick;
 
+	bool is_array;
 	bool passes_null;
 	uint8 accepts;   /* ACCEPTS_*; in a test for NULL, any bit lets a value pass */
 	InlineType type; /* the column's, if it is compared inline */
 	int column;      /* counted from 0 */
 	int offset;      /* see Column */
-	int nfixed;      /* see find_column() */
 
-	/* The argument's values other than NULL, from comparable_value(). */
-	int nvalues;
-	const Datum *values;
-	Datum only_value;
-
-	/*
-	 * An integer passes if it is in this range, or else if it is outside.  Not for
-	 * arrays.
-	 */
+	/* An integer passes if it is in this range, or else if it is outside. */
 	uint64 low;
 	uint64 width;
 	bool is_outside;
 
 	/* A parameter can be a subquery, so it is evaluated when a row first needs it. */
 	bool is_loaded;
-	bool is_array;
+	bool is_plain; /* it is not NULL or toasted, and has no element that is NULL */
 	InlineType argument_type;
 	Expr *argument;
 	ExprState *parameter; /* NULL for a constant */
+	NullableDatum value;
 
-	/* The operator, unless the comparison is always inline. */
+	/* A plain array is read where it lies, so it costs no memory and a rescan no time. */
+	const char *elements;
+	int nelements;
+
+	/* The operator, for all that is not compared inline. */
 	FunctionCallInfo call;
 	int column_argument; /* 0 or 1 */
+	int16 element_length;
+	bool element_by_value;
+	char element_alignment;
 } Condition;
 
 typedef struct Filter
 {
 	int count;
 	bool is_whole; /* the node's filter has no other conditions */
+	int64 balance;
 	ScanState *node;
+	const int *columns_read; /* how many of a passing row's the server goes on to find */
+	uint32 reach;            /* how far into a row the conditions have read */
+
+	/* For begin_walk(). */
 	Column *columns;
-	uint32 reach;              /* how far into a row the conditions have read */
-	MemoryContext scan_memory; /* for the values of parameters; NULL if there are none */
+	int nfixed;
+	uint16 *starts;
+
 	Condition conditions[FLEXIBLE_ARRAY_MEMBER];
 } Filter;
 
 #pragma GCC visibility push(hidden)
 
 /* conditions.c */
-extern Filter *filter_build(ScanState *node);
+extern Filter *filter_build(ScanState *node, const int *columns_read);
 
 /* filter.c */
 extern void condition_set_integer(Condition *condition, int64 argument);
-extern bool condition_passes(Filter *filter, Condition *condition, HeapTupleHeader row);
+extern bool integer_is_listed(Filter *filter, const Condition *condition, int64 value);
+extern bool filter_passes_from(Filter *filter, Condition *condition, HeapTupleHeader row);
 extern void filter_forget_parameters(Filter *filter);
 
 #ifdef BUFFERS_TESTING
@@ -85,22 +102,13 @@ extern int64 rows_filtered;
 
 #pragma GCC visibility pop
 
+/* The argument is plain. */
 static pg_attribute_always_inline bool
-integer_passes(const Condition *condition, int64 value)
+integer_passes(Filter *filter, const Condition *condition, int64 value)
 {
-	if (likely(!condition->is_array))
-		return ((uint64) value - condition->low <= condition->width) !=
-			   condition->is_outside;
-	for (int i = 0; i < condition->nvalues; i++)
-	{
-		int64 other = DatumGetInt64(condition->values[i]);
-
-		if (condition->accepts == ACCEPTS_EQUAL
-				? value == other
-				: (condition->accepts >> ((value >= other) + (value > other))) & 1)
-			return true;
-	}
-	return false;
+	return likely(!condition->is_array) ? ((uint64) value - condition->low <=
+										   condition->width) != condition->is_outside
+										: integer_is_listed(filter, condition, value);
 }
 
 /* Caller holds a pin on the row's page, and no lock. */
@@ -113,10 +121,11 @@ filter_passes(Filter *filter, HeapTupleHeader row)
 	{
 		const char *data = (const char *) row + row->t_hoff;
 
-		if (likely(condition->is_quick && has_leading_columns(row, condition->column + 1))
-				? !integer_passes(condition,
-								  integer_at(condition->type, data + condition->offset))
-				: !condition_passes(filter, condition, row))
+		if (unlikely(!condition->is_quick ||
+					 !has_leading_columns(row, condition->column + 1)))
+			return filter_passes_from(filter, condition, row);
+		if (!integer_passes(filter, condition,
+							integer_at(condition->type, data + condition->offset)))
 			return false;
 	} while (++condition < filter->conditions + filter->count);
 	return true;

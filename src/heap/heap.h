@@ -40,6 +40,18 @@ typedef enum RowResult
 	ROW_DEAD, /* there is none, for any transaction */
 } RowResult;
 
+static inline bool
+row_is_in_slot(RowResult row)
+{
+	return row == ROW_FOUND || row == ROW_QUALIFIED;
+}
+
+static inline bool
+row_is_visible(RowResult row)
+{
+	return row_is_in_slot(row) || row == ROW_REJECTED;
+}
+
 /* Each kind has the rules of the server's scan of that name. */
 typedef enum ScanKind
 {
@@ -82,7 +94,7 @@ extern uint32 visitor_reach(const Visitor *visitor);
 
 /*
  * Notes that the node's filter has rejected a row.  After a few, the visitor tests what
- * it can of that filter itself.
+ * it can of that filter itself, for as long as that saves time.
  */
 extern void visitor_note_rejection(Visitor *visitor);
 

@@ -27,6 +27,9 @@
 /* Building a Filter costs as much as it saves on this many rows that it rejects. */
 #define FILTER_THRESHOLD 16
 
+/* A filter's first balance, so that a few passing rows do not end its trial. */
+#define FIRST_BALANCE (FILTER_THRESHOLD * REJECTION_SAVES)
+
 struct Visitor
 {
 	PinnedPage pinned;
@@ -37,7 +40,11 @@ struct Visitor
 	ScanKind kind;
 	bool locks_predicates;
 	bool reads_copies;
-	int rejected_by_node; /* up to FILTER_THRESHOLD */
+
+	/* The filter is tried when the node has rejected "next_trial" rows. */
+	int64 rejected_by_node;
+	int64 next_trial;
+	Filter *idle_filter; /* one that did not pay */
 
 	/* The page that visitor_enter() went to. */
 	bool recheck;
@@ -92,6 +99,7 @@ visitor_open(VisitorOptions options)
 						 .table = RelationGetRelid(table),
 						 .kind = options.kind,
 						 .locks_predicates = transaction_locks_predicates(),
+						 .next_trial = FILTER_THRESHOLD,
 						 .node = options.node,
 						 .pages = pages_open(table)};
 	visitor->pages.counts = options.counts;
@@ -116,19 +124,51 @@ visitor_reach(const Visitor *visitor)
 	return Min(Max(visitor->rows.reach, tested), MAX_REACH);
 }
 
+/*
+ * An index-only scan's filter is on the index's columns, and that of a scan in order of
+ * distance is for the rows in their final order.
+ */
+static bool
+filter_applies_to_fetched_rows(const ScanState *node)
+{
+	return !IsA(node, IndexOnlyScanState) &&
+		   !(IsA(node, IndexScanState) &&
+			 ((const IndexScanState *) node)->iss_NumOrderByKeys > 0);
+}
+
+static pg_noinline void
+try_filter(Visitor *visitor)
+{
+	Filter *filter = visitor->idle_filter;
+
+	if (filter == NULL && filter_applies_to_fetched_rows(visitor->node) &&
+		PART_IS_ON(PART_FILTER))
+	{
+		MemoryContext caller =
+			MemoryContextSwitchTo(visitor->node->ps.state->es_query_cxt);
+
+		filter = filter_build(visitor->node, &visitor->rows.columns_read);
+		MemoryContextSwitchTo(caller);
+	}
+	if (filter == NULL)
+		return;
+	filter_forget_parameters(filter);
+	filter->balance = FIRST_BALANCE;
+	visitor->filter = filter;
+
+	/* So far the node's own test has counted as reading columns. */
+	if (filter->is_whole)
+	{
+		slot_forget_row(&visitor->rows);
+		visitor->rows.columns_read = 0;
+	}
+}
+
 void
 visitor_note_rejection(Visitor *visitor)
 {
-	MemoryContext caller;
-
-	/* An index-only scan's filter is on the index's columns. */
-	if (visitor->rejected_by_node == FILTER_THRESHOLD ||
-		++visitor->rejected_by_node < FILTER_THRESHOLD ||
-		IsA(visitor->node, IndexOnlyScanState) || !PART_IS_ON(PART_FILTER))
-		return;
-	caller = MemoryContextSwitchTo(visitor->node->ps.state->es_query_cxt);
-	visitor->filter = filter_build(visitor->node);
-	MemoryContextSwitchTo(caller);
+	if (unlikely(++visitor->rejected_by_node == visitor->next_trial))
+		try_filter(visitor);
 }
 
 static pg_attribute_always_inline void
@@ -223,6 +263,7 @@ static pg_attribute_always_inline void
 count_rejected(Visitor *visitor, int count)
 {
 	InstrCountFiltered1(visitor->node, count);
+	visitor->filter->balance += (int64) count * REJECTION_SAVES;
 #ifdef BUFFERS_TESTING
 	rows_filtered += count;
 #endif
@@ -235,12 +276,25 @@ passes(Filter *filter, Page page, OffsetNumber version)
 		filter, (HeapTupleHeader) PageGetItem(page, PageGetItemId(page, version)));
 }
 
-/* Returns a version that has passed "filter", which may be NULL. */
+/*
+ * Returns a version that has passed "filter", which may be NULL.  If that has ceased to
+ * pay, it is set aside.  Its trials come ever further apart, so in all they cost little.
+ */
 static pg_attribute_always_inline RowResult
-return_version(Visitor *visitor, const Filter *filter, OffsetNumber version)
+return_version(Visitor *visitor, Filter *filter, OffsetNumber version)
 {
 	slot_store(&visitor->rows, &visitor->pinned, version, visitor->table);
-	return filter != NULL && filter->is_whole ? ROW_QUALIFIED : ROW_FOUND;
+	if (filter == NULL)
+		return ROW_FOUND;
+	if (!filter->is_whole)
+		filter->balance -= filter->count;
+	if (unlikely(filter->balance < 0))
+	{
+		visitor->idle_filter = filter;
+		visitor->filter = NULL;
+		visitor->next_trial = 2 * visitor->rejected_by_node;
+	}
+	return filter->is_whole ? ROW_QUALIFIED : ROW_FOUND;
 }
 
 /*
@@ -387,6 +441,14 @@ visitor_enter(Visitor *visitor, const RowId *rows, int count, Buffer buffer,
 		prefetch_line_pointers_like(following, visitor->pinned.page);
 	visitor->count =
 		is_whole ? judge_whole_page(visitor) : judge_bitmap_rows(visitor, rows, count);
+
+	/* A process of a parallel scan often cannot know its next page, to prefetch its rows.
+	 */
+	if (is_whole && visitor->following == NULL && visitor->following_reach > 0 &&
+		visitor->node->ps.plan->parallel_aware && PART_IS_ON(PART_PREFETCH))
+		for (int i = 0; i < visitor->count; i++)
+			prefetch_row(visitor->pinned.page, visitor->visible[i],
+						 visitor->following_reach);
 	visitor->following = is_whole && visitor->following_reach > 0 ? following : NULL;
 	visitor->recheck = rows->recheck;
 }
