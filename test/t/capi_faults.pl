@@ -153,8 +153,9 @@ is($first->finish . $second->finish, '00', 'drop outwaits a sync');
 
 # The ledger has room for 2,048 relations of a source.
 $s->must(over(6000, 'count(faulty_add(100 + n, 0))'));
-cmp_ok($s->must(over(6000, 'count(*) FILTER (WHERE faulty_unsynced(100 + n))')),
-	'<=', 2048, 'relations that do not fit the ledger are synced');
+my $unsynced = $s->must(over(6000, 'count(*) FILTER (WHERE faulty_unsynced(100 + n))'));
+cmp_ok($unsynced, '>', 1000, 'a sync is put off while the ledger has room');
+cmp_ok($unsynced, '<=', 2048, 'relations that do not fit the ledger are synced');
 like($s->run('SELECT faulty_flush(4)'), $earlier, 'and do not push a failure out');
 
 $s->must(

@@ -15,8 +15,8 @@ plan skip_all => 'needs 5GB of memory' if $memory_kb < 5 * 1024 * 1024;
 my $node = start_node('main', 'buffers.size' => '4200MB');
 my $main = session($node);
 
-is($main->must('SELECT frames, metadata_bytes <= 128 * frames FROM buffers.summary'),
-	'537600|t', 'it has all its frames, and at most 128 bytes of metadata for each');
+is($main->must('SELECT frames, metadata_bytes BETWEEN 32 * frames AND 128 * frames FROM buffers.summary'),
+	'537600|t', 'it has all its frames, and 32 to 128 bytes of metadata for each');
 is($main->must("SELECT size > pg_size_bytes('4200MB') FROM pg_shmem_allocations WHERE name = 'buffers pool'"),
 	't', 'all of it was reserved');
 create_marked($main, 'item', 50);

@@ -56,6 +56,8 @@ my $before = $main->must($usage);
 
 presented();
 is($main->must($usage), $before, 'looking at a copy is no use of it');
+$main->must(read_mark('item', 0));
+isnt($main->must($usage), $before, '... as reading it is');
 
 $main->must("UPDATE item SET mark = '<item 9>' WHERE mark = '<item 1>'");
 is(presented(), '{0,2,3}|3|#.##', 'an outdated copy is not presented');

@@ -40,8 +40,8 @@ is($main->must(rows_of('item', 'relation, reason, scans')), 'item_pkey||50', 'a 
 is( $main->must(rows_of('item', 'misses BETWEEN 1 AND 10, copy_hits + located_hits + misses')),
 	't|100', 'each visit of a served scan to a leaf or a table page is counted once');
 is( $main->must(
-		q{SELECT (lookups, hits, misses, reads) = (SELECT sum(scans), sum(hits), sum(misses), sum(reads)
-												   FROM buffers.scans)
+		q{SELECT hits > 0 AND (lookups, hits, misses, reads) = (
+			  SELECT sum(scans), sum(hits), sum(misses), sum(reads) FROM buffers.scans)
 		  FROM buffers.stats}),
 	't',
 	'buffers.stats means the same by each word');
