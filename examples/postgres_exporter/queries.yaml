@@ -53,6 +53,16 @@ buffers_relation:
     - outcome: {usage: LABEL, description: 'Either "served", or why not'}
     - scans_total: {usage: COUNTER, description: Scans}
 
+# No series until the sample supports the figures.
+buffers_sizing:
+  master: true
+  query: |
+    SELECT factor::text, bytes, read_ratio FROM buffers.sizing WHERE read_ratio IS NOT NULL
+  metrics:
+    - factor: {usage: LABEL, description: A multiple of shared_buffers}
+    - bytes: {usage: GAUGE, description: That size}
+    - read_ratio: {usage: GAUGE, description: The pages that scans would read at that size over those that they read now}
+
 buffers_stock:
   master: true
   query: |

@@ -25,18 +25,25 @@ extern void layout_check(void);
 
 /* sizing.c */
 extern void sizing_init(void);
+extern void sizing_note_early_read(const Pages *pages, BlockNumber block);
 extern void sizing_note_sampled(const Pages *pages, BlockNumber block, bool was_read);
 
 #pragma GCC visibility pop
 
 /*
- * Passes a visit on to buffers.sizing if the page is in its sample.  Multiples of the
- * golden ratio spread evenly, so any run of blocks has almost exactly its share.
+ * Does buffers.sizing follow this page?  Multiples of the golden ratio spread evenly, so
+ * any run of blocks has almost exactly its share.
  */
+static pg_attribute_always_inline bool
+is_sampled(const Pages *pages, BlockNumber block)
+{
+	return block * 0x9E3779B9U + pages->key.hash < pages->sample_limit;
+}
+
 static pg_attribute_always_inline void
 sizing_note_visit(const Pages *pages, BlockNumber block, bool was_read)
 {
-	if (unlikely(block * 0x9E3779B9U + pages->key.hash < pages->sample_limit))
+	if (unlikely(is_sampled(pages, block)))
 		sizing_note_sampled(pages, block, was_read);
 }
 

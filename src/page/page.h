@@ -39,7 +39,7 @@ typedef struct Pages
 	/* The rest belongs to this layer. */
 	bool is_bulk;                  /* the ring is the session's */
 	BlockNumber sequential_blocks; /* a sequential scan's length, or else 0 */
-	uint32 sample_limit;           /* see sizing_note_visit() */
+	uint32 sample_limit;           /* see is_sampled() */
 	int uncounted_reads; /* pages that a read stream has read and not yet returned */
 	BlockNumber last_read;
 	int advice_distance; /* plus one, or 0 until it is needed */

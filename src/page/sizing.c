@@ -29,8 +29,8 @@
  * The present model has a buffer for every USUAL_SHARE of the server's.  A small server
  * needs more than that for its figures to hold, and gets up to one for every MAX_SHARE.
  */
-#define USUAL_SHARE 128
-#define MAX_SHARE 16
+#define USUAL_SHARE 256
+#define MAX_SHARE 8
 #define ENOUGH_BUFFERS 512
 #define MAX_BUFFERS 2048
 
@@ -56,10 +56,10 @@ StaticAssertDecl((MAX_BUFFERS >> PRESENT_MODEL << SIZING_MODELS) - 1 <= PG_UINT1
 typedef uint32 Standings;
 
 #define ONE_IN(model) ((Standings) 1 << 4 * (model))
+#define ONE_IN_ALL ((Standings) 0x1111111)
 #define STANDING_IN(standings, model) ((standings) >> 4 * (model) &0xF)
 #define USED_ONCE 2
 #define HOT (BM_MAX_USAGE_COUNT + 1)
-#define HOT_IN_ALL (HOT * 0x1111111U)
 
 typedef struct Entry
 {
@@ -90,6 +90,9 @@ static struct Sizing
 
 bool track_sizing = true;
 uint32 sizing_sample_limit;
+
+/* Sampled pages that this backend has read, and is yet to visit. */
+static uint64 read_early[64];
 
 #ifdef BUFFERS_TESTING
 static int seconds_ahead;
@@ -239,14 +242,14 @@ static void
 fade(void)
 {
 	Counts *counts = sizing.counts;
-	time_t halvings =
-		(time(NULL) + seconds_ahead - counts->halved_at) / SECONDS_PER_HALVING;
+	time_t age = time(NULL) + seconds_ahead - counts->halved_at;
+	time_t halvings = age / SECONDS_PER_HALVING;
+	uint32 enough =
+		Max(TURNOVERS_PER_HALVING * model_size(PRESENT_MODEL), 4 * MIN_MISSES);
 
 	if (halvings > 0)
 		counts->halved_at += halvings * SECONDS_PER_HALVING;
-	else if (counts->misses[PRESENT_MODEL] >=
-			 (uint64) TURNOVERS_PER_HALVING *
-				 Max(model_size(PRESENT_MODEL), MIN_MISSES / 16))
+	else if (counts->misses[PRESENT_MODEL] >= enough)
 		halvings = 1;
 	else
 		return;
@@ -270,20 +273,20 @@ models_with_ring(const Pages *pages)
 	return model;
 }
 
-/* The standing to which a hit can raise a page. */
+/* Returns 1 for each model in which "standings" is less than "limits". */
 static inline Standings
-standing_limit(int model, int ringed)
+lower_than(Standings standings, Standings limits)
 {
-	return model < ringed ? USED_ONCE : HOT;
+	return ~(standings + 8 * ONE_IN_ALL - limits) >> 3 & ONE_IN_ALL;
 }
 
-static bool
-visit_changes_nothing(Standings standings, int ringed)
+/* Returns 1 for each model that a visit would change, or miss in. */
+static inline Standings
+models_affected(Standings standings, int ringed)
 {
-	for (int model = 0; model < SIZING_MODELS; model++)
-		if (STANDING_IN(standings, model) < standing_limit(model, ringed))
-			return false;
-	return true;
+	Standings with_ring = ONE_IN_ALL & (ONE_IN(ringed) - 1);
+
+	return lower_than(standings, USED_ONCE * with_ring + HOT * (ONE_IN_ALL - with_ring));
 }
 
 /*
@@ -294,40 +297,62 @@ static void
 apply_visit(uint64 page, int ringed, bool was_read)
 {
 	EntryId id = find_entry(page);
+	Standings standings = sizing.entries[id].standings;
+	Standings missing = lower_than(standings, ONE_IN_ALL);
 
 	/* What no model has, but the server did, came in by a write or some other way. */
-	bool counts = was_read || id != NO_ENTRY;
+	bool is_miss = was_read || id != NO_ENTRY;
 
-	if (id == NO_ENTRY && ringed < SIZING_MODELS)
+	if (id != NO_ENTRY)
+		sizing.entries[id].standings += models_affected(standings, ringed) - missing;
+	else if (ringed < SIZING_MODELS)
 		id = add_entry(page);
-	for (int model = 0; model < SIZING_MODELS; model++)
+	for (; missing != 0; missing &= missing - 1)
 	{
-		Standings standing = STANDING_IN(sizing.entries[id].standings, model);
+		int model = pg_rightmost_one_pos32(missing) / 4;
 
-		if (standing == 0)
-		{
-			sizing.counts->misses[model] += counts;
-			if (model >= ringed)
-				admit(model, id);
-		}
-		else if (standing < standing_limit(model, ringed))
-			sizing.entries[id].standings += ONE_IN(model);
+		sizing.counts->misses[model] += is_miss;
+		if (model >= ringed)
+			admit(model, id);
 	}
+}
+
+static inline uint64
+page_id(const Pages *pages, BlockNumber block)
+{
+	return (uint64) pages->key.hash << 32 | block;
+}
+
+/*
+ * Says that a page has been read ahead of its visit.  That is no visit, but the one to
+ * come will count as a read.
+ */
+void
+sizing_note_early_read(const Pages *pages, BlockNumber block)
+{
+	if (is_sampled(pages, block))
+		read_early[block % lengthof(read_early)] = page_id(pages, block);
 }
 
 /* Takes note of a visit to a sampled page.  Raises no error, and waits for nothing. */
 pg_noinline void
 sizing_note_sampled(const Pages *pages, BlockNumber block, bool was_read)
 {
-	uint64 page = (uint64) pages->key.hash << 32 | block;
+	uint64 page = page_id(pages, block);
+	uint64 *early = &read_early[block % lengthof(read_early)];
 	const volatile Entry *entry = &sizing.entries[find_entry(page)];
 	Standings standings = entry->standings;
 	int ringed;
 
-	if (likely(standings == HOT_IN_ALL))
+	if (likely(standings == HOT * ONE_IN_ALL))
 		return;
+	if (unlikely(*early == page))
+	{
+		was_read = true;
+		*early = 0;
+	}
 	ringed = models_with_ring(pages);
-	if (visit_changes_nothing(standings, ringed) ||
+	if (models_affected(standings, ringed) == 0 ||
 		(standings == 0 && ringed == SIZING_MODELS && !was_read) ||
 		!LWLockConditionalAcquire(sizing.lock, LW_EXCLUSIVE))
 		return;

@@ -14,6 +14,7 @@ my $node = start_node('main', compute_query_id => 'on', enable_seqscan => 'off',
 
 $node->safe_psql(
 	'postgres', q{
+	SET statement_timeout = '1min';
 	CREATE ROLE watcher LOGIN IN ROLE pg_read_all_stats;
 	CREATE TABLE place AS SELECT point(1, 1) AS at;
 	CREATE INDEX "odd ""name" ON place USING gist (at);
@@ -21,12 +22,21 @@ $node->safe_psql(
 	SELECT at FROM place WHERE at ~= point(1, 1);
 	CREATE FUNCTION count_versions(text) RETURNS bigint AS 'buffers', 'buffers_test_count_versions' LANGUAGE C;
 	SELECT count_versions('SELECT ctid FROM place WHERE at ~= point(1, 1)');
+	CREATE TABLE wide WITH (fillfactor = 10) AS SELECT ''::char(500) FROM generate_series(1, 2500);
+	DO $$ BEGIN
+		WHILE NOT EXISTS (SELECT FROM buffers.sizing WHERE read_ratio IS NOT NULL) LOOP
+			PERFORM count(*) FROM wide;
+		END LOOP;
+	END $$;
 	SET buffers.fast_drop = off;
 	CREATE TABLE brief (n int);
 	DROP TABLE brief;
+	CREATE TABLE measured AS SELECT 1 AS n;
 	SET buffers.track_gains = on;
 	DO $$ BEGIN
-		WHILE NOT EXISTS (SELECT FROM buffers.gains WHERE speedup IS NOT NULL) LOOP END LOOP;
+		WHILE NOT EXISTS (SELECT FROM buffers.gains WHERE speedup IS NOT NULL) LOOP
+			PERFORM n FROM measured;
+		END LOOP;
 	END $$;
 	SET buffers.track_gains = off;
 	SELECT count(*) FROM buffers.index_stats});
@@ -74,7 +84,8 @@ is($value{'buffers_part_active{part="scans",why_not=""}'}, 1, 'a part that is ac
 is($value{'buffers_part_active{part="gains",why_not="buffers.track_gains is off"}'}, 0, '... and one that is not');
 
 my ($query_id, $speedup) = split /\|/,
-  $node->safe_psql('postgres', 'SELECT queryid, speedup::float8 FROM buffers.gains WHERE speedup IS NOT NULL');
+  $node->safe_psql('postgres', 'SELECT queryid, speedup::float8 FROM buffers.gains WHERE speedup IS NOT NULL LIMIT 1')
+  or die 'no statement has a speedup';
 
 is($value{qq{buffers_statement_speedup{datname="postgres",queryid="$query_id"}}}, $speedup, "a statement's gain");
 is($value{qq{buffers_relation_scans_total{datname="postgres",outcome="served",$index}}},
@@ -82,6 +93,8 @@ is($value{qq{buffers_relation_scans_total{datname="postgres",outcome="served",$i
 is(join(',', @value{ grep { /^buffers_relation_scans_total.*MVCC.*\Q$index/ } keys %value }),
 	1, '... and the others');
 is($value{'buffers_stock_drops_total{reason="buffers.fast_drop or buffers.enabled is off"}'}, 1, 'drops by reason');
+is($value{'buffers_sizing_read_ratio{factor="8"}'},
+	$node->safe_psql('postgres', 'SELECT read_ratio FROM buffers.sizing WHERE factor = 8'), 'the curve');
 is($value{buffers_keep_allowance_pages}, 512, 'the allowance for keeping');
 is( scalar(() = $response->{content} =~ /^# TYPE buffers_\w+ (?:counter|gauge)$/mg),
 	scalar(() = slurp_file($queries) =~ /usage: (?:COUNTER|GAUGE)/g),
