@@ -1,6 +1,6 @@
 /*
  * keep.h
- *		Keeps chosen relations in shared_buffers.  See docs/keep.md.
+ *		Keeps chosen relations in shared_buffers.  See docs/keep.md and keep-design.md.
  */
 #ifndef BUFFERS_KEEP_H
 #define BUFFERS_KEEP_H

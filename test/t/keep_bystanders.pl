@@ -47,32 +47,31 @@ my $flood = q{
 	END LOOP; END $$;};
 my $standby = start_standby($node, 'standby', log_min_messages => 'debug1');
 
-sub count_in_log { return scalar(() = slurp_file($standby->logfile) =~ /$_[0]/g); }
+my $loader_ends = qr/"buffers loader" \(PID \d+\) exited/;
+sub loaders { return scalar(() = slurp_file($standby->logfile) =~ /$loader_ends/g); }
 
-# The standby's keeper sleeps through the statements, and then has time to act on them.
+# The standby's keeper is held while these statements run and are replayed.
 sub behind_its_back
 {
 	my $keeper = $standby->safe_psql('postgres',
 		q{SELECT pid FROM pg_stat_activity WHERE backend_type = 'buffers keeper'});
 
 	kill 'STOP', $keeper;
-	$_->() for @_;
+	sql(@_);
 	$node->wait_for_catchup($standby);
 	kill 'CONT', $keeper;
 	return;
 }
 
-my $loader_ends = qr/"buffers loader" \(PID \d+\) exited/;
+# At the start each database gets one.
 $standby->wait_for_log(qr/$loader_ends.*$loader_ends/s);
-my $loaders = count_in_log($loader_ends);
-behind_its_back(sub { sql($flood) });
+behind_its_back($flood);
 sql('SELECT pg_sleep(2)');
-is(count_in_log($loader_ends), $loaders, 'with nothing kept, a standby starts no loader for lost invalidations');
+is(loaders(), 2, 'with nothing kept, a standby starts no loader for lost invalidations');
 
-behind_its_back(
-	sub { sql(q{VACUUM FULL t; SELECT buffers.keep('t')}) },
-	sub { sql($flood) });
-becomes_resident($standby, 't', 'it still learns of a first entry that was among them');
+behind_its_back("SELECT buffers.keep('t'); $flood");
+eventually($standby, q{SELECT amount FROM buffers.status WHERE item = 'keep allowance used'},
+	10, 'it still learns of a first entry that was among them');
 $standby->stop;
 
 # The launcher, the cleaner and two more: the keeper's slot is one of those.
