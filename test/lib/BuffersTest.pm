@@ -24,6 +24,7 @@ my %defaults = (
 	autovacuum => 'off',
 	fsync => 'off',
 	restart_after_crash => 'off',
+	statement_timeout => "${PostgreSQL::Test::Utils::timeout_default}s",    # a loop that never ends fails
 	wal_retrieve_retry_interval => '100ms',
 	log_line_prefix => '%m [%p] %q%a ',
 	listen_addresses => '');
