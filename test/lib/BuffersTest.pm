@@ -30,7 +30,8 @@ my %defaults = (
 	listen_addresses => '');
 
 # Under scripts/test --slow-reads, these override a test's own settings.
-my %slow_reads = $ENV{PG_TEST_SLOW_READS} ? ('buffers.test_slow_reads' => 'on', shared_buffers => '1MB') : ();
+my %slow_reads =
+  $ENV{PG_TEST_SLOW_READS} ? ('buffers.test_slow_reads' => 'on', shared_buffers => $ENV{PG_TEST_SLOW_READS}) : ();
 
 # configure($node, %settings): appends to postgresql.conf, for the next start or reload.
 # Values are quoted here; an undefined one is left out.
@@ -129,6 +130,7 @@ sub pool_is_sound
 	my ($node, $test_name) = @_;
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 
+	diag($node->name . ' has read ' . stat_of($node, 'advised') . ' pages ahead') if %slow_reads;
 	return is($node->safe_psql('postgres', 'SELECT * FROM buffers.verify()'),
 		'', $test_name // 'the pool of ' . $node->name . ' is sound');
 }
