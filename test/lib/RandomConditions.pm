@@ -244,6 +244,8 @@ sub on_other
 		hash => sub { 'bucket IN (' . join(', ', map { $number->(8) } 0 .. pick(0, 0, 1)) . ')' },
 		gin => sub { 'tags ' . pick('&&', '@>') . ' ARRAY[' . $number->(5) . ', 13]' },
 		gist => sub { one_in(2) ? 'span @> ' . $number->(1500) : 'span << int4range(' . $number->(900) . ', NULL)' },
+		gist_covering => sub { one_in(2) ? q{address <<= '::/120'} : q{address >= '10.0.0.0'::inet + } . $number->(1500) },
+		spgist_covering => sub { 'extent @> (' . $number->(1500) . ')::numeric' },
 		brin => sub { 'id ' . pick(qw(= < >)) . ' ' . $number->(1500) },
 		map {
 			$_ => sub { one_in(6) ? 'spot IS NULL' : 'spot <@ box(point(9, 9), point(' . $number->(60) . ', 30))' }

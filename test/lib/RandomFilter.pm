@@ -72,7 +72,7 @@ sub list
 my %forms = (
 	'a comparison' => sub { join ' ', name(@_), operator(), value(@_) },
 	'a commuted comparison' => sub { join ' ', value(@_), operator(), name(@_) },
-	'a list of constants' => sub { name(@_) . pick(' IN (', ' NOT IN (') . list($_[1], pick(2, 3, 12)) . ')' },
+	'a list of constants' => sub { name(@_) . pick(' IN (', ' NOT IN (') . list($_[1], pick(2, 3, 12, 17)) . ')' },
 	'ANY or ALL' => sub {
 		my ($conditions, $column) = @_;
 		my $array = pick('NULL', ('ARRAY[' . list($column, pick(0, 1, 3, 12)) . ']') x 8,

@@ -18,7 +18,9 @@ sub output
 
 	$alias //= 't';
 	return $keys if $query->{scan} eq 'indexonly';
-	return "$alias.spot" if $query->{other} =~ /gist_spot|spgist/ && one_in(3);
+	return "hashtext(ROW(@{[ join ', ', map { qq{$alias.$_} } @RandomTable::covered ]})::text)"
+	  if $query->{other} =~ /covering/ && !one_in(4);
+	return "$alias.spot" if $query->{other} =~ /^(gist_spot|spgist)$/ && one_in(3);
 	return "$alias.id, $alias.note" if $query->{join} eq 'mergejoin';
 	return pick(
 		("$alias.ctid") x 3,
@@ -215,7 +217,7 @@ sub random_query
 		shape => $shape,
 		scan => $scan,
 		other => $scan eq 'other' ? $other : '',
-		nearest => $scan eq 'other' && scalar($other =~ /_|spgist/) && one_in(6),
+		nearest => $scan eq 'other' && scalar($other =~ /^(gist_spot|gist_circle|spgist)$/) && one_in(6),
 		join => 'nestloop',
 		used => {},
 		arguments => []

@@ -28,6 +28,7 @@ our %in_plans = (
 	'a sequential scan that rejects rows' => qr/Seq Scan on t .*\n.*\n *Rows Removed by Filter/,
 	(map { ("a Parallel $_ Scan" => qr/Launched: [1-9](?s:.*)Parallel $_ Scan/) } 'Seq', 'Index', 'Index Only', 'Bitmap Heap'),
 	(map { ("a plain scan of t_$_" => qr/Index Scan using t_$_ /) } qw(hash gist spgist)),
+	(map { ("an index-only scan of t_$_" => qr/Index Only Scan using t_$_ /) } qw(gist_covering spgist_covering)),
 	map { ("a bitmap from t_$_" => qr/Bitmap Index Scan on t_$_ /) } qw(key hash gin gist spgist brin));
 
 my (%covered, %shown);

@@ -44,7 +44,14 @@ my @plain_columns = (
 	[ ratio => float8 => q{('{NaN, 0, -0, 0.5, 2, infinity, NULL}'::float8[])[1 + g % 7]} ],
 	[ tags => 'int[]' => 'ARRAY[g % 5, 10 + g % 11]' ],
 	[ span => int4range => 'int4range(g, g + g % 30)' ],
-	[ spot => point => 'CASE WHEN g % 50 > 0 THEN point(g % 61, g % 37) END' ]);
+	[ spot => point => 'CASE WHEN g % 50 > 0 THEN point(g % 61, g % 37) END' ],
+	[ address => inet => q{CASE g % 4 WHEN 0 THEN '::1'::inet + g % 90 WHEN 1 THEN NULL ELSE '10.0.0.0'::inet + g END} ],
+
+	# Short, past the one-byte length word, and long enough to be compressed in an index.
+	[
+		extent => numrange =>
+		  q{numrange(g, (g + 90 || '.' || repeat('7', CASE g % 29 WHEN 0 THEN 1200 WHEN 1 THEN 300 ELSE 1 END))::numeric)}
+	]);
 
 # Columns to add later, as [type, default, the value that some rows are then given].
 my @late_columns = (
@@ -65,8 +72,14 @@ my %others = (
 	gist_spot => 'gist (spot)',
 	gist_circle => 'gist (circle(spot, amount))',
 	spgist => 'spgist (spot)',
-	brin => 'brin (id) WITH (pages_per_range = 2)'
+	brin => 'brin (id) WITH (pages_per_range = 2)',
+	gist_covering => 'gist (address inet_ops, extent) INCLUDE (amount, note, wide)',
+	spgist_covering => 'spgist (extent) INCLUDE (address, amount, note, wide)'
 );
+
+# What an index-only scan can have from those two.  Their operator classes store or return other
+# types than the table's.
+our @covered = qw(address extent amount note wide);
 
 # The key of row g in one column.
 sub key_of
