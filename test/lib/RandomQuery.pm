@@ -240,7 +240,7 @@ sub random_query
 		# Dear rows favour BitmapAnd, and little memory makes bitmaps lossy.
 		cpu_tuple_cost => $workers ? 10 : pick(0.01, 1),
 		work_mem => pick(64, 4096),
-		'buffers.test_slow_reads' => pick(qw(on off)),
+		'buffers.test_slow_reads' => pick('on', $ENV{PG_TEST_SLOW_READS} ? 'on' : 'off'),
 		effective_io_concurrency => pick(0, 1, 16)
 	);
 

@@ -50,7 +50,7 @@ for my $kind ('', 'UNLOGGED')
 		my ($stock) = entries_read('off', $kind, $queues{$name});
 		my ($served, $scans) = entries_read('on', $kind, $queues{$name});
 
-		ok($scans >= 1000 && $served <= 1.1 * $stock, "$name reads no more entries $kind")
+		ok($scans >= 1000 && $served >= 1000 && $served <= 1.1 * $stock, "$name reads no more entries $kind")
 		  or diag "$served entries in $scans served scans, and $stock in the stock ones";
 	}
 }

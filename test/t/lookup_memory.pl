@@ -48,7 +48,7 @@ sub holds_little
 	my ($served, $scans) = gained('on', @run);
 
 	note "$name: $served bytes in $scans served scans, and $stock in the stock ones";
-	return ok($scans > 0 && $served <= $allowed->($stock), $name)
+	return ok($scans > 0 && $stock > 0 && $served <= $allowed->($stock), $name)
 	  || diag "$served bytes in $scans served scans, and $stock in the stock ones";
 }
 

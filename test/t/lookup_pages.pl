@@ -95,8 +95,8 @@ cmp_ok($session->visits('t_k', $range)->{located_hits}, '>=', 190, 'and are then
 
 my $dense = $session->visits('dense_k', 'SELECT count(v) FROM dense WHERE k > 0');
 is($dense->{rows}, 2260, 'a scan reads ten full pages');
-cmp_ok($dense->{located_hits} + $dense->{misses} + $dense->{copy_hits},
-	'<=', 30, 'whose rows share their visits');
+my $dense_visits = $dense->{located_hits} + $dense->{misses} + $dense->{copy_hits};
+ok($dense_visits >= 10 && $dense_visits <= 30, "whose rows share their $dense_visits visits");
 
 # Rows that are prefetched, as in all but the first blocks of a table, are not read from copies.
 
@@ -198,7 +198,8 @@ SKIP:
 		} qw(off on);
 
 		cmp_ok($served->{misses}, '>=', 280, "a served $scan reads a run of pages");
-		cmp_ok($served->{calls}, '<=', $stock->{calls} + 5, "... in as few calls as the stock one, $stock->{calls}");
+		ok($served->{calls} > 0 && $served->{calls} <= $stock->{calls} + 5,
+			"... in $served->{calls} calls, as few as the stock one's $stock->{calls}");
 	}
 }
 

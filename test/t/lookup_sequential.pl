@@ -158,6 +158,7 @@ my @cached = map {
 } qw(on off);
 
 is($cached[0][0], 3, 'scans of a large table are served');
+cmp_ok($cached[0][1], '>', 0, 'through shared_buffers');
 cmp_ok($cached[0][1], '<=', 1.1 * $cached[1][1], "within the stock scan's ring of buffers");
 cmp_ok($cached[0][2], '<=', $cached[1][2], 'whose usage counts they raise no further');
 is($session->sql(q{SELECT count(*) FROM all_pages}), 0, 'and they make no copies');
