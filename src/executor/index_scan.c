@@ -17,7 +17,7 @@ execute_index_scan(PlanState *node)
 
 	if (unlikely(!served->has_begun))
 		index_source_begin(served);
-	reset_row_memory(node);
+	ResetExprContext(node->ps_ExprContext);
 	while ((tid = index_source_next(served->index)) != NULL)
 	{
 		bool recheck = index_source_needs_recheck(served->index);
@@ -106,7 +106,7 @@ execute_index_only_scan(PlanState *plan_state)
 
 	if (unlikely(!served->has_begun))
 		index_source_begin(served);
-	reset_row_memory(plan_state);
+	ResetExprContext(plan_state->ps_ExprContext);
 	while ((tid = index_source_next(served->index)) != NULL)
 	{
 		const IndexSource *source = served->index;

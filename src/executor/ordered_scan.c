@@ -165,7 +165,7 @@ measure_row(Ordering *ordering, IndexScanDesc scan)
 	}
 	if (!scan->xs_recheckorderby)
 		return true;
-	reset_row_memory(&node->ss.ps);
+	ResetExprContext(node->ss.ps.ps_ExprContext);
 	order = compare_distances(node, ordering->of_row, ordering->of_entry);
 	if (order < 0)
 		elog(ERROR, "index returned tuples in wrong order");
@@ -217,7 +217,7 @@ execute_ordered_scan(PlanState *node)
 		index_source_begin(served);
 	if (unlikely(served->index->ordering == NULL))
 		open_ordering(served, castNode(IndexScanState, node));
-	reset_row_memory(node);
+	ResetExprContext(node->ps_ExprContext);
 	while (next_nearest(served, served->index->ordering))
 	{
 		TupleTableSlot *result = node_result(served, ROW_FOUND, NULL);

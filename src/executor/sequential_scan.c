@@ -153,7 +153,7 @@ execute_sequential_scan(PlanState *node)
 
 	if (unlikely(!served->has_begun))
 		begin_scan(served);
-	reset_row_memory(node);
+	ResetExprContext(node->ps_ExprContext);
 	for (;;)
 	{
 		RowResult row = visitor_next(served->visitor, direction);

@@ -236,10 +236,10 @@ go_to_original(Visitor *visitor, const RowId *row)
 	bool has_hints;
 
 	go_to_page(visitor, row, false);
-	pages_lock(&visitor->pinned);
+	LockBuffer(visitor->pinned.buffer, BUFFER_LOCK_SHARE);
 	has_hints = version_by_hints(visitor->pinned.page, row->offset, visitor->snapshot) !=
 				InvalidOffsetNumber;
-	pages_unlock(&visitor->pinned);
+	LockBuffer(visitor->pinned.buffer, BUFFER_LOCK_UNLOCK);
 	if (has_hints)
 		copy_drop(&visitor->pages, row->block);
 }
@@ -325,7 +325,7 @@ judge_index_rows(Visitor *visitor, RowId *rows, int count)
 	if (rows->guess == InvalidBuffer)
 		load_chain(pinned->page, rows->offset);
 
-	pages_lock(pinned);
+	LockBuffer(pinned->buffer, BUFFER_LOCK_SHARE);
 	rows->version = find_version(visitor, rows, &all_dead);
 	for (int i = 1;
 		 i < count && rows[i].block == rows->block && !visitor->locks_predicates; i++)
@@ -335,7 +335,7 @@ judge_index_rows(Visitor *visitor, RowId *rows, int count)
 		if (rows[i].version == InvalidOffsetNumber)
 			break;
 	}
-	pages_unlock(pinned);
+	LockBuffer(pinned->buffer, BUFFER_LOCK_UNLOCK);
 	return all_dead;
 }
 
@@ -377,13 +377,13 @@ judge_bitmap_rows(Visitor *visitor, const RowId *rows, int count)
 	if (is_on_copy(visitor))
 		return count;
 
-	pages_lock(pinned);
+	LockBuffer(pinned->buffer, BUFFER_LOCK_SHARE);
 	for (int i = 0; i < count; i++)
 	{
 		visitor->visible[found] = find_version(visitor, &rows[i], NULL);
 		found += visitor->visible[found] != InvalidOffsetNumber;
 	}
-	pages_unlock(pinned);
+	LockBuffer(pinned->buffer, BUFFER_LOCK_UNLOCK);
 	return found;
 }
 
@@ -402,7 +402,7 @@ judge_whole_page(Visitor *visitor)
 	int flags = 0;
 	int count;
 
-	pages_lock(pinned);
+	LockBuffer(pinned->buffer, BUFFER_LOCK_SHARE);
 	if (sequential && PageIsAllVisible(pinned->page) && !snapshot->takenDuringRecovery)
 		flags |= ALL_VISIBLE;
 	if (visitor->locks_predicates)
@@ -414,7 +414,7 @@ judge_whole_page(Visitor *visitor)
 		count = collect_versions(table, pinned, snapshot, 0, visitor->visible);
 	else
 		count = collect_versions(table, pinned, snapshot, flags, visitor->visible);
-	pages_unlock(pinned);
+	LockBuffer(pinned->buffer, BUFFER_LOCK_UNLOCK);
 
 	/* If this page's rows had to be looked at, the next one's are likely to be. */
 	visitor->following_reach = visitor_reach(visitor);
