@@ -6,7 +6,10 @@ equal=$scratch/equal.sql
 empty=$scratch/empty.sql
 select_only=$scratch/select_only.sql
 
-echo 'SELECT count(*) FROM generate_series(1, 2000);' >"$equal"
+# Only a statement with a scan to serve is measured.  This one never runs, so the sides are alike.
+idle_scan='WHERE n > 0 OR EXISTS (TABLE nothing)'
+
+echo "SELECT count(*) FROM generate_series(1, 2000) n $idle_scan;" >"$equal"
 echo 'SELECT 1;' >"$empty"
 
 # switch_to SIDE: here "on" is measured and "off" is not, and only "stock" is not served.
@@ -54,7 +57,7 @@ report_agreement() {
 wanted 'buffers.gains' || return 0
 install_bench_build
 use_data items shared_preload_libraries=pg_stat_statements,buffers
-change_data 'CREATE EXTENSION pg_stat_statements'
+change_data 'CREATE EXTENSION pg_stat_statements' 'CREATE TABLE nothing ()'
 open_data
 
 steady_seconds=$(sized 30 4)
@@ -67,10 +70,10 @@ equal_speedup=$(gains_of '%generate_series%' speedup,speedup_low,speedup_high)
 sides=(on on off control stock)
 switch_pgbench mix "$(run_length 15)" "$gaining" "$equal" "$empty"
 report_agreement '1,000 rows in index order' 'mix 0' "$gaining_speedup"
-report_agreement 'A statement with no scan' 'mix 1' "$equal_speedup"
+report_agreement 'A statement whose scan never runs' 'mix 1' "$equal_speedup"
 report_cost '1,000 rows in index order' 'mix 0' "$gaining_share" 2
 
-# The statement scans nothing, so both sides run the same code.  Its parameter is log-uniform.
+# The statement's parameter is log-uniform.
 covered=$(sql <<-SQL
 	CREATE TEMP TABLE intervals (covers boolean);
 	DO \$\$ DECLARE size int; BEGIN
@@ -78,7 +81,7 @@ covered=$(sql <<-SQL
 			PERFORM buffers.reset_stats();
 			FOR execution IN 1..1500 LOOP
 				size := 1000 ^ random();
-				PERFORM count(*) FROM generate_series(1, size);
+				PERFORM count(*) FROM generate_series(1, size) n $idle_scan;
 			END LOOP;
 			INSERT INTO intervals SELECT 1 BETWEEN speedup_low AND speedup_high FROM buffers.gains WHERE calls = 1500;
 		END LOOP;

@@ -211,8 +211,9 @@ visit_node(Walk *walk, PlanState *node, Placement placement)
 		default:
 			break;
 	}
-	visit_children(walk, node, (PlanState *[]){node->lefttree, node->righttree}, 2,
-				   placement);
+	if (node->lefttree != NULL || node->righttree != NULL)
+		visit_children(walk, node, (PlanState *[]){node->lefttree, node->righttree}, 2,
+					   placement);
 }
 
 bool

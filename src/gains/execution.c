@@ -35,7 +35,7 @@
 #define MAX_IDLE_EXECUTIONS 1000
 
 /*
- * An open query that is timed, runs the stock code or awaits work; others need no record.
+ * An open query that is timed or runs the stock code; most others need no record.
  * It lives in the query's memory, and leaves the map when that is freed, on an error too.
  */
 typedef struct Execution
@@ -86,6 +86,13 @@ static bool track_gains = true;
 static AddressMap executions = ADDRESS_MAP_INIT(executions);
 static Recent recent_statements[RECENT_STATEMENTS];
 static Running running;
+
+/*
+ * The latest call that awaits work and has no record, which would cost a short statement
+ * 2%.  It is in no map, and its query may have ended.  If a cursor loses this place
+ * before it runs, the work in its functions goes unnoticed, and so claims no gain.
+ */
+static Execution latest_idle;
 
 /* In shared memory, by the number of a backend's PGPROC. */
 static Leader *leaders;
@@ -261,8 +268,17 @@ gains_follow(QueryDesc *query, const GainsChoice *choice, bool has_work)
 		count_call(query_id, choice, has_work);
 	else if (has_work)
 		note_late_work();
-	if (likely(choice->serve && !choice->timed && !awaits_work))
+	if (latest_idle.entry.address == query)
+		latest_idle.entry.address = NULL;
+	if (likely(choice->serve && !choice->timed))
+	{
+		if (awaits_work)
+			latest_idle = (Execution){.entry.address = query,
+									  .query_id = query_id,
+									  .served = true,
+									  .awaits_work = true};
 		return;
+	}
 
 	execution = MemoryContextAlloc(query->estate->es_query_cxt, sizeof(Execution));
 	*execution = (Execution){.on_free = {.func = forget_execution, .arg = execution},
@@ -283,6 +299,8 @@ gains_follow(QueryDesc *query, const GainsChoice *choice, bool has_work)
 static inline Execution *
 find_execution(const QueryDesc *query)
 {
+	if (query == latest_idle.entry.address)
+		return &latest_idle;
 	return (Execution *) address_map_find(&executions, query);
 }
 

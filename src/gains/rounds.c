@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -123,6 +124,9 @@ play_rounds(PlannedStmt *plan, void *argument)
 				 .row_memory =
 					 AllocSetContextCreate(CurrentMemoryContext, "buffers.compare row",
 										   ALLOCSET_DEFAULT_SIZES)};
+
+	/* Each execution would send its notices.  The rollback puts the setting back. */
+	SetConfigOption("buffers.log_lookups", "off", PGC_USERSET, PGC_S_SESSION);
 
 	take_turn(match, plan, &sink, false, WARM_UP_MS);
 	take_turn(match, plan, &sink, true, WARM_UP_MS);

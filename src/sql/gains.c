@@ -66,7 +66,7 @@ buffers_sql_compare(PG_FUNCTION_ARGS)
 		ereport(
 			NOTICE,
 			errmsg("no scan of the statement is served, so both sides ran the same code"),
-			errhint("Set buffers.log_lookups to see why."));
+			errhint("To see why, run it by itself with buffers.log_lookups on."));
 
 	put_rounded(&rows, "served_ms", result.figures.served_ms, 5);
 	put_rounded(&rows, "stock_ms", result.figures.stock_ms, 5);

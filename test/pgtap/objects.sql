@@ -4,7 +4,7 @@ SELECT plan(17);
 
 SELECT views_are('buffers',
     '{pages, relations, summary, usage_counts, stats, index_stats, miss_causes, kept,
-      keep_list, status, gains, scans, sizing}'::name[]);
+      kept_partitions, keep_list, status, gains, scans, sizing}'::name[]);
 SELECT tables_are('buffers', '{}'::name[]);
 SELECT columns_are('buffers', 'keep_list', '{schema_name, relation_name}'::name[]);
 SELECT columns_are('buffers', 'kept', '{relation, pages, resident_pages, allowed_pages}'::name[]);

@@ -54,6 +54,8 @@ soon_true(
 	'SELECT pause(2, 2), pg_sleep(0.02) FROM item WHERE id = 1 AND NOT is_served()', 2,
 	'speedup > 10 AND cpu_speedup < speedup / 2', 'waits are not CPU time');
 is($session->sql(compare('TABLE item', 2, 'speedup_low, speedup_high')), '0.000|Infinity', 'two rounds prove nothing');
+is($session->run('SET buffers.log_lookups = on;' . compare('TABLE item') . '; SHOW buffers.log_lookups; RESET ALL'),
+	"t\non", 'its executions send no notices of their scans');
 like($session->run(compare('VALUES (1)')), qr/\At\n.*NOTICE: .*both sides ran the same code/, 'it says if nothing is served');
 
 $session->sql(q{CREATE FUNCTION say(boolean) RETURNS void LANGUAGE plpgsql AS 'BEGIN RAISE NOTICE ''<%>'', $1; END'});

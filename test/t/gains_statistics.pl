@@ -110,11 +110,12 @@ is( $session->sql(
 # One call in 500 is nearly all the time, and all the gain.
 sub rarely { return "array_fill(0.01::float8, '{499}') || $_[0]::float8" }
 
-is_within(
-	$session->sql(
-		"SELECT count(*) FILTER (WHERE 4.99 + 25 NOT BETWEEN speedup_low * (4.99 + 5) AND speedup_high * (4.99 + 5))
-		 FROM generate_series(1, 100) seed, simulate(seed, 1000000, @{[ rarely(25) ]}, @{[ rarely(5) ]})"),
-	0, 12, 'few intervals of 100 miss a gain that lies in rare heavy executions');
+my ($intervals, $misses) = split /\|/, $session->sql(
+	"SELECT count(speedup), count(*) FILTER (WHERE (4.99 + 25) / (4.99 + 5) NOT BETWEEN speedup_low AND speedup_high)
+	 FROM generate_series(1, 100) seed, simulate(seed, 1000000, @{[ rarely(25) ]}, @{[ rarely(5) ]})");
+
+is_within($intervals, 35, 100, 'of 100 statements whose gain lies in rare heavy executions, many have an interval');
+is_within($misses, 0, 12, '... and few have one that misses it');
 
 # One statement whose gain changes.
 sub go_on
