@@ -6,6 +6,7 @@ use BuffersTest;
 use InstallTest;
 use KeepTest;
 use PostgreSQL::Test::Utils;
+use RaceTest;
 use Test::More;
 
 my $dump = PostgreSQL::Test::Utils::tempdir . '/dump';
@@ -126,5 +127,14 @@ $node->command_checks_all(
 	"the database's owner restores the data")
   for $dump, "$dump.inserts";
 is(listed($node, 'restored'), '', 'and keeps nothing by that');
+
+sql('CREATE DATABASE newer');
+$node->safe_psql('newer', release_sql('2.0') . q{CREATE TABLE t (); SELECT buffers.keep('t')});
+my ($updater, $renamer) = map { session($node, 'newer') } 1 .. 2;
+$updater->must('BEGIN; ALTER EXTENSION buffers UPDATE');
+$renamer->start('ALTER TABLE t RENAME TO u')->sleeps('Lock');
+$updater->must('COMMIT');
+is($renamer->finish . listed($node, 'newer'), 'public.u', 'a rename waits for the update from 2.0, and is followed');
+$_->quit for $updater, $renamer;
 
 done_testing();
