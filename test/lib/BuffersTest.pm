@@ -5,7 +5,7 @@ use strict;
 use warnings;
 
 use Exporter 'import';
-use PostgreSQL::Test::Cluster;
+use Node;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
@@ -53,7 +53,7 @@ sub init_node
 	my ($name, %settings) = @_;
 	my $initdb = delete $settings{initdb};
 	my $install_path = delete $settings{install_path};
-	my $node = PostgreSQL::Test::Cluster->new($name, install_path => $install_path);
+	my $node = Node->new($name, install_path => $install_path);
 
 	mkdir $node->backup_dir;
 	mkdir $node->archive_dir;
@@ -91,7 +91,7 @@ sub start_node
 sub start_standby
 {
 	my ($primary, $name, %settings) = @_;
-	my $standby = PostgreSQL::Test::Cluster->new($name);
+	my $standby = Node->new($name);
 
 	$primary->backup($name);
 	$standby->init_from_backup($primary, $name, has_streaming => 1);

@@ -1,8 +1,7 @@
-# A connection that stays open while a test goes on: the one psql driver of the tests.
+# A connection that stays open while a test goes on.
 #
-# Statements are sent without waiting, each followed by a marker on both of psql's outputs.
-# They have ended when both markers have come.  Meanwhile the test can hold the backend at the
-# stop points of a test build.  See docs/testing.md.
+# Statements are sent without waiting.  Meanwhile the test can hold the backend at the stop points
+# of a test build.  See docs/testing.md.
 package Session;
 
 use strict;
@@ -11,18 +10,14 @@ use warnings;
 use Carp;
 use File::Glob qw(bsd_glob);
 use PostgreSQL::Test::Utils;
+use Psql;
 use Time::HiRes qw(sleep time);
-
-my $marker = "(done)\n";
 
 # Session->new($node[, $database]).  $session->{pid} is the backend's process ID.
 sub new
 {
 	my ($class, $node, $database) = @_;
-	my $self = bless {
-		node => $node,
-		psql => $node->background_psql($database // 'postgres', on_error_stop => 0)
-	}, $class;
+	my $self = bless { node => $node, psql => Psql->new($node, $database // 'postgres') }, $class;
 
 	$self->{pid} = $self->run('SELECT pg_backend_pid()');
 	return $self;
@@ -33,7 +28,6 @@ sub quit
 {
 	my ($self) = @_;
 
-	$self->{psql}{timeout}->start;
 	return $self->{psql}->quit;
 }
 
@@ -42,7 +36,7 @@ sub abandon
 {
 	my ($self) = @_;
 
-	$self->{psql}{run}->kill_kill;
+	$self->{psql}->abandon;
 	return;
 }
 
@@ -50,21 +44,9 @@ sub abandon
 sub start
 {
 	my ($self, $sql) = @_;
-	my $psql = $self->{psql};
 
 	print "[@{[ $self->{pid} // 'new' ]}] $sql\n";
-
-	# IPC::Run dies if its first write fills the pipe.
-	if (length $sql > 32_000)
-	{
-		my $file = PostgreSQL::Test::Utils::tempdir() . '/long.sql';
-
-		append_to_file($file, "$sql\n;\n");
-		$sql = "\\i '$file'";
-	}
-	$psql->{timeout}->start;
-	$psql->{stdin} .= "$sql\n;\n\\echo $marker\\warn $marker";
-	$psql->{run}->pump_nb while length $psql->{stdin};
+	$self->{psql}->start("$sql\n;\n");
 	return $self;
 }
 
@@ -72,10 +54,8 @@ sub start
 sub is_done
 {
 	my ($self) = @_;
-	my $psql = $self->{psql};
 
-	$psql->{run}->pump_nb;
-	return 2 == grep { rindex($_, $marker) >= 0 } @$psql{qw(stdout stderr)};
+	return $self->{psql}->is_done;
 }
 
 # $session->await($what, $condition): waits for something that must happen before the
@@ -146,15 +126,9 @@ sub sleeps
 sub collect
 {
 	my ($self) = @_;
-	my $psql = $self->{psql};
 
 	$self->advance while $self->{stopped};
-	$psql->{run}->pump until $self->is_done;
-
-	my @streams = map { s/\Q$marker\E//gr } @$psql{qw(stdout stderr)};
-
-	$psql->{stdout} = $psql->{stderr} = '';
-	return @streams;
+	return $self->{psql}->collect;
 }
 
 # $session->finish: the same as one text.

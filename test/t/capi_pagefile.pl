@@ -114,7 +114,7 @@ SELECT 1 / bool_and(mark(:file, n) = CASE WHEN n < :keep THEN 'new' ELSE '' END)
 FROM generate_series(0, 39) AS n;
 });
 pool_is_sound($node);
-$_->{psql}->quit for $s, $other;
+$_->quit for $s, $other;
 
 $node->safe_psql('postgres', fill(5, 300, 'b') . '; SELECT pagefile_flush(5);' . fill(6, 1, 'b'));
 $node->stop('immediate');

@@ -71,7 +71,7 @@ $other->must("$lookup;" x 3);
 eventually(4, "a session's counts arrive while it is busy with other things",
 	sub { $other->must('SELECT pg_sleep(0.05)') });
 $other->must("$lookup;" x 3);
-$other->{psql}->quit;
+$other->quit;
 eventually(7, '... and when it ends', sub { $main->must('SELECT pg_sleep(0.01)') });
 
 $other = session($node);
