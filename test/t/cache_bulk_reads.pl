@@ -57,8 +57,6 @@ for (
 	[ 'sequential scans too small for a ring', '', join '', map { "SELECT count(*) FROM part$_;" } (0 .. 11) x 2 ],
 	[ 'large sequential scans, each with a new ring', 'SET enable_seqscan = on; SET enable_indexonlyscan = off',
 		statements(150, 'SELECT count(*) FROM (SELECT FROM job LIMIT 64) s') ],
-	[ 'a nested loop', '', 'SELECT count(*) FROM job o, LATERAL (SELECT max(filler) FROM job
-		WHERE id BETWEEN o.id AND o.id + 35) i WHERE o.id < 1000 AND max IS NOT NULL' ],
 	[ 'parallel workers', $parallel, 'SELECT count(filler) FROM job WHERE id >= 0' ],
 	[ 'statements that are measured', 'SET buffers.track_gains = on', 'SELECT count(filler) FROM job WHERE id >= 0;' x 12 ])
 {
@@ -103,6 +101,13 @@ is($day->sql('SELECT count(*) FROM all_pages'), 0, '... nor copy them');
 my $before = stat_of($node, 'reads');
 $job->sql('SELECT count(*) FROM generate_series(1, 2000) n JOIN keys ON id = 1 + abs(hashint4(n)) % 90000');
 cmp_ok(stat_of($node, 'reads') - $before, '<', 2100, "a B-tree's inner pages stay");
+
+# The inner scan goes round its ring while the outer one has a page pinned.
+restart();
+$job->sql(
+	'SELECT max((SELECT max(filler) FROM job WHERE id BETWEEN 1000 + o.id * 9 AND 1070 + o.id * 9)), max(filler)
+	FROM job o WHERE id < 300');
+is(usage_of('job'), '64|1', 'a nested loop fills two rings');
 
 restart();
 $job->sql('SET buffers.test_slow_reads = on; SELECT count(filler) FROM job WHERE id < 1000');

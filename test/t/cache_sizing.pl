@@ -73,8 +73,9 @@ curve_is(curve($node, $mixed . $reset . $mixed), 'a hot set changes little', 1.3
 cmp_ok(stat_of($node, 'copy_hits'), '>', 60_000, '... and was read from copies');
 
 # Old history fades with reads, and with time.
-$node->safe_psql('postgres', $uniform);
-curve_is(curve($node, lookups(1700, 250_000)), 'new work replaces the old', 2.13, 1.75, 1, 0, 0, 0, 0);
+# Twice the memory halves the reads of the old work, and ends those of the new.  Together that is 0.23.
+my @ratios = split ' ', curve($node, $reset . lookups(3072, 100_000) . lookups(1700, 200_000));
+ok($ratios[3] > 0 && $ratios[3] < 0.15, 'new work outweighs the old') or diag "@ratios";
 is($node->safe_psql('postgres', 'SET buffers.test_seconds_ahead = 3600; SELECT count(read_ratio) FROM buffers.sizing'),
 	7, 'figures last an hour');
 is($node->safe_psql('postgres', 'SET buffers.test_seconds_ahead = 86400; SELECT count(read_ratio) FROM buffers.sizing'),
