@@ -16,6 +16,7 @@
 #include "access/transam.h"
 #include "catalog/pg_proc.h"
 #include "executor/executor.h"
+#include "jit/jit.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/array.h"
 #include "utils/fmgrtab.h"
@@ -29,6 +30,9 @@
 
 /* The server's hash table is faster than a search, except of so few integers. */
 #define MAX_HASHED_ELEMENTS 16
+
+/* Code that JIT has optimized tests more conditions than this faster than we do. */
+#define MAX_COMPILED_CONDITIONS 3
 
 static Expr *
 without_relabeling(Expr *expression)
@@ -222,8 +226,8 @@ prepare_conditions(Filter *filter)
 		Condition *condition = &filter->conditions[i];
 
 		condition->offset = filter->columns[condition->column].offset;
-		condition->is_quick = condition->is_loaded && condition->type == INLINE_BOOL &&
-							  condition->offset >= 0;
+		condition->is_integer = condition->is_loaded && condition->type == INLINE_BOOL;
+		condition->is_quick = condition->is_integer && condition->offset >= 0;
 		filter->reach = Max(filter->reach, MAXALIGN(SizeofHeapTupleHeader) +
 											   (uint32) Max(condition->offset, 0));
 		if (condition->argument != NULL && IsA(condition->argument, Param))
@@ -242,11 +246,16 @@ filter_build(ScanState *node, const int *columns_read)
 	List *clauses = node->ps.plan->qual;
 	Filter *filter = palloc(offsetof(Filter, conditions) +
 							sizeof(Condition) * (Size) list_length(clauses));
+	const EState *query = node->ps.state;
+	int most =
+		query->es_jit != NULL && (query->es_jit_flags & (PGJIT_OPT3 | PGJIT_INLINE))
+			? Min(list_length(clauses), MAX_COMPILED_CONDITIONS)
+			: list_length(clauses);
 	int count = 0;
 	int inline_count = 0;
 
 	*filter = (Filter){.node = node, .columns_read = columns_read};
-	for (; count < list_length(clauses); count++)
+	for (; count < most; count++)
 	{
 		Condition *condition = &filter->conditions[count];
 

@@ -98,8 +98,8 @@ load_argument(const Filter *filter, Condition *condition)
 											 condition->argument_type, value->value)));
 	}
 	condition->is_loaded = true;
-	condition->is_quick =
-		condition->is_plain && is_integer_type(condition->type) && condition->offset >= 0;
+	condition->is_integer = condition->is_plain && is_integer_type(condition->type);
+	condition->is_quick = condition->is_integer && condition->offset >= 0;
 }
 
 /* Call this when the node's parameters may have changed. */
@@ -107,9 +107,13 @@ void
 filter_forget_parameters(Filter *filter)
 {
 	for (int i = 0; i < filter->count; i++)
-		if (filter->conditions[i].parameter != NULL &&
-			castNode(Param, filter->conditions[i].argument)->paramkind == PARAM_EXEC)
-			filter->conditions[i].is_loaded = filter->conditions[i].is_quick = false;
+	{
+		Condition *condition = &filter->conditions[i];
+
+		if (condition->parameter != NULL &&
+			castNode(Param, condition->argument)->paramkind == PARAM_EXEC)
+			condition->is_loaded = condition->is_integer = condition->is_quick = false;
+	}
 }
 
 static pg_attribute_always_inline bool
@@ -146,12 +150,14 @@ call_for_elements(const Condition *condition, Datum value)
 
 /* Calls the operator, in the node's memory for one row, which holds nothing else now. */
 static pg_attribute_always_inline bool
-operator_passes(const Filter *filter, const Condition *condition, Datum value)
+operator_passes(Filter *filter, const Condition *condition, Datum value)
 {
 	MemoryContext row_memory = filter->node->ps.ps_ExprContext->ecxt_per_tuple_memory;
 	MemoryContext caller = MemoryContextSwitchTo(row_memory);
 	bool passes;
 
+	/* The server's interpreter makes the call in fewer steps. */
+	filter->balance--;
 	CHECK_FOR_INTERRUPTS();
 	passes = condition->is_array
 				 ? call_for_elements(condition, value)
@@ -282,7 +288,7 @@ missing_value(const Filter *filter, int column)
 }
 
 static pg_attribute_always_inline NullableDatum
-column_value(Filter *filter, HeapTupleHeader row, RowWalk *walk, int wanted)
+column_value(const Filter *filter, HeapTupleHeader row, RowWalk *walk, int wanted)
 {
 	const Column *column = &filter->columns[wanted];
 	const char *place;
@@ -291,49 +297,64 @@ column_value(Filter *filter, HeapTupleHeader row, RowWalk *walk, int wanted)
 		return missing_value(filter, wanted);
 	if ((place = find_column(walk, filter->columns, wanted)) == NULL)
 		return (NullableDatum){.isnull = true};
-	if (unlikely(place > (const char *) row + filter->reach))
-		filter->reach = (uint32) (place - (const char *) row);
 	return (NullableDatum){fetch_att(place, column->by_value, column->length), false};
 }
 
-/* filter_passes(), for a row that has passed the conditions before this one. */
+/* Returns NEEDS_OPERATOR only if the node is to test the row again. */
+static pg_attribute_always_inline Outcome
+test_condition(Filter *filter, Condition *condition, HeapTupleHeader row, RowWalk *walk)
+{
+	NullableDatum value;
+	Outcome outcome;
+
+	if (condition->is_integer && likely(condition->column < HeapTupleHeaderGetNatts(row)))
+	{
+		const char *place = find_column(walk, filter->columns, condition->column);
+
+		return (place != NULL ? integer_passes(filter, condition,
+											   integer_at(condition->type, place))
+							  : condition->passes_null)
+				   ? PASSES
+				   : FAILS;
+	}
+
+	if (unlikely(!condition->is_loaded))
+		load_argument(filter, condition);
+	value = column_value(filter, row, walk, condition->column);
+	if (value.isnull)
+		return condition->passes_null ? PASSES : FAILS;
+	outcome = test_inline(filter, condition, value.value);
+	if (outcome != NEEDS_OPERATOR || !filter->is_whole)
+		return outcome;
+	return operator_passes(filter, condition, value.value) ? PASSES : FAILS;
+}
+
+/*
+ * filter_passes(), for a row that has passed the conditions before this one.  If the node
+ * is to test it again, it passes at the first value that both would have to detoast.
+ */
 bool
 filter_passes_from(Filter *filter, Condition *condition, HeapTupleHeader row)
 {
 	RowWalk walk = begin_walk(row, filter->columns, filter->nfixed, filter->starts);
+	const Condition *end = filter->conditions + filter->count;
+	Outcome outcome;
 	int walked;
 
-	for (; condition < filter->conditions + filter->count; condition++)
-	{
-		NullableDatum value;
-		Outcome outcome;
+	do
+		outcome = test_condition(filter, condition, row, &walk);
+	while (outcome == PASSES && ++condition < end);
+	filter->reach = Max(filter->reach, (uint32) row->t_hoff + walk.starts[walk.reached]);
 
-		if (unlikely(!condition->is_loaded))
-			load_argument(filter, condition);
-		value = column_value(filter, row, &walk, condition->column);
-		if (value.isnull)
-			outcome = condition->passes_null ? PASSES : FAILS;
-		else
-			outcome = test_inline(filter, condition, value.value);
-
-		/* A node that tests the row again would detoast twice, so it gets it now. */
-		if (outcome == NEEDS_OPERATOR && !filter->is_whole)
-			break;
-		if (outcome == NEEDS_OPERATOR ? !operator_passes(filter, condition, value.value)
-									  : outcome == FAILS)
-		{
-			filter->balance += walk.reached - walk.nfixed;
-			return false;
-		}
-	}
-
-	/* The walk is wasted as far as the server repeats it, and saves the server's beyond.
+	/* The walk spares the server's, but is wasted as far as the server still makes that.
 	 */
 	walked = walk.reached - walk.nfixed;
-	if (filter->is_whole)
-		filter->balance += filter->count + walked -
+	if (outcome == FAILS)
+		filter->balance += walked;
+	else if (filter->is_whole)
+		filter->balance += PASSING_SAVES + walked -
 						   2 * Min(walked, Max(*filter->columns_read - walk.nfixed, 0));
 	else
 		filter->balance -= walked + filter->count + REJECTION_SAVES;
-	return true;
+	return outcome != FAILS;
 }

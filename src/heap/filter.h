@@ -30,11 +30,14 @@
 /* What a row that is rejected on its page saves, besides finding and testing columns. */
 #define REJECTION_SAVES 4
 
+/* The same for one that passes all of the node's conditions there. */
+#define PASSING_SAVES 2
+
 /* A column against an argument, or against any element of one.  Or a test for NULL. */
 typedef struct Condition
 {
-	/* The column is an integer at a fixed place, and the argument is loaded and plain. */
-	bool is_quick;
+	bool is_integer; /* the column is one, and the argument is loaded and plain */
+	bool is_quick;   /* the same, and the column has a fixed place */
 
 	bool is_array;
 	bool passes_null;

@@ -259,14 +259,28 @@ find_version(Visitor *visitor, const RowId *row, bool *all_dead)
 								   visitor->snapshot, all_dead);
 }
 
+/*
+ * Books rows that the filter has tested, and sets it aside if it has ceased to pay.  Its
+ * trials come ever further apart, so in all they cost little.
+ */
 static pg_attribute_always_inline void
-count_rejected(Visitor *visitor, int count)
+count_tested(Visitor *visitor, int rejected, bool one_passed)
 {
-	InstrCountFiltered1(visitor->node, count);
-	visitor->filter->balance += (int64) count * REJECTION_SAVES;
+	Filter *filter = visitor->filter;
+
+	InstrCountFiltered1(visitor->node, rejected);
 #ifdef BUFFERS_TESTING
-	rows_filtered += count;
+	rows_filtered += rejected;
 #endif
+	filter->balance += (int64) rejected * REJECTION_SAVES;
+	if (one_passed && !filter->is_whole)
+		filter->balance -= filter->count;
+	if (unlikely(filter->balance < 0))
+	{
+		visitor->idle_filter = filter;
+		visitor->filter = NULL;
+		visitor->next_trial = 2 * visitor->rejected_by_node;
+	}
 }
 
 static pg_attribute_always_inline bool
@@ -276,25 +290,12 @@ passes(Filter *filter, Page page, OffsetNumber version)
 		filter, (HeapTupleHeader) PageGetItem(page, PageGetItemId(page, version)));
 }
 
-/*
- * Returns a version that has passed "filter", which may be NULL.  If that has ceased to
- * pay, it is set aside.  Its trials come ever further apart, so in all they cost little.
- */
+/* Returns a version that has passed "filter", which may be NULL. */
 static pg_attribute_always_inline RowResult
-return_version(Visitor *visitor, Filter *filter, OffsetNumber version)
+return_version(Visitor *visitor, const Filter *filter, OffsetNumber version)
 {
 	slot_store(&visitor->rows, &visitor->pinned, version, visitor->table);
-	if (filter == NULL)
-		return ROW_FOUND;
-	if (!filter->is_whole)
-		filter->balance -= filter->count;
-	if (unlikely(filter->balance < 0))
-	{
-		visitor->idle_filter = filter;
-		visitor->filter = NULL;
-		visitor->next_trial = 2 * visitor->rejected_by_node;
-	}
-	return filter->is_whole ? ROW_QUALIFIED : ROW_FOUND;
+	return filter != NULL && filter->is_whole ? ROW_QUALIFIED : ROW_FOUND;
 }
 
 /*
@@ -352,10 +353,13 @@ visitor_fetch(Visitor *visitor, RowId *rows, int count)
 			return all_dead ? ROW_DEAD : ROW_NONE;
 	}
 	BUFFERS_ASSERT(visitor->pinned.page != NULL && visitor->pinned.block == rows->block);
-	if (filter != NULL && !passes(filter, visitor->pinned.page, rows->version))
+	if (filter != NULL)
 	{
-		count_rejected(visitor, 1);
-		return ROW_REJECTED;
+		bool passed = passes(filter, visitor->pinned.page, rows->version);
+
+		count_tested(visitor, !passed, passed);
+		if (!passed)
+			return ROW_REJECTED;
 	}
 	return return_version(visitor, filter, rows->version);
 }
@@ -479,7 +483,7 @@ next_passing_row(Visitor *visitor, int first, ScanDirection direction, int64 *ro
 
 	while (row != end && !passes(filter, page, reach_row(visitor, row, rows_read)))
 		row += direction;
-	count_rejected(visitor, abs(row - first));
+	count_tested(visitor, abs(row - first), row != end);
 	visitor->current = row;
 	return row == end ? ROW_NONE : return_version(visitor, filter, visitor->visible[row]);
 }

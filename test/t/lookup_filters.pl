@@ -55,6 +55,10 @@ is(rejected_on_page("SELECT count(c1) FROM wide WHERE $most"), 884, 'a filter st
 cmp_ok(rejected_on_page("SELECT count(c45) FROM wide WHERE $most"), '<', 90, '... but not if the row is walked again');
 cmp_ok(rejected_on_page("SELECT count(*) FROM wide WHERE $most AND k % 77 + 1 > 0"), '<', 90, '... or tested again');
 
+my $calls = join ' AND ', map { "exact <> $_" } 101 .. 130;
+
+cmp_ok(rejected_on_page("SELECT count(*) FROM t WHERE $calls AND exact < 0"), '<', 500, '... or it makes many calls');
+
 my $late = 'SELECT count(c45) FROM wide WHERE c44 > 0 AND k < 1000';
 
 $session->served('a filter that pays only later', $late, no_copies => 1);
@@ -62,6 +66,15 @@ cmp_ok(rejected_on_page($late), '>', 3500, '... is taken up again');
 $session->served('... with the parameters of that time',
 	'SELECT ARRAY(SELECT (SELECT count(c45) FROM wide WHERE c44 > 0 AND k < g) FROM unnest(ARRAY[5000, 9, 5000, 20]) g)',
 	no_copies => 1);
+
+SKIP:
+{
+	skip 'this server has no JIT', 1 if $session->sql('SET jit = on; SELECT pg_jit_available(); RESET jit') eq 'f';
+	$session->sql('BEGIN; SET LOCAL jit = on; SET LOCAL jit_above_cost = 0; SET LOCAL jit_optimize_above_cost = 0');
+	is(rejected_on_page('SELECT count(*) FROM t WHERE k > 0 AND k <> -1 AND n > 49 AND small > 89'),
+		484, 'optimized code is left all but three conditions');
+	$session->sql('COMMIT');
+}
 
 # The server hashes nine constants or more.
 counts('t WHERE n IN (' . join(', ', 1 .. 16) . ')', 160);
