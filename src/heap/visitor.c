@@ -28,7 +28,7 @@
 #define FILTER_THRESHOLD 16
 
 /* A filter's first balance, so that a few passing rows do not end its trial. */
-#define FIRST_BALANCE (FILTER_THRESHOLD * REJECTION_SAVES)
+#define FIRST_BALANCE ((int64) FILTER_THRESHOLD * REJECTION_SAVES)
 
 struct Visitor
 {
