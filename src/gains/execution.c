@@ -16,16 +16,14 @@
 #include "access/parallel.h"
 #include "common/pg_prng.h"
 #include "miscadmin.h"
-#include "storage/proc.h"
-#include "storage/shmem.h"
 #include "tcop/pquery.h"
 #include "utils/guc.h"
 
 #include "base/address_map.h"
-#include "base/base.h"
 #include "compat/hooks.h"
 #include "executor/lookups.h"
 #include "gains/execution.h"
+#include "gains/leader.h"
 #include "gains/statements.h"
 #include "page/page.h"
 
@@ -71,16 +69,6 @@ typedef struct Running
 	Execution *awaiting; /* the one that awaited work when its step began, or NULL */
 } Running;
 
-/* What a backend and its parallel workers tell each other. */
-typedef struct Leader
-{
-	/* Of its latest parallel query.  It writes both before the workers are launched. */
-	bool runs_stock;
-	bool worker_had_work;
-
-	pg_atomic_uint64 worker_clocks; /* each worker adds its clock() as its query ends */
-} Leader;
-
 static bool track_gains = true;
 
 static AddressMap executions = ADDRESS_MAP_INIT(executions);
@@ -94,18 +82,9 @@ static Running running;
  */
 static Execution latest_idle;
 
-/* In shared memory, by the number of a backend's PGPROC. */
-static Leader *leaders;
-
 static ExecutorRun_hook_type next_run;
 static ExecutorFinish_hook_type next_finish;
 static ExecutorEnd_hook_type next_end;
-
-static inline Leader *
-leader_at(const PGPROC *process)
-{
-	return &leaders[process - ProcGlobal->allProcs];
-}
 
 /* Under buffers.bulk_reads a trial of the stock code would not read through the ring. */
 static inline const char *
@@ -191,7 +170,7 @@ gains_choose(const QueryDesc *query, int eflags, GainsChoice *choice)
 	if (running.side != RUNNING_NONE)
 		choice->serve = running.side == RUNNING_SERVED;
 	else if (IsParallelWorker())
-		choice->serve = !leader_at(MyProc->lockGroupLeader)->runs_stock;
+		choice->serve = !my_leader()->runs_stock;
 	else if (query_id == 0 || why_switched_off() != NULL)
 		choice->serve = true;
 	else if (is_explained(eflags))
@@ -245,8 +224,8 @@ note_late_work(void)
 {
 	Execution *execution = running.awaiting;
 
-	if (IsParallelWorker() && !leader_at(MyProc->lockGroupLeader)->worker_had_work)
-		leader_at(MyProc->lockGroupLeader)->worker_had_work = true;
+	if (IsParallelWorker() && !my_leader()->worker_had_work)
+		my_leader()->worker_had_work = true;
 	if (execution == NULL || !execution->awaits_work)
 		return;
 	execution->awaits_work = false;
@@ -333,7 +312,9 @@ begin_step(Step *step, const QueryDesc *query)
 static void
 run(COMPAT_RUN_PARAMETERS)
 {
-	Leader *leader = query->plannedstmt->parallelModeNeeded ? leader_at(MyProc) : NULL;
+	Leader *leader = query->plannedstmt->parallelModeNeeded && !IsParallelWorker()
+						 ? my_leader()
+						 : NULL;
 	Step step;
 
 	begin_step(&step, query);
@@ -404,17 +385,7 @@ end(QueryDesc *query)
 
 	/* Only a worker's part of its leader's plan sends rows to a queue. */
 	if (IsParallelWorker() && query->dest->mydest == DestTupleQueue)
-		pg_atomic_fetch_add_u64(&leader_at(MyProc->lockGroupLeader)->worker_clocks,
-								clock());
-}
-
-/* A leader waits for its workers before its query ends, so they have all reported. */
-double
-execution_cpu_ms(void)
-{
-	uint64 workers = pg_atomic_read_u64(&leader_at(MyProc)->worker_clocks);
-
-	return ((double) clock() + (double) workers) * 1000 / CLOCKS_PER_SEC;
+		leader_add_worker_clock();
 }
 
 bool
@@ -440,26 +411,6 @@ execute_on_side(QueryDesc *query, bool served)
 	return !execution.awaits_work;
 }
 
-static void
-reserve(void)
-{
-	RequestAddinShmemSpace((Size) MaxBackends * sizeof(Leader));
-}
-
-static void
-start_up(void)
-{
-	bool found;
-
-	leaders = ShmemInitStruct("buffers gains leaders",
-							  (Size) MaxBackends * sizeof(Leader), &found);
-	if (found)
-		return;
-	memset(leaders, 0, (Size) MaxBackends * sizeof(Leader));
-	for (int i = 0; i < MaxBackends; i++)
-		pg_atomic_init_u64(&leaders[i].worker_clocks, 0);
-}
-
 void
 gains_init(void)
 {
@@ -469,7 +420,7 @@ gains_init(void)
 		"While it is off, every execution is served.", &track_gains, true, PGC_SUSET, 0,
 		NULL, NULL, NULL);
 	statements_init();
-	base_add_shared_memory(reserve, start_up);
+	leaders_init();
 
 	next_run = ExecutorRun_hook != NULL ? ExecutorRun_hook : standard_ExecutorRun;
 	next_finish =

@@ -16,9 +16,6 @@
  */
 extern bool execute_on_side(QueryDesc *query, bool served);
 
-/* A clock of the processor time of this backend, and of its finished parallel workers. */
-extern double execution_cpu_ms(void);
-
 #pragma GCC visibility pop
 
 #endif

@@ -17,6 +17,7 @@
 #include "executor/lookups.h"
 #include "gains/comparison.h"
 #include "gains/execution.h"
+#include "gains/leader.h"
 #include "gains/read_only.h"
 
 #define MAX_ROUNDS 10000
@@ -87,7 +88,7 @@ stop_sink(DestReceiver *self)
 static Sample
 take_turn(Match *match, PlannedStmt *plan, Sink *sink, bool served, double length_ms)
 {
-	double cpu_before = execution_cpu_ms();
+	double cpu_before = leader_cpu_ms();
 	double executions = 0;
 	instr_time started;
 	instr_time elapsed;
@@ -110,7 +111,7 @@ take_turn(Match *match, PlannedStmt *plan, Sink *sink, bool served, double lengt
 
 	return (Sample){.served = served,
 					.ms = INSTR_TIME_GET_MILLISEC(elapsed) / executions,
-					.cpu_ms = (execution_cpu_ms() - cpu_before) / executions};
+					.cpu_ms = (leader_cpu_ms() - cpu_before) / executions};
 }
 
 static void
