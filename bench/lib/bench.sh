@@ -17,6 +17,8 @@ source "$checkout/bench/lib/checks.sh"
 source "$checkout/bench/lib/data.sh"
 # shellcheck source=bench/lib/cold.sh
 source "$checkout/bench/lib/cold.sh"
+# shellcheck source=bench/lib/disks.sh
+source "$checkout/bench/lib/disks.sh"
 # shellcheck source=bench/lib/workloads.sh
 source "$checkout/bench/lib/workloads.sh"
 # shellcheck source=bench/lib/writer.sh

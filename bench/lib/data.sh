@@ -22,7 +22,7 @@ load_workload() {
 # warm_tables: reads all tables and indexes into shared_buffers, as far as they fit.
 warm_tables() {
 	sql 'CREATE EXTENSION IF NOT EXISTS pg_prewarm' "SELECT pg_prewarm(oid) FROM pg_class
-		WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'i')" >/dev/null
+		WHERE relnamespace IN ('public'::regnamespace, 'pg_toast'::regnamespace) AND relkind IN ('r', 'i', 't')" >/dev/null
 }
 
 # start_copy CLUSTER DATA [SETTING=VALUE...]: starts and uses a new copy of a data set, with 1GB of

@@ -19,12 +19,25 @@
 
 typedef struct BtreeCursor BtreeCursor;
 
+/* The sorted elements of a key's array, and where a scan is among them. */
+typedef struct BtreeList
+{
+	const Datum *elements;
+	int count;
+	int current;
+	int step; /* 1 or -1 */
+} BtreeList;
+
 typedef struct BtreeScanOptions
 {
 	ScanDirection direction;
 	bool index_only;    /* btree_entry() will be called */
 	PageCounts *counts; /* gets the cursor's visits */
 	uint64 *searches;   /* gets its descents, unless NULL */
+
+	/* While reads are slow, this is called before each descent for an array's element. */
+	void (*before_element)(void *argument, BtreeList list);
+	void *argument;
 } BtreeScanOptions;
 
 #pragma GCC visibility push(hidden)
@@ -59,6 +72,12 @@ extern int btree_prefetch_keys(const BtreeCursor *cursor, const int64 *keys, int
 
 /* Returns the columns of the current entry of an index-only scan. */
 extern IndexTuple btree_entry(const BtreeCursor *cursor);
+
+/*
+ * The same for a later entry of the leaf, or NULL.  "position" is 0 for the next, and is
+ * moved on for the one after.
+ */
+extern IndexTuple btree_later_entry(const BtreeCursor *cursor, int *position);
 
 /* Notes that no transaction can see the current entry's row, to mark it dead later. */
 extern void btree_note_dead(BtreeCursor *cursor);

@@ -39,6 +39,8 @@ struct BtreeCursor
 	NextLeaf next;
 	bool keeps_pin;
 	uint64 *searches;
+	void (*before_element)(void *argument, BtreeList list);
+	void *argument;
 
 	/* The batch's leaf, as it was when we read it.  Pinned only if "keeps_pin". */
 	PinnedPage leaf;
@@ -85,6 +87,8 @@ btree_open(Relation index, const ScanKeyData *keys, int nkeys, BtreeScanOptions 
 	cursor->next = NEXT_BEGIN;
 	cursor->keeps_pin = options.index_only || !RelationNeedsWAL(index);
 	cursor->searches = options.searches;
+	cursor->before_element = options.before_element;
+	cursor->argument = options.argument;
 	cursor->leaf.page = NULL;
 	cursor->has_dead = false;
 	cursor->tree.pages = pages_open(index);
@@ -183,6 +187,8 @@ descend(BtreeCursor *cursor)
 {
 	const Range *range = &cursor->range;
 
+	if (reads_are_slow() && range->array_column >= 0 && cursor->before_element != NULL)
+		cursor->before_element(cursor->argument, range_list(range));
 	pgstat_count_index_scan(range->index);
 	if (cursor->searches != NULL)
 		(*cursor->searches)++;
@@ -285,12 +291,26 @@ btree_prefetch_keys(const BtreeCursor *cursor, const int64 *keys, int nkeys,
 			   : 0;
 }
 
+static pg_attribute_always_inline IndexTuple
+entry_of_match(const Batch *batch, int match)
+{
+	void *entry = batch->entries + batch->matches[match].entry;
+
+	return entry;
+}
+
 IndexTuple
 btree_entry(const BtreeCursor *cursor)
 {
-	void *entry = cursor->batch.entries + cursor->batch.matches[cursor->current].entry;
+	return entry_of_match(&cursor->batch, cursor->current);
+}
 
-	return entry;
+IndexTuple
+btree_later_entry(const BtreeCursor *cursor, int *position)
+{
+	*position = Max(*position, cursor->current) + 1;
+	return *position < cursor->batch.count ? entry_of_match(&cursor->batch, *position)
+										   : NULL;
 }
 
 void

@@ -197,3 +197,14 @@ range_next(Range *range)
 	set_value(&range->high, range->array_column, range->elements[element]);
 	return true;
 }
+
+/* Returns the array, on the element that range_next() has moved to. */
+BtreeList
+range_list(const Range *range)
+{
+	return is_descending(range, range->array_column)
+			   ? (BtreeList){range->elements, range->nelements,
+							 range->nelements - range->elements_used, -1}
+			   : (BtreeList){range->elements, range->nelements, range->elements_used - 1,
+							 1};
+}

@@ -11,6 +11,7 @@
 
 #include "access/nbtree.h"
 
+#include "btree/btree.h"
 #include "compare/compare.h"
 
 /* Keys on more columns than this are left to the index's own scan. */
@@ -81,6 +82,7 @@ typedef struct KeySpan
 extern bool range_init(Range *range, Relation index, const ScanKeyData *keys, int nkeys);
 extern bool range_first(Range *range);
 extern bool range_next(Range *range);
+extern BtreeList range_list(const Range *range);
 
 /* search.c */
 extern bool precedes_by_columns(const Range *range, const Cut *cut, IndexTuple tuple,

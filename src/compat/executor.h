@@ -1,6 +1,6 @@
 /*
  * executor.h
- *		How bitmap scans and EXPLAIN differ between PostgreSQL 15 and 18.
+ *		How plan nodes and EXPLAIN differ between PostgreSQL 15 and 18.
  */
 #ifndef BUFFERS_COMPAT_EXECUTOR_H
 #define BUFFERS_COMPAT_EXECUTOR_H
@@ -47,6 +47,17 @@ compat_share_bitmap(BitmapHeapScanState *node)
 	}
 #endif
 }
+
+/* The server keeps this to nodeFunctionscan.c.  It is the same from 15 to 18. */
+struct FunctionScanPerFuncState
+{
+	SetExprState *setexpr;
+	TupleDesc tupdesc;
+	int colcount;
+	Tuplestorestate *tstore; /* NULL until the function has run */
+	int64 rowcount;
+	TupleTableSlot *func_slot;
+};
 
 /* One page of a bitmap. */
 typedef struct BitmapPage

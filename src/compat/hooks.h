@@ -14,6 +14,15 @@
 #include "utils/queryjumble.h"
 #endif
 
+/* The parameters of ExecutorCheckPerms_hook, and the arguments that pass them on. */
+#if PG_VERSION_NUM >= 160000
+#define COMPAT_PERMISSIONS_PARAMETERS List *range_table, List *permissions, bool raises
+#define COMPAT_PERMISSIONS_ARGUMENTS range_table, permissions, raises
+#else
+#define COMPAT_PERMISSIONS_PARAMETERS List *range_table, bool raises
+#define COMPAT_PERMISSIONS_ARGUMENTS range_table, raises
+#endif
+
 /* The parameters of ExecutorRun_hook, and the arguments that pass them on. */
 #if PG_VERSION_NUM >= 180000
 #define COMPAT_RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count

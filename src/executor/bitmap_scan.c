@@ -10,12 +10,13 @@
 #include "postgres.h"
 
 #include "access/heapam.h"
+#include "catalog/pg_am.h"
 #include "pgstat.h"
 
 #include "btree/btree.h"
 #include "compat/executor.h"
 #include "compat/scan.h"
-#include "executor/node.h"
+#include "executor/read_ahead.h"
 #include "executor/row_list.h"
 
 typedef struct BitmapSource
@@ -25,7 +26,8 @@ typedef struct BitmapSource
 	BlockNumber nblocks;  /* later blocks have no row that we can see; BRIN names some */
 	int missing_pages[2]; /* how many of those there were: exact, and lossy */
 	bool recheck;         /* on the current page */
-	PlanState **scans;    /* the Bitmap Index Scans that we run */
+	bool has_run;
+	PlanState **scans; /* the Bitmap Index Scans that we run */
 	int nscans;
 	BtreeCursor *cursors[FLEXIBLE_ARRAY_MEMBER];
 } BitmapSource;
@@ -77,6 +79,38 @@ stop_source(ServedNode *served)
 	row_list_clear(&served->bitmap->list);
 }
 
+/* Of several index scans, read-ahead serves the first. */
+static BitmapIndexScanState *
+first_index_scan(const ServedNode *served)
+{
+	PlanState *below = outerPlanState(served->node);
+
+	if (IsA(below, BitmapOrState))
+		below = castNode(BitmapOrState, below)->bitmapplans[0];
+	return IsA(below, BitmapIndexScanState) ? castNode(BitmapIndexScanState, below)
+											: NULL;
+}
+
+static IndexSearches
+searches_of(const BitmapIndexScanState *scan, bool fetches_rows)
+{
+	return (IndexSearches){.index = scan->biss_RelationDesc,
+						   .keys = scan->biss_ScanKeys,
+						   .nkeys = scan->biss_NumScanKeys,
+						   .conditions =
+							   castNode(BitmapIndexScan, scan->ss.ps.plan)->indexqual,
+						   .fetches_rows = fetches_rows};
+}
+
+/* The rows of all elements are fetched together, afterwards. */
+static void
+before_element(void *argument, BtreeList list)
+{
+	IndexSearches searches = searches_of(first_index_scan(argument), false);
+
+	read_ahead_in_list(argument, &searches, list);
+}
+
 static BtreeCursor *
 open_cursor(ServedNode *served, PlanState *below)
 {
@@ -86,11 +120,14 @@ open_cursor(ServedNode *served, PlanState *below)
 		transaction_locks_predicates())
 		return NULL;
 	scan = castNode(BitmapIndexScanState, below);
-	return btree_open(scan->biss_RelationDesc, scan->biss_ScanKeys,
-					  scan->biss_NumScanKeys,
-					  (BtreeScanOptions){.direction = ForwardScanDirection,
-										 .counts = &served->pages,
-										 .searches = compat_search_counter(&scan->ss)});
+	return btree_open(
+		scan->biss_RelationDesc, scan->biss_ScanKeys, scan->biss_NumScanKeys,
+		(BtreeScanOptions){.direction = ForwardScanDirection,
+						   .counts = &served->pages,
+						   .searches = compat_search_counter(&scan->ss),
+						   .before_element =
+							   scan == first_index_scan(served) ? before_element : NULL,
+						   .argument = served});
 }
 
 static void
@@ -149,12 +186,42 @@ run_index_scan(BitmapIndexScanState *node, BtreeCursor *cursor, RowList *list)
 		InstrStopNode(node->ss.ps.instrument, (double) total);
 }
 
+/* Call this before the only index scan runs.  It evaluates the keys as that would. */
+static void
+read_ahead(ServedNode *served, BitmapIndexScanState *scan)
+{
+	IndexSearches searches = searches_of(scan, true);
+
+	if (scan->ss.ps.chgParam != NULL ||
+		(scan->biss_NumRuntimeKeys > 0 && !scan->biss_RuntimeKeysReady))
+		ExecReScan(&scan->ss.ps);
+	if (served->bitmap->nscans == 0)
+		read_ahead_whole_list(served, &searches);
+	if (reads_are_slow() && (served->bitmap->has_run || InNoForceRLSOperation()))
+		read_ahead_of_search(served, &searches);
+}
+
 /* Returns the bitmap, or NULL if the source's list has the rows. */
 static TIDBitmap *
-run_index_scans(BitmapSource *source, PlanState *below)
+run_index_scans(ServedNode *served, PlanState *below)
 {
+	BitmapSource *source = served->bitmap;
+
+	if ((reads_are_slow() || source->nscans == 0) && IsA(below, BitmapIndexScanState) &&
+		castNode(BitmapIndexScanState, below)->biss_RelationDesc->rd_rel->relam ==
+			BTREE_AM_OID)
+		read_ahead(served, castNode(BitmapIndexScanState, below));
+	source->has_run = true;
 	if (source->nscans == 0)
-		return castNode(TIDBitmap, MultiExecProcNode(below));
+	{
+		ReadTimer timer;
+		Node *bitmap;
+
+		read_timer_start(&timer);
+		bitmap = MultiExecProcNode(below);
+		read_timer_stop(&timer);
+		return castNode(TIDBitmap, bitmap);
+	}
 
 	if (IsA(below, BitmapOrState))
 		start_node(below);
@@ -235,7 +302,7 @@ begin_scan(ServedNode *served, BitmapHeapScanState *node)
 	source->nblocks = source->list.nblocks = blocks_to_visit(&node->ss);
 	if (node->pstate != NULL)
 		source->iterator.shared = join_parallel_scan(node);
-	else if ((node->tbm = run_index_scans(source, outerPlanState(node))) != NULL)
+	else if ((node->tbm = run_index_scans(served, outerPlanState(node))) != NULL)
 		source->iterator.own = compat_begin_private_iterate(node->tbm);
 	MemoryContextSwitchTo(caller);
 }
@@ -273,7 +340,7 @@ execute_bitmap_scan(PlanState *plan_state)
 
 	if (unlikely(!served->has_begun))
 		begin_scan(served, node);
-	reset_row_memory(plan_state);
+	ResetExprContext(plan_state->ps_ExprContext);
 	for (;;)
 	{
 		RowResult row = visitor_next(served->visitor, ForwardScanDirection);

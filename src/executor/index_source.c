@@ -15,6 +15,7 @@
 
 #include "compat/scan.h"
 #include "executor/index_source.h"
+#include "executor/read_ahead.h"
 
 /* Heap TIDs that lie in an array of structures. */
 typedef struct Upcoming
@@ -150,6 +151,84 @@ index_node(ScanState *node)
 					   only->ioss_TableSlot};
 }
 
+/* An index-only scan of a vacuumed table reads none of its pages. */
+static IndexSearches
+searches_of(ServedNode *served)
+{
+	IndexNode fields = index_node(served->node);
+	Plan *plan = served->node->ps.plan;
+
+	return (IndexSearches){
+		.index = fields.index,
+		.keys = fields.keys,
+		.nkeys = fields.nkeys,
+		.conditions = IsA(plan, IndexScan) ? castNode(IndexScan, plan)->indexqual
+										   : castNode(IndexOnlyScan, plan)->indexqual,
+		.is_backward = ScanDirectionIsBackward(fields.order),
+		.fetches_rows =
+			IsA(plan, IndexScan) || visitor_pages(served->visitor)->last_read != 0};
+}
+
+static void
+before_element(void *argument, BtreeList list)
+{
+	IndexSearches searches = searches_of(argument);
+
+	read_ahead_in_list(argument, &searches, list);
+}
+
+/* index_source_next(), without a cursor.  The server's reads of the index are timed. */
+const ItemPointerData *
+next_of_own_scan(const IndexSource *source)
+{
+	ScanDirection direction = index_source_direction(source);
+	const BTScanOpaqueData *btree = source->scan->opaque;
+	const ItemPointerData *tid;
+	ReadTimer timer;
+
+	if (reads_are_slow() && source->has_one_list && btree->numArrayKeys == 1 &&
+		btree->currPos.currPage != InvalidBlockNumber &&
+		upcoming_of_scan(source->scan, direction).count == 0)
+		before_element(source->served,
+					   (BtreeList){btree->arrayKeys->elem_values,
+								   btree->arrayKeys->num_elems,
+								   btree->arrayKeys->cur_elem, direction});
+	read_timer_start(&timer);
+	tid = index_getnext_tid(source->scan, direction);
+	read_timer_stop(&timer);
+	return tid;
+}
+
+/* btree_later_entry(), for an index-only scan that is on an entry. */
+IndexTuple
+index_source_later_entry(const IndexSource *source, int *position)
+{
+	const BTScanOpaqueData *btree;
+	void *entry;
+
+	if (source->cursor != NULL)
+		return btree_later_entry(source->cursor, position);
+	if (source->index->rd_rel->relam != BTREE_AM_OID ||
+		!ScanDirectionIsForward(index_source_direction(source)))
+		return NULL;
+	btree = source->scan->opaque;
+	*position = Max(*position, btree->currPos.itemIndex) + 1;
+	if (*position > btree->currPos.lastItem)
+		return NULL;
+	entry = btree->currTuples + btree->currPos.items[*position].tupleOffset;
+	return entry;
+}
+
+static bool
+has_one_list(const IndexNode *fields)
+{
+	int lists = 0;
+
+	for (int i = 0; i < fields->nkeys; i++)
+		lists += (fields->keys[i].sk_flags & SK_SEARCHARRAY) != 0;
+	return lists == 1 && fields->index->rd_rel->relam == BTREE_AM_OID;
+}
+
 static pg_noinline void
 open_source(ServedNode *served)
 {
@@ -167,7 +246,10 @@ open_source(ServedNode *served)
 							.order = ScanDirectionIsBackward(fields.order)
 										 ? BackwardScanDirection
 										 : ForwardScanDirection,
-							.node = node};
+							.node = node,
+							.served = served,
+							.join_keys.are_unknown = served->placement.loop == NULL,
+							.has_one_list = has_one_list(&fields)};
 	node_open(
 		served, fields.table_slot,
 		(StreamOptions){.kind = SCAN_INDEX, .forecast = forecast, .source = source});
@@ -179,7 +261,9 @@ open_source(ServedNode *served)
 					   (BtreeScanOptions){.direction = source->order,
 										  .index_only = index_only,
 										  .counts = &served->pages,
-										  .searches = compat_search_counter(node)});
+										  .searches = compat_search_counter(node),
+										  .before_element = before_element,
+										  .argument = served});
 	if (source->cursor != NULL)
 		served->stop_source = stop_cursor;
 
@@ -206,9 +290,20 @@ open_source(ServedNode *served)
 void
 index_source_begin(ServedNode *served)
 {
-	if (unlikely(served->visitor == NULL))
+	bool is_first = served->visitor == NULL;
+
+	if (unlikely(is_first))
 		open_source(served);
-	else if (served->placement.loop != NULL && served->index->cursor != NULL)
+
+	/* A first search may be the only one, unless it is one of a foreign key's checks. */
+	if (reads_are_slow() && (!is_first || InNoForceRLSOperation()))
+	{
+		IndexSearches searches = searches_of(served);
+
+		read_ahead_of_search(served, &searches);
+	}
+	if (!is_first && !served->index->join_keys.are_unknown &&
+		served->index->cursor != NULL)
 		prefetch_join_keys(served);
 	served->index->scan = *index_node(served->node).scan;
 	node_begin(served);

@@ -20,6 +20,7 @@
 typedef struct JoinKeys
 {
 	const ServedNode *outer; /* NULL until it has been looked for */
+	bool are_unknown;
 	PeekedColumn column;
 	int left; /* searches that have been prefetched for */
 } JoinKeys;
@@ -31,6 +32,8 @@ typedef struct IndexSource
 	Relation index;
 	ScanDirection order; /* the index's direction when the plan runs forward */
 	ScanState *node;
+	ServedNode *served;
+	bool has_one_list;         /* of the scan's keys, just one has an array */
 	struct Ordering *ordering; /* for ordered_scan.c */
 	JoinKeys join_keys;
 } IndexSource;
@@ -40,6 +43,8 @@ typedef struct IndexSource
 extern bool index_type_is_served(Oid access_method);
 extern void index_source_begin(ServedNode *served);
 extern void index_source_end(ServedNode *served);
+extern const ItemPointerData *next_of_own_scan(const IndexSource *source);
+extern IndexTuple index_source_later_entry(const IndexSource *source, int *position);
 
 /* join_keys.c */
 extern void prefetch_join_keys(ServedNode *served);
@@ -60,7 +65,7 @@ index_source_next(const IndexSource *source)
 
 	CHECK_FOR_INTERRUPTS();
 	if (source->cursor == NULL)
-		return index_getnext_tid(source->scan, index_source_direction(source));
+		return next_of_own_scan(source);
 	tid = btree_next(source->cursor);
 	if (likely(tid != NULL))
 		pgstat_count_index_tuples(source->index, 1);

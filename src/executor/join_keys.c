@@ -8,10 +8,8 @@
  */
 #include "postgres.h"
 
-#include "parser/parsetree.h"
-
 #include "executor/index_source.h"
-#include "heap/heap.h"
+#include "executor/read_ahead.h"
 
 /* A smaller index is likely to be in the processor's cache. */
 #define MIN_INDEX_PAGES 64
@@ -38,29 +36,23 @@ outer_key(const NestLoop *loop, const Plan *scan)
 }
 
 /*
- * Follows the key down through nested loops to a served scan of a table, and notes that.
- * With a filter there, many of its rows would never give a key.
+ * Follows the key down to a served scan of a table, and notes that.  With a filter there,
+ * many of its rows would never give a key.
  */
 static bool
 find_outer_scan(const ServedNode *served, JoinKeys *keys)
 {
-	const PlanState *node = &served->placement.loop->js.ps;
-	const Var *var = outer_key(castNode(NestLoop, node->plan), served->node->ps.plan);
+	PlanState *node = &served->placement.loop->js.ps;
+	const Var *key = outer_key(castNode(NestLoop, node->plan), served->node->ps.plan);
+	bool has_doubts = false;
+	AttrNumber column;
 
-	while (var != NULL && IsA(var, Var) && IsA(node, NestLoopState))
-	{
-		const TargetEntry *entry;
-
-		node = var->varno == OUTER_VAR ? outerPlanState(node) : innerPlanState(node);
-		entry = get_tle_by_resno(node->plan->targetlist, var->varattno);
-		var = entry != NULL ? (const Var *) entry->expr : NULL;
-	}
-	if (var == NULL || !IsA(var, Var) || node->qual != NULL ||
-		IsA(node, IndexOnlyScanState))
+	node = key != NULL ? trace_column(node, &key->xpr, &column, &has_doubts) : NULL;
+	if (node == NULL || node->qual != NULL || IsA(node, IndexOnlyScanState))
 		return false;
 	keys->outer = node_search(node);
 	return keys->outer != NULL && keys->outer->stream != NULL &&
-		   column_is_peekable(keys->outer->node->ss_currentRelation, var->varattno,
+		   column_is_peekable(keys->outer->node->ss_currentRelation, column,
 							  &keys->column);
 }
 
@@ -78,7 +70,7 @@ prefetch_join_keys(ServedNode *served)
 	if (keys->outer == NULL && (source->index->rd_rel->relpages < MIN_INDEX_PAGES ||
 								!find_outer_scan(served, keys)))
 	{
-		served->placement.loop = NULL;
+		keys->are_unknown = true;
 		return;
 	}
 	if (keys->left-- > 0 || !PART_IS_ON(PART_JOIN_KEYS))

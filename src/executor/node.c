@@ -17,6 +17,9 @@
 /* A node that is rescanned reports its counts after so many scans. */
 #define SCANS_PER_REPORT 256
 
+/* A scan whose first so many rows have no toasted value is taken to have none. */
+#define ROWS_TO_WATCH 64
+
 AddressMap node_map = ADDRESS_MAP_INIT(node_map);
 
 /* Returns a node's state, or NULL if it has none.  The next search for it is quick. */
@@ -122,6 +125,9 @@ node_open(ServedNode *served, TupleTableSlot *slot, StreamOptions options)
 	options.is_shared = node->ps.plan->parallel_aware;
 	served->stream = stream_open(options);
 	served->visitor = options.visitor;
+	if (OidIsValid(node->ss_currentRelation->rd_rel->reltoastrelid) &&
+		slot == node->ss_ScanTupleSlot)
+		served->rows_to_watch = ROWS_TO_WATCH;
 }
 
 /*

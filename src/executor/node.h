@@ -53,6 +53,12 @@ struct ServedNode
 	};
 	void (*stop_source)(ServedNode *served); /* may be NULL */
 
+	/* For read-ahead. */
+	int rows_to_watch; /* for a toasted value */
+	struct ToastWatch *toast;
+	struct ScanKeys *keys;
+	PlanState *root; /* of the query's plan */
+
 	Placement placement;
 	const char *refusal; /* not NULL if the node runs the stock code after all */
 
@@ -76,6 +82,9 @@ extern void node_open(ServedNode *served, TupleTableSlot *slot, StreamOptions op
 extern void node_begin(ServedNode *served);
 extern void node_report(ServedNode *served);
 
+/* toast.c */
+extern void toast_note_row(ServedNode *served);
+
 /* The functions that return a node's next row, from the files of their names. */
 extern TupleTableSlot *execute_sequential_scan(PlanState *node);
 extern TupleTableSlot *execute_index_scan(PlanState *node);
@@ -94,14 +103,15 @@ served_node(const PlanState *node)
 	return likely(entry->address == node) ? (ServedNode *) entry : node_search(node);
 }
 
-/* ResetExprContext(), without a call if nothing was allocated. */
 static pg_attribute_always_inline void
-reset_row_memory(const PlanState *node)
+watch_for_toast(ServedNode *served)
 {
-	MemoryContext memory = node->ps_ExprContext->ecxt_per_tuple_memory;
+	const HeapTupleTableSlot *slot =
+		(HeapTupleTableSlot *) served->node->ss_ScanTupleSlot;
 
-	if (unlikely(!memory->isReset || memory->firstchild != NULL))
-		MemoryContextReset(memory);
+	served->rows_to_watch--;
+	if (unlikely(HeapTupleHasExternal(slot->tuple)))
+		toast_note_row(served);
 }
 
 /*
@@ -115,6 +125,8 @@ node_result(ServedNode *served, RowResult row, ExprState *recheck)
 	ExprContext *context = node->ps.ps_ExprContext;
 
 	context->ecxt_scantuple = node->ss_ScanTupleSlot;
+	if (served->rows_to_watch > 0)
+		watch_for_toast(served);
 	if (unlikely(recheck != NULL) && !ExecQualAndReset(recheck, context))
 	{
 		InstrCountFiltered2(node, 1);
@@ -124,7 +136,7 @@ node_result(ServedNode *served, RowResult row, ExprState *recheck)
 		!ExecQual(node->ps.qual, context))
 	{
 		InstrCountFiltered1(node, 1);
-		reset_row_memory(&node->ps);
+		ResetExprContext(context);
 		visitor_note_rejection(served->visitor);
 		return NULL;
 	}

@@ -12,6 +12,7 @@
 
 #include "base/base.h"
 #include "executor/lookups.h"
+#include "executor/read_ahead.h"
 #include "executor/verdict.h"
 
 /* A client that does not say how many rows it wants, likely wants at least a few. */
@@ -21,6 +22,7 @@ bool lookups_enabled = true;
 
 typedef struct Walk
 {
+	PlanState *root;
 	const char *refusal; /* of every scan in the query */
 	bool will_run;
 	bool serves;
@@ -136,6 +138,7 @@ consider(Walk *walk, PlanState *plan_state, Placement placement, Oid relation,
 
 	served = node_register(node, placement, refusal);
 	served->relation = relation;
+	served->root = walk->root;
 	if (IsA(node, BitmapHeapScanState))
 		note_bitmap_indexes(served, outerPlan(plan_state->plan));
 	if (log_lookups)
@@ -204,6 +207,12 @@ visit_node(Walk *walk, PlanState *node, Placement placement)
 			visit_children(walk, node, &castNode(SubqueryScanState, node)->subplan, 1,
 						   placement);
 			return;
+		case T_ModifyTableState:
+			visit_children(walk, node, &outerPlanState(node), 1, placement);
+			walk->has_work |= reads_are_slow();
+			if (walk->serves && walk->will_run && walk->refusal == NULL)
+				writes_watch(castNode(ModifyTableState, node));
+			return;
 		case T_CustomScanState:
 			foreach (cell, castNode(CustomScanState, node)->custom_ps)
 				visit_children(walk, node, (PlanState *[]){lfirst(cell)}, 1, placement);
@@ -221,7 +230,8 @@ lookups_start(QueryDesc *query, bool serve)
 {
 	EState *estate = query->estate;
 	bool is_on = lookups_enabled && buffers_enabled;
-	Walk walk = {.will_run = !(estate->es_top_eflags & EXEC_FLAG_EXPLAIN_ONLY),
+	Walk walk = {.root = query->planstate,
+				 .will_run = !(estate->es_top_eflags & EXEC_FLAG_EXPLAIN_ONLY),
 				 .serves = is_on && serve};
 	ListCell *cell;
 
@@ -250,4 +260,6 @@ lookup_init(void)
 		"buffers.lookups", "Serves sequential, index and bitmap scans through buffers.",
 		NULL, &lookups_enabled, true, PGC_USERSET, 0, NULL, NULL, NULL);
 	explain_init();
+	inserts_init(&lookups_enabled);
+	open_scan_feed = scan_feed_open;
 }

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "access/reloptions.h"
+#include "access/xact.h"
 #include "catalog/pg_tablespace.h"
 #include "commands/tablespace.h"
 #include "pgstat.h"
@@ -125,26 +126,35 @@ pages_have_buffer(const Pages *pages, BlockNumber block)
 	return find_buffer(pages, block) != InvalidBuffer;
 }
 
+/* Has this statement just advised the page?  If not, the next call will say that it has.
+ */
+static bool
+was_advised_lately(const Pages *pages, BlockNumber block)
+{
+	static uint64 lately[256];
+	uint64 mark = ((uint64) pages->key.hash << 32 | block) ^
+				  (uint64) GetCurrentStatementStartTimestamp() << 24;
+	uint64 *place = &lately[(pages->key.hash + block) % lengthof(lately)];
+	bool was_advised = *place == mark;
+
+	*place = mark;
+	return was_advised;
+}
+
 /*
- * Starts to read a page, unless it is in a buffer, and says whether it did.  The block
- * number may be garbage.
+ * Starts to read a page, unless it is in a buffer, and says whether it is under way.  The
+ * block number may be garbage.
  */
 bool
 pages_advise(Pages *pages, BlockNumber block)
 {
-	PrefetchBufferResult result;
-
-	if (block >= pages->nblocks ||
-		pages_guess_holds(pages, block,
-						  directory_guess(pages->directory, &pages->key, block)))
+	if (block >= pages->nblocks || pages_have_buffer(pages, block))
 		return false;
-
-	result = PrefetchBuffer(pages->relation, MAIN_FORKNUM, block);
-	if (result.recent_buffer != InvalidBuffer)
-	{
-		directory_note(pages->directory, &pages->key, block, result.recent_buffer);
+	if (was_advised_lately(pages, block))
+		return true;
+	if (PrefetchBuffer(pages->relation, MAIN_FORKNUM, block).recent_buffer !=
+		InvalidBuffer)
 		return false;
-	}
 	read_ahead_allowance--;
 	pool_count(COUNTER_ADVISED, 1);
 	return true;

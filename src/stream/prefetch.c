@@ -17,9 +17,6 @@
 /* A table of so few pages is likely to be in the cache, and gains more from copies. */
 #define SMALL_TABLE_PAGES 128
 
-/* Pages that one process has taken ahead cannot go to another that is idle. */
-#define SHARED_MAX_DEPTH 8
-
 /* Notes each row's likely buffer.  False if the group is not worth prefetching. */
 static pg_attribute_always_inline bool
 guess_buffers(const Pages *pages, RowId *first, RowId *end)
@@ -123,13 +120,19 @@ stream_prefetch(const Stream *stream, const ItemPointerData *tids, int count)
 void
 prefetch_group(Stream *stream)
 {
-	int depth = stream->options.is_shared && stream->options.kind != SCAN_INDEX
-					? Min(stream->depth, SHARED_MAX_DEPTH)
-					: stream->depth;
+	bool is_shared = stream->options.is_shared && stream->options.kind != SCAN_INDEX;
+	int depth = stream->depth;
 	RowId *first;
 
 	stream->depth = Min(4 * stream->depth, STREAM_MAX_DEPTH);
-	if (stream->tail - stream->prefetched < depth)
+
+	/*
+	 * Pages that one process has taken cannot go to another that is idle.  So it takes
+	 * them when the stock scan would: a bitmap's one by one, and a table's by the chunk.
+	 */
+	if (is_shared && stream->head == stream->tail)
+		queue_extend(stream, stream->options.kind == SCAN_BITMAP ? 1 : depth);
+	else if (!is_shared && stream->tail - stream->prefetched < depth)
 		queue_extend(stream, depth - (stream->tail - stream->prefetched));
 	first = stream->rows + stream->prefetched;
 	stream->prefetched = Min(stream->prefetched + depth, stream->tail);

@@ -31,7 +31,9 @@ struct Stream
 	int resident;       /* the latest pages given to "reader" that needed no read */
 	bool is_reading;    /* "reader" has the next page */
 	ReadStream *reader; /* NULL until it is needed */
-	RowId read_page;    /* a row of the last page that came from it */
+	struct PackedPage *first_taken; /* the pages that it has yet to return, or NULL */
+	struct PackedPage *last_taken;
+	RowId read_page; /* a row of the last page that came from it */
 
 	StreamOptions options;
 	Pages *pages;
@@ -54,6 +56,7 @@ extern void end_advice(Stream *stream);
 extern bool head_is_resident(const Stream *stream);
 extern void begin_reading(Stream *stream);
 extern const RowId *enter_read_page(Stream *stream);
+extern int rows_being_read(const Stream *stream, RowId *rows, int room);
 extern void end_reading(Stream *stream);
 
 #pragma GCC visibility pop

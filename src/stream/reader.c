@@ -29,6 +29,8 @@ head_is_resident(const Stream *stream)
  */
 typedef struct PackedPage
 {
+	struct PackedPage *next;
+	BlockNumber block;
 	bool recheck;
 	uint64 offsets[MaxHeapTuplesPerPage / 64 + 1]; /* bit 0 stands for the whole page */
 } PackedPage;
@@ -47,7 +49,10 @@ next_block_to_read(ReadStream *reader, void *argument, void *per_buffer_data)
 	stream->resident = head_is_resident(stream) ? stream->resident + 1 : 0;
 	row = &stream->rows[stream->head];
 	stream->head = end_of_page(stream, stream->head);
-	*page = (PackedPage){.recheck = row->recheck};
+	*page = (PackedPage){.block = row->block, .recheck = row->recheck};
+	*(stream->first_taken == NULL ? &stream->first_taken : &stream->last_taken->next) =
+		page;
+	stream->last_taken = page;
 	for (; row < &stream->rows[stream->head]; row++)
 		page->offsets[row->offset / 64] |= UINT64CONST(1) << row->offset % 64;
 	return row[-1].block;
@@ -76,6 +81,35 @@ begin_reading(Stream *stream)
 		read_stream_reset(stream->reader);
 	stream->is_reading = true;
 	stream->resident = 0;
+	stream->first_taken = NULL;
+}
+
+/* Gives up to "room" of a page's rows, and returns their number. */
+static int
+unpack(const PackedPage *page, RowId *rows, int room)
+{
+	int count = 0;
+
+	for (size_t word = 0; word < lengthof(page->offsets); word++)
+		for (uint64 bits = page->offsets[word]; bits != 0 && count < room;
+			 bits &= bits - 1)
+			rows[count++] = (RowId){
+				.block = page->block,
+				.offset = (OffsetNumber) (word * 64 + pg_rightmost_one_pos64(bits)),
+				.recheck = page->recheck};
+	return count;
+}
+
+/* The same for all the pages that the read stream has taken off the queue. */
+int
+rows_being_read(const Stream *stream, RowId *rows, int room)
+{
+	int count = 0;
+
+	for (const PackedPage *page = stream->is_reading ? stream->first_taken : NULL;
+		 page != NULL && count < room; page = page->next)
+		count += unpack(page, rows + count, room - count);
+	return count;
 }
 
 /*
@@ -90,7 +124,7 @@ enter_read_page(Stream *stream)
 	RowId rows[MaxHeapTuplesPerPage];
 	void *per_buffer_data = NULL;
 	const PackedPage *page;
-	int count = 0;
+	int count;
 	Buffer buffer;
 
 	/* The visitor's page may be the one that the ring is to reuse. */
@@ -102,15 +136,9 @@ enter_read_page(Stream *stream)
 		return NULL;
 
 	page = per_buffer_data;
-	stream->read_page =
-		(RowId){.block = BufferGetBlockNumber(buffer), .recheck = page->recheck};
-	for (size_t word = 0; word < lengthof(page->offsets); word++)
-		for (uint64 bits = page->offsets[word]; bits != 0; bits &= bits - 1)
-		{
-			stream->read_page.offset =
-				(OffsetNumber) (word * 64 + pg_rightmost_one_pos64(bits));
-			rows[count++] = stream->read_page;
-		}
+	stream->first_taken = page->next;
+	count = unpack(page, rows, lengthof(rows));
+	stream->read_page = rows[0];
 	visitor_enter(stream->options.visitor, rows, count, buffer, NULL);
 	return &stream->read_page;
 }

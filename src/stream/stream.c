@@ -135,3 +135,20 @@ stream_upcoming(const Stream *stream, RowId *rows, int wanted)
 		rows[count++] = stream->rows[next];
 	return count;
 }
+
+int
+stream_foresee(Stream *stream, RowId *rows, int room)
+{
+	const StreamOptions *options = &stream->options;
+	int count;
+
+	if (options->kind == SCAN_INDEX)
+		return options->forecast(options->source, rows, room, 0);
+	count = visitor_upcoming(options->visitor, rows, room);
+	count += rows_being_read(stream, rows + count, room - count);
+	if (!options->is_shared && stream->tail - stream->head < room - count)
+		queue_extend(stream, room - count - (stream->tail - stream->head));
+	for (int next = stream->head; next < stream->tail && count < room; next++)
+		rows[count++] = stream->rows[next];
+	return count;
+}

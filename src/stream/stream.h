@@ -57,6 +57,12 @@ extern const RowId *stream_next_page(Stream *stream);
 extern int stream_upcoming(const Stream *stream, RowId *rows, int wanted);
 
 /*
+ * Gives up to "room" of the rows, or whole pages, that follow the row that the scan is
+ * on, and returns their number.  It reads no page.
+ */
+extern int stream_foresee(Stream *stream, RowId *rows, int room);
+
+/*
  * Prefetches at most STREAM_MAX_DEPTH rows that later scans may fetch.  They may be
  * garbage.
  */

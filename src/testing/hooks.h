@@ -48,6 +48,7 @@ extern void testing_init(void);
 #define PART_DEFORM 0x80
 #define PART_JOIN_KEYS 0x100
 #define PART_CHAINS 0x200
+#define PART_KEYS 0x400
 
 #ifdef BUFFERS_BENCH
 

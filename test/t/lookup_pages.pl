@@ -136,11 +136,11 @@ $session->sql(only_plan('indexscan'));
 $range = 'SELECT count(v) FROM t WHERE k BETWEEN 300 AND 499';
 is(advice_for('SELECT k FROM t WHERE k >= 300 ORDER BY k LIMIT 1', 300), 0, 'LIMIT 1 reads nothing ahead');
 
-# By the last of 20 rows, it has advised the 19 that follow its first read, and some more.
+# By the last of 50 rows, it has advised the 49 that follow its first read, and some more.
 sub is_ahead_by
 {
 	my ($most, $name) = @_;
-	my $ahead = advice_for('SELECT count(v) FROM (SELECT v FROM t WHERE k >= 300 ORDER BY k LIMIT 20) _', 20) - 19;
+	my $ahead = advice_for('SELECT count(v) FROM (SELECT v FROM t WHERE k >= 100 ORDER BY k LIMIT 50) _', 50) - 49;
 
 	return ok($ahead >= $most / 2 - 1 && $ahead <= $most, $name) || diag "it is $ahead pages ahead";
 }

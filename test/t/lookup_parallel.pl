@@ -109,6 +109,31 @@ for my $scan (sort keys %scans)
 
 	is($served, $stock, "Parallel $scan: the rows read are counted, $stock");
 }
-$session->quit;
+
+# One process is held on the first of eight pages, until the other has come to the last.
+my $holder = LookupTest->new($node);
+
+$session->sql(
+	q{CREATE TABLE eight WITH (fillfactor = 10, parallel_workers = 1) AS
+		SELECT k, repeat('-', 500) FROM generate_series(1, 8) k;
+	CREATE INDEX ON eight (k); ANALYZE eight;
+	CREATE FUNCTION process(k int) RETURNS int PARALLEL SAFE COST 10000 LANGUAGE plpgsql AS
+		'BEGIN PERFORM pg_advisory_xact_lock_shared(k); RETURN pg_backend_pid(); END';
+	SET buffers.lookups = on; SELECT count(*) FROM eight});
+for my $scan ('Seq Scan', 'Bitmap Heap Scan')
+{
+	$holder->sql('SELECT pg_advisory_lock(1), pg_advisory_lock(8)');
+	my $moved = $session->counted(
+		sub {
+			$session->start("$scans{$scan}; SELECT count(*) FROM (SELECT process(k) FROM eight WHERE k > 0 OFFSET 0) _
+				GROUP BY process ORDER BY 1");
+			$node->poll_query_until('postgres', q{SELECT count(*) = 2 FROM pg_locks WHERE NOT granted});
+			$holder->sql('SELECT pg_advisory_unlock_all()');
+			is($session->finish, "1\n7", "Parallel $scan: a process takes no page before it needs it");
+		});
+
+	is($moved->{lookups}, 2, '... with both served');
+}
+$_->quit for $session, $holder;
 
 done_testing();
