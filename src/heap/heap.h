@@ -25,10 +25,9 @@ typedef struct RowId
 	OffsetNumber offset; /* InvalidOffsetNumber for a whole page */
 	bool recheck;        /* the index condition must be tested on the row */
 
-	/* A source leaves the rest zero. */
-	bool is_absent;       /* prefetching did not find it in shared_buffers */
-	OffsetNumber version; /* the visible version, if the visitor has already found it */
-	Buffer guess;         /* from pages_guess(), if the row has been prefetched */
+	/* What prefetching has learnt of the page.  A source leaves these zero. */
+	bool is_absent; /* it is not in shared_buffers */
+	Buffer guess;   /* from pages_guess() */
 } RowId;
 
 typedef enum RowResult
@@ -100,10 +99,9 @@ extern void visitor_note_rejection(Visitor *visitor);
 
 /*
  * Fetches the visible version of the first of "count" rows, for an index scan.  The
- * caller is likely to ask for the others next, in their order, and passes them on
- * unchanged.
+ * caller is likely to ask for the others next, in their order.
  */
-extern RowResult visitor_fetch(Visitor *visitor, RowId *rows, int count);
+extern RowResult visitor_fetch(Visitor *visitor, const RowId *rows, int count);
 
 /*
  * Goes to the page of "count" rows, for a bitmap or sequential scan.  "buffer" is that

@@ -30,6 +30,16 @@
 /* A filter's first balance, so that a few passing rows do not end its trial. */
 #define FIRST_BALANCE ((int64) FILTER_THRESHOLD * REJECTION_SAVES)
 
+/* The most rows of an index scan that are judged under one lock, after the first. */
+#define MAX_JUDGED 64
+
+/* The version of a row that the snapshot sees.  It holds while its page stays pinned. */
+typedef struct Judged
+{
+	OffsetNumber row;
+	OffsetNumber version;
+} Judged;
+
 struct Visitor
 {
 	PinnedPage pinned;
@@ -45,6 +55,11 @@ struct Visitor
 	int64 rejected_by_node;
 	int64 next_trial;
 	Filter *idle_filter; /* one that did not pay */
+
+	/* Later rows on the page that visitor_fetch() went to. */
+	Judged *judged; /* NULL until there are such */
+	int next_judged;
+	int njudged;
 
 	/* The page that visitor_enter() went to. */
 	bool recheck;
@@ -176,7 +191,7 @@ leave_page(Visitor *visitor)
 {
 	slot_release(&visitor->rows);
 	pages_unpin(&visitor->pinned);
-	visitor->count = 0;
+	visitor->count = visitor->njudged = 0;
 }
 
 /* The executor may have dropped the slot, but then it has emptied it too. */
@@ -299,24 +314,45 @@ return_version(Visitor *visitor, const Filter *filter, OffsetNumber version)
 }
 
 /*
- * Sets the version of the first row, if it has one, and of those after it on the page
- * that hint bits can judge.  The others must wait until they are asked for: judging them
- * could raise an error or take a predicate lock.  Returns true if the first is dead to
- * all.
+ * Judges the rows that follow the first on its page, as far as hint bits can.  The others
+ * must wait until they are asked for: judging them could raise an error or take a
+ * predicate lock.  Caller has the page share-locked.
  */
-static pg_attribute_always_inline bool
-judge_index_rows(Visitor *visitor, RowId *rows, int count)
+static pg_attribute_always_inline void
+judge_later_rows(Visitor *visitor, const RowId *rows, int count)
+{
+	int njudged = 0;
+
+	for (const RowId *row = rows + 1;
+		 row < rows + Min(count, MAX_JUDGED + 1) && row->block == rows->block; row++)
+	{
+		OffsetNumber version =
+			version_by_hints(visitor->pinned.page, row->offset, visitor->snapshot);
+
+		if (version == InvalidOffsetNumber)
+			break;
+		visitor->judged[njudged++] = (Judged){row->offset, version};
+	}
+	visitor->next_judged = 0;
+	visitor->njudged = njudged;
+}
+
+/* Returns the first row's visible version, if any, or else says if it is dead to all. */
+static pg_attribute_always_inline OffsetNumber
+judge_index_rows(Visitor *visitor, const RowId *rows, int count, bool *all_dead)
 {
 	PinnedPage *pinned = &visitor->pinned;
-	bool all_dead = false;
+	bool has_neighbours =
+		count > 1 && rows[1].block == rows->block && !visitor->locks_predicates;
+	OffsetNumber version;
 
 	if (pinned->page == NULL || pinned->block != rows->block)
 		go_to_page(visitor, rows, visitor->reads_copies);
 	if (is_on_copy(visitor))
 	{
-		rows->version = version_by_hints(pinned->page, rows->offset, visitor->snapshot);
-		if (likely(rows->version != InvalidOffsetNumber))
-			return false;
+		version = version_by_hints(pinned->page, rows->offset, visitor->snapshot);
+		if (likely(version != InvalidOffsetNumber))
+			return version;
 		go_to_original(visitor, rows);
 	}
 
@@ -325,43 +361,40 @@ judge_index_rows(Visitor *visitor, RowId *rows, int count)
 	 */
 	if (rows->guess == InvalidBuffer)
 		load_chain(pinned->page, rows->offset);
+	if (has_neighbours && unlikely(visitor->judged == NULL))
+		visitor->judged = MemoryContextAlloc(visitor->node->ps.state->es_query_cxt,
+											 sizeof(Judged) * MAX_JUDGED);
 
 	LockBuffer(pinned->buffer, BUFFER_LOCK_SHARE);
-	rows->version = find_version(visitor, rows, &all_dead);
-	for (int i = 1;
-		 i < count && rows[i].block == rows->block && !visitor->locks_predicates; i++)
-	{
-		rows[i].version =
-			version_by_hints(pinned->page, rows[i].offset, visitor->snapshot);
-		if (rows[i].version == InvalidOffsetNumber)
-			break;
-	}
+	version = find_version(visitor, rows, all_dead);
+	if (has_neighbours)
+		judge_later_rows(visitor, rows, count);
 	LockBuffer(pinned->buffer, BUFFER_LOCK_UNLOCK);
-	return all_dead;
+	return version;
 }
 
 RowResult
-visitor_fetch(Visitor *visitor, RowId *rows, int count)
+visitor_fetch(Visitor *visitor, const RowId *rows, int count)
 {
 	Filter *filter = rows->recheck ? NULL : visitor->filter;
+	bool all_dead = false;
+	OffsetNumber version;
 
-	if (rows->version == InvalidOffsetNumber)
-	{
-		bool all_dead = judge_index_rows(visitor, rows, count);
-
-		if (unlikely(rows->version == InvalidOffsetNumber))
-			return all_dead ? ROW_DEAD : ROW_NONE;
-	}
-	BUFFERS_ASSERT(visitor->pinned.page != NULL && visitor->pinned.block == rows->block);
+	if (visitor->next_judged < visitor->njudged && rows->block == visitor->pinned.block &&
+		rows->offset == visitor->judged[visitor->next_judged].row)
+		version = visitor->judged[visitor->next_judged++].version;
+	else if (unlikely((version = judge_index_rows(visitor, rows, count, &all_dead)) ==
+					  InvalidOffsetNumber))
+		return all_dead ? ROW_DEAD : ROW_NONE;
 	if (filter != NULL)
 	{
-		bool passed = passes(filter, visitor->pinned.page, rows->version);
+		bool passed = passes(filter, visitor->pinned.page, version);
 
 		count_tested(visitor, !passed, passed);
 		if (!passed)
 			return ROW_REJECTED;
 	}
-	return return_version(visitor, filter, rows->version);
+	return return_version(visitor, filter, version);
 }
 
 /* Lists the visible versions of a bitmap's rows on one page, and returns their number. */
