@@ -107,24 +107,26 @@ in_memory() {
 	time_keyed "$1"
 }
 
-# check_keyed WORK STATEMENT: the answers and the plan, if it is a query.
+# check_keyed WORK STATEMENT: the answers and the plan, if it is a query.  Sets $remark.
 check_keyed() {
+	remark=
 	[[ $2 == SELECT* ]] || return 0
 	open_session main
 	next_batch "$2"
 	close_session main
 	check_query "$1" "$keyed"
+	remark=$(remark_on_check floor)
 }
 
 # measure_simulated WORK FLOOR STATEMENT: its time, and how many more pages it reads.
 measure_simulated() {
-	local name="${1//,/} simulated" statement=$3
+	local name="${1//,/} simulated" statement=$3 remark
 
 	wanted "$1, simulated disk" || return 0
 	open_data
 	check_keyed "$1" "$3"
 	first_round=1 until_clear "$name "{on,off} "$2" alternate "$name" "$(run_length 2)" on_simulated_disk on off
-	compare "$1, simulated disk" "$name on" "$name off" "$2"
+	compare "$1, simulated disk" "$name on" "$name off" "$2" s '' "$remark"
 	detail=true report "$1: pages read, over those of the stock code" \
 		"$(calculate %.2f "$(median_ratio "$name pages "{off,on})")" times "<= ${most_pages:-1.25}"
 }

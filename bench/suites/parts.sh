@@ -57,6 +57,10 @@ without INTERPOLATION measure_script 'Interpolation search: join of 200 rows to 
 without JOIN_KEYS measure_script 'Prefetch for the next keys: join of 200 rows to 1,000,000' "$items/join.sql" 1
 without ROW_LIST measure_script 'Row list for a bitmap: 1,000 rows in any order' "$items/bitmap.sql" 1
 
+use_data accounts
+without JOIN_KEYS measure_script 'Prefetch for the next keys: join of 200 rows to 1,000,000 by a uuid' \
+	"$workloads/accounts/join.sql" 1
+
 use_data records
 change_data VACUUM
 total='SELECT count(*), sum(amount) FROM records'

@@ -19,8 +19,7 @@ measure_simulated 'A subquery for each of 100,000 consecutive keys' 0.98 \
 	FROM generate_series(2, $scale * 20000, 2) key"
 
 disk_settings=(effective_io_concurrency=16)
-for pages in 2000 20000; do
-	measure_simulated "Bitmap scan of a random 15% of $pages pages, effective_io_concurrency = 16" 0.98 \
-		"SELECT count(*), sum(score) FROM users WHERE id = ANY (ARRAY(SELECT 104 * page - 50
-		FROM generate_series(1, $pages * $scale / 10) page WHERE abs(hashint4(page + {batch} * 100000)) % 100 < 15))"
-done
+plan=Bitmap measure_simulated 'Bitmap scan of a random 15% of 1,000 pages, effective_io_concurrency = 16' 0.98 \
+	'SELECT sum(hours) FROM tasks WHERE mark < 1000'
+plan=Bitmap measure_simulated 'Bitmap scan of a random 15% of 10,000 pages, effective_io_concurrency = 16' 0.98 \
+	'SELECT sum(hours) FROM tasks WHERE mark < 2000'

@@ -63,9 +63,9 @@ extern int btree_next_leaf(BtreeCursor *cursor, const ItemPointerData **tids);
 extern int btree_upcoming(const BtreeCursor *cursor, const ItemPointerData **tids);
 
 /*
- * Prefetches for later scans that begin with these values of an integer first column, at
- * most BTREE_PREFETCH_KEYS.  Guesses the first heap TID of some of them, and returns
- * their number.
+ * Prefetches for later scans that begin with these values of the first column, at most
+ * BTREE_PREFETCH_KEYS.  A uuid is given as by uuid_prefix_at().  Guesses the first heap
+ * TID of some of them, and returns their number.
  */
 extern int btree_prefetch_keys(const BtreeCursor *cursor, const int64 *keys, int nkeys,
 							   ItemPointerData *tids);

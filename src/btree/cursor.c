@@ -284,9 +284,11 @@ int
 btree_prefetch_keys(const BtreeCursor *cursor, const int64 *keys, int nkeys,
 					ItemPointerData *tids)
 {
-	InlineType type = cursor->range.low.first_type;
+	const Range *range = &cursor->range;
+	InlineType type = range->column_types[0];
 
-	return type == INLINE_INT4 || type == INLINE_INT8
+	return (type == INLINE_INT4 || type == INLINE_INT8 || type == INLINE_UUID) &&
+				   !(range->index->rd_indoption[0] & INDOPTION_DESC)
 			   ? tree_prefetch_keys(&cursor->tree, type, keys, nkeys, tids)
 			   : 0;
 }

@@ -1,6 +1,6 @@
 /*
  * prefetch.c
- *		Prefetches the pages that searches for some integer keys will soon need.
+ *		Prefetches the pages that searches for some integer or uuid keys will soon need.
  *
  * A descent is a chain of cache misses.  Here many descend in step, so that their misses
  * overlap.  They pin, lock and count nothing.  What they read may be anything: it is
@@ -42,7 +42,9 @@ unlocked_entry(const Descent *descent, int item)
 static pg_attribute_always_inline int64
 unlocked_key(const Descent *descent, int item, InlineType type)
 {
-	return integer_at(type, unlocked_entry(descent, item) + 1);
+	const IndexTupleData *entry = unlocked_entry(descent, item);
+
+	return type == INLINE_UUID ? uuid_prefix_at(entry + 1) : integer_at(type, entry + 1);
 }
 
 /*
@@ -142,7 +144,7 @@ unlocked_heap_tid(const Descent *descent, int item)
 }
 
 /*
- * btree_prefetch_keys(), for a tree whose first column is an ascending integer of "type".
+ * btree_prefetch_keys(), for a tree whose first column is ascending, and of "type".
  */
 int
 tree_prefetch_keys(const Tree *tree, InlineType type, const int64 *keys, int nkeys,

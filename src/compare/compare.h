@@ -10,6 +10,7 @@
 #define BUFFERS_COMPARE_COMPARE_H
 
 #include "access/tupmacs.h"
+#include "port/pg_bswap.h"
 
 #include "compat/platform.h"
 
@@ -55,6 +56,16 @@ integer_at(InlineType type, const void *place)
 	if (type == INLINE_INT2)
 		return *(const int16 *) place;
 	return type == INLINE_OID ? (int64) * (const Oid *) place : *(const bool *) place;
+}
+
+/* Returns an integer that is in the order of a uuid's first eight bytes. */
+static pg_attribute_always_inline int64
+uuid_prefix_at(const void *place)
+{
+	uint64 prefix;
+
+	memcpy(&prefix, place, sizeof(prefix));
+	return (int64) (pg_ntoh64(prefix) ^ UINT64CONST(1) << 63);
 }
 
 /*

@@ -73,11 +73,11 @@ typedef struct VisitorOptions
 	bool slot_is_only_read;
 } VisitorOptions;
 
-/* Where an integer of four or eight bytes lies in a row, after its header. */
+/* Where an integer of four or eight bytes, or a uuid, lies in a row, after its header. */
 typedef struct PeekedColumn
 {
 	int offset;
-	bool is_wide;
+	int length;
 } PeekedColumn;
 
 #pragma GCC visibility push(hidden)

@@ -1,16 +1,19 @@
 /*
  * peek.c
- *		Guesses an integer column of rows that have not been fetched, to steer a prefetch.
+ *		Guesses a key column of rows that have not been fetched, to steer a prefetch.
  *
  * Nothing is pinned or locked, and an earlier column may be NULL, so a guess may be
  * anything.
  */
 #include "postgres.h"
 
+#include "utils/uuid.h"
+
+#include "compare/compare.h"
 #include "heap/columns.h"
 #include "heap/heap.h"
 
-/* Has the column the width of an integer, and one place in each row that has no NULLs? */
+/* Is it an integer's width or a uuid's, with one place in each row that has no NULLs? */
 bool
 column_is_peekable(Relation table, AttrNumber number, PeekedColumn *peeked)
 {
@@ -23,9 +26,9 @@ column_is_peekable(Relation table, AttrNumber number, PeekedColumn *peeked)
 	describe_columns(RelationGetDescr(table), number, columns);
 	column = columns[number - 1];
 	pfree(columns);
-	*peeked = (PeekedColumn){.offset = column.offset,
-							 .is_wide = column.length == sizeof(int64)};
-	return column.offset >= 0 && column.by_value && column.length >= (int) sizeof(int32);
+	*peeked = (PeekedColumn){.offset = column.offset, .length = column.length};
+	return column.offset >= 0 && (column.by_value ? column.length >= (int) sizeof(int32)
+												  : column.length == UUID_LEN);
 }
 
 /* Gives the column of those rows whose page is found, and returns their number. */
@@ -50,10 +53,14 @@ peek_at_column(const Pages *table, const RowId *rows, int count, PeekedColumn co
 		start += (Size) column.offset +
 				 ((const volatile uint8 *)
 					  page)[(start + offsetof(HeapTupleHeaderData, t_hoff)) % BLCKSZ];
-		place = page + TYPEALIGN_DOWN(column.is_wide ? sizeof(int64) : sizeof(int32),
-									  start % BLCKSZ);
-		values[found++] = column.is_wide ? *(const volatile int64 *) place
-										 : *(const volatile int32 *) place;
+		start = Min(start, BLCKSZ - sizeof(int64));
+		place = page + TYPEALIGN_DOWN(Min(column.length, sizeof(int64)), start);
+		if (column.length == UUID_LEN)
+			values[found++] = uuid_prefix_at(page + start);
+		else
+			values[found++] = column.length == sizeof(int64)
+								  ? *(const volatile int64 *) place
+								  : *(const volatile int32 *) place;
 	}
 	return found;
 }

@@ -13,12 +13,16 @@ CREATE UNIQUE INDEX ON users (email);
 CREATE TABLE teams AS SELECT 2 * n AS id FROM generate_series(1, :rows / 5) n;
 ALTER TABLE teams ADD PRIMARY KEY (id);
 
--- Five scattered rows for each team.
+-- Five scattered rows for each team.  A random 15% of the pages have a mark, which is under 1000 in the
+-- first tenth.
 CREATE TABLE tasks AS
 SELECT 2 * (1 + n::bigint * 7919 % (:rows / 5))::int AS team, 2 * (1 + abs(hashint4(n) % :rows)) AS owner,
-	n % 1000 AS hours, repeat('x', 40) AS title
+	n % 1000 AS hours,
+	CASE WHEN n % 88 = 0 AND abs(hashint4(n) % 100) < 15 THEN abs(hashint4(-n) % 1000) + 1000 * (n > :rows / 10)::int END AS mark,
+ repeat('x', 40) AS title
 FROM generate_series(1, :rows) n;
 CREATE INDEX ON tasks (team);
+CREATE INDEX ON tasks (mark) WHERE mark IS NOT NULL;
 ALTER TABLE tasks ADD FOREIGN KEY (team) REFERENCES teams ON DELETE CASCADE;
 
 CREATE TABLE visits (visitor int REFERENCES users, seconds int);
@@ -49,5 +53,7 @@ CREATE TABLE wanted AS SELECT * FROM keys_of(0, 400);
 
 -- One row in a hundred is due.
 CREATE TABLE reminders AS SELECT id, n % 100 AS day FROM keys_of(0, :rows / 25);
+CREATE TABLE logins AS SELECT n, token FROM keys_of(0, :rows / 10) ORDER BY n;
+CREATE INDEX ON logins (n);
 
 VACUUM ANALYZE;
