@@ -173,21 +173,6 @@ pages_unpin(PinnedPage *pinned)
 	pinned->page = NULL;
 }
 
-/* LockBuffer(BUFFER_LOCK_SHARE) of a page that is not a copy, less one call. */
-static pg_attribute_always_inline void
-pages_lock(const PinnedPage *pinned)
-{
-	if (likely(!BufferIsLocal(pinned->buffer)))
-		LWLockAcquire(&GetBufferDescriptor(pinned->buffer - 1)->content_lock, LW_SHARED);
-}
-
-static pg_attribute_always_inline void
-pages_unlock(const PinnedPage *pinned)
-{
-	if (likely(!BufferIsLocal(pinned->buffer)))
-		LWLockRelease(&GetBufferDescriptor(pinned->buffer - 1)->content_lock);
-}
-
 /*
  * The descriptor and the memory of a buffer from pages_guess(), which need not be pinned.
  */
