@@ -68,11 +68,13 @@ time_keyed() {
 	answer=$seconds
 }
 
-# restart_cold [SETTING=VALUE...]: a new server and session, with nothing in shared_buffers.
+# restart_cold [SETTING=VALUE...]: a new server and session.  Another table fills shared_buffers, as on a
+# server that has been running, so that neither side is timed for the first touch of that memory.
 restart_cold() {
 	stop_cluster main
-	start_default_cluster main "$@"
+	start_default_cluster main shared_buffers=32MB "$@"
 	open_session main
+	ask main "SELECT pg_prewarm('filler');"
 }
 
 # on_simulated_disk SIDE: for alternate, on $statement.  Adds the pages read to the series "$name pages SIDE".

@@ -56,4 +56,6 @@ CREATE TABLE reminders AS SELECT id, n % 100 AS day FROM keys_of(0, :rows / 25);
 CREATE TABLE logins AS SELECT n, token FROM keys_of(0, :rows / 10) ORDER BY n;
 CREATE INDEX ON logins (n);
 
+CREATE TABLE filler WITH (fillfactor = 10) AS SELECT repeat('x', 500) FROM generate_series(1, 4096);
+
 VACUUM ANALYZE;
