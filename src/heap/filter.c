@@ -11,8 +11,11 @@
 
 #include "heap/filter.h"
 
-/* So many integers of a list are one unit of a filter's balance. */
-#define INTEGERS_PER_UNIT 4
+/*
+ * One unit of a filter's balance is the search of so many integers, or what the server
+ * gains on us in calling an operator for so many elements.
+ */
+#define ELEMENTS_PER_UNIT 4
 
 typedef enum Outcome
 {
@@ -128,12 +131,13 @@ call_operator(const Condition *condition, Datum value, Datum argument)
 }
 
 static pg_noinline bool
-call_for_elements(const Condition *condition, Datum value)
+call_for_elements(Filter *filter, const Condition *condition, Datum value)
 {
 	AnyArrayType *array = DatumGetAnyArrayP(condition->value.value);
 	int count = ArrayGetNItems(AARR_NDIM(array), AARR_DIMS(array));
 	array_iter elements;
 
+	filter->balance -= count / ELEMENTS_PER_UNIT;
 	array_iter_setup(&elements, array);
 	for (int i = 0; i < count; i++)
 	{
@@ -142,6 +146,7 @@ call_for_elements(const Condition *condition, Datum value)
 			array_iter_next(&elements, &is_null, i, condition->element_length,
 							condition->element_by_value, condition->element_alignment);
 
+		CHECK_FOR_INTERRUPTS();
 		if (!is_null && call_operator(condition, value, element))
 			return true;
 	}
@@ -160,7 +165,7 @@ operator_passes(Filter *filter, const Condition *condition, Datum value)
 	filter->balance--;
 	CHECK_FOR_INTERRUPTS();
 	passes = condition->is_array
-				 ? call_for_elements(condition, value)
+				 ? call_for_elements(filter, condition, value)
 				 : call_operator(condition, value, condition->value.value);
 	MemoryContextSwitchTo(caller);
 	if (!row_memory->isReset)
@@ -173,7 +178,6 @@ static pg_attribute_always_inline bool
 note_search(Filter *filter, bool found, int work)
 {
 	filter->balance += found && !filter->is_whole ? -work : work;
-	CHECK_FOR_INTERRUPTS();
 	return found;
 }
 
@@ -202,6 +206,7 @@ integer_is_listed(Filter *filter, const Condition *condition, int64 value)
 	InlineType type = condition->argument_type;
 	int place;
 
+	CHECK_FOR_INTERRUPTS();
 	if (condition->accepts == ACCEPTS_EQUAL && type == INLINE_INT4)
 		place =
 			search_integers(condition, INLINE_INT4, sizeof(int32), ACCEPTS_EQUAL, value);
@@ -211,7 +216,7 @@ integer_is_listed(Filter *filter, const Condition *condition, int64 value)
 	else
 		place = search_integers(condition, type, condition->element_length,
 								condition->accepts, value);
-	return note_search(filter, place < condition->nelements, place / INTEGERS_PER_UNIT);
+	return note_search(filter, place < condition->nelements, place / ELEMENTS_PER_UNIT);
 }
 
 /* Compares two UUIDs, or two texts that are plain. */
@@ -243,6 +248,7 @@ search_bytes(Filter *filter, const Condition *condition, const char *value)
 
 	for (; i < condition->nelements; i++)
 	{
+		CHECK_FOR_INTERRUPTS();
 		if (is_text && unlikely(VARATT_IS_EXTENDED(element)))
 			return NEEDS_OPERATOR;
 		if (bytes_pass(condition, value, element))
@@ -346,8 +352,7 @@ filter_passes_from(Filter *filter, Condition *condition, HeapTupleHeader row)
 	while (outcome == PASSES && ++condition < end);
 	filter->reach = Max(filter->reach, (uint32) row->t_hoff + walk.starts[walk.reached]);
 
-	/* The walk spares the server's, but is wasted as far as the server still makes that.
-	 */
+	/* Our walk spares the server's, but is wasted as far as the server repeats it. */
 	walked = walk.reached - walk.nfixed;
 	if (outcome == FAILS)
 		filter->balance += walked;

@@ -59,6 +59,9 @@ my $calls = join ' AND ', map { "exact <> $_" } 101 .. 130;
 
 cmp_ok(rejected_on_page("SELECT count(*) FROM t WHERE $calls AND exact < 0"), '<', 500, '... or it makes many calls');
 
+cmp_ok(rejected_on_page('SELECT count(*) FROM t WHERE exact = ANY (ARRAY(SELECT generate_series(101.0, 300)))'),
+	'<', 500, '... as for a long list');
+
 my $late = 'SELECT count(c45) FROM wide WHERE c44 > 0 AND k < 1000';
 
 $session->served('a filter that pays only later', $late, no_copies => 1);
@@ -89,13 +92,14 @@ counts(q{t WHERE word IN ('word 1', 'word', NULL, 'word 22')}, 20);
 counts(q{t WHERE word < ANY ('{"", "word 10"}'::text[] COLLATE "C")}, 20);
 counts(q{t WHERE token IN (md5('7')::uuid, md5('none')::uuid, md5('8')::uuid)}, 20);
 
-# These arrays have a short header, a long one, and a pointer to the TOAST table.
+# These arrays have a short header, a long one, and a pointer to the TOAST table.  The last sends
+# the filter back to the node, with one row to go.
 for my $id (1 .. 3)
 {
-	my $from = 'k > 900 AND';
+	my $rejected = $id < 3 ? 982 : 981;
 
-	counts("t WHERE $from n = ANY ((SELECT numbers FROM lists WHERE id = $id)::int[])", 2);
-	counts("t WHERE $from word = ANY ((SELECT words FROM lists WHERE id = $id)::text[])", 2);
+	counts("t WHERE k > 997 AND n = ANY ((SELECT numbers FROM lists WHERE id = $id)::int[])", 2, $rejected);
+	counts("t WHERE k > 997 AND word = ANY ((SELECT words FROM lists WHERE id = $id)::text[])", 2, $rejected);
 }
 
 counts('t WHERE pair = ANY (ARRAY[' . join(', ', map { "ROW($_, 0::bigint)" } 50 .. 59) . '])', 0, 0);
