@@ -127,7 +127,7 @@ measure_simulated() {
 	wanted "$1, simulated disk" || return 0
 	open_data
 	check_keyed "$1" "$3"
-	first_round=1 until_clear "$name "{on,off} "$2" alternate "$name" "$(run_length 2)" on_simulated_disk on off
+	first_round=1 until_clear "$name "{on,off} "$2" alternate "$name" "$(run_length 3)" on_simulated_disk on off
 	compare "$1, simulated disk" "$name on" "$name off" "$2" s '' "$remark"
 	detail=true report "$1: pages read, over those of the stock code" \
 		"$(calculate %.2f "$(median_ratio "$name pages "{off,on})")" times "<= ${most_pages:-1.25}"
@@ -144,16 +144,19 @@ measure_on_own_disk() {
 	compare "$1, the machine's disk" "$name on" "$name off"
 }
 
-# measure_in_memory WORK FLOOR STATEMENT: its floor is 0.98.  $place says where the pages are.
+# measure_in_memory WORK FLOOR STATEMENT: its floor is 0.98.  $place says where the pages are.  Adds
+# its ratio to $ratios.
 measure_in_memory() {
 	local name="${1//,/} ${place//,/}" statement=$3
 
 	wanted "$1, $place" || return 0
 	open_data
 	open_session main
+	pin_session main
 	until_clear "$name "{on,off} 0.98 alternate "$name" "$(run_length 20)" in_memory on off control
 	close_session main
-	compare_sides "$1, $place" "$name" 0.98 ''
+	detail=true compare_sides "$1, $place" "$name" 0.98
+	ratios+=("$(median_ratio "$name "{on,off})")
 }
 
 disk_settings=()

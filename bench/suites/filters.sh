@@ -61,6 +61,7 @@ measure_cancel() {
 install_bench_build
 use_data filters
 for times in 1 10; do
+	if ((times == 1)); then detail=true; else detail=false; fi
 	measure_wide 46 5 "$times"
 	measure_wide 200 50 "$times"
 	measure_list price numeric "$times"

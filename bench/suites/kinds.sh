@@ -18,7 +18,7 @@ measure_isolation() {
 
 install_bench_build
 use_data records
-measure_isolation 'not vacuumed'
+detail=true measure_isolation 'not vacuumed'
 change_data VACUUM
 measure_isolation vacuumed
 
@@ -42,6 +42,6 @@ plan='^Index Only Scan$' measure_cold_query 'Index-only range of 50,000 rows fro
 use_data records
 change_data 'ALTER TABLE records DROP CONSTRAINT records_pkey' 'ALTER TABLE records SET UNLOGGED' \
 	"SELECT pg_prewarm('records'), pg_prewarm('records_rank_idx')" 'SELECT count(note) FROM records'
-measure_ordered 'unlogged, not vacuumed' 2
+detail=true measure_ordered 'unlogged, not vacuumed' 2
 change_data VACUUM
 measure_ordered 'unlogged, vacuumed' 2

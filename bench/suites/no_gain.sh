@@ -22,7 +22,7 @@ scan_after_delete() {
 install_bench_build
 use_data items
 measure_script 'LIMIT 1 of a range' "$workloads/items/limit_one.sql" 2 "$floor"
-measure_script 'One row by its key' "$workloads/items/one_row.sql" 2 "$floor"
+measure_script 'One row by its key' "$workloads/items/one_row.sql" 2 1.05
 measure_script 'Update one row and read it, fsync off' "$workloads/items/update_one.sql" 2 "$floor"
 
 # These rounds use up the table, so there can be no more of them.

@@ -5,15 +5,15 @@
 cheap='-c random_page_cost=1.1'
 wanted 'Reports, by planner settings' || return 0
 
-# compare_settings TITLE SESSION: the rows of single reports are details if $detail says so.
+# compare_settings TITLE SESSION
 compare_settings() {
 	local report
 
 	for report in "${!report_titles[@]}"; do
-		compare "$1, served: ${report_titles[report]}" "$report $2 on" "$report default on"
+		detail=true compare "$1, served: ${report_titles[report]}" "$report $2 on" "$report default on"
 	done
-	detail=false compare "$1, served: reports, geometric mean" "mean $2 on" 'mean default on'
-	detail=false compare "$1, stock code: reports, geometric mean" "mean $2 off" 'mean default off'
+	compare "$1, served: reports, geometric mean" "mean $2 on" 'mean default on'
+	compare "$1, stock code: reports, geometric mean" "mean $2 off" 'mean default off'
 }
 
 install_bench_build

@@ -24,6 +24,6 @@ measure_sizes() {
 
 install_bench_build
 settings=("${web_settings[@]}")
-measure_sizes 'Web application, fsync off' web switch_web 4
+detail=true measure_sizes 'Web application, fsync off' web switch_web 4
 settings=()
 measure_sizes 'Join of 200 rows to 1,000,000' items switch_pgbench 2 "$workloads/items/join.sql"

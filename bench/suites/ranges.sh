@@ -3,8 +3,8 @@
 
 # both_scans STATE
 both_scans() {
-	plan='^Index Scan$' measure_script "1,000 rows in index order, $1" "$workloads/items/ordered.sql" 1 2.5
-	plan='Bitmap Heap Scan' measure_script "1,000 rows in any order, $1" "$workloads/items/bitmap.sql" 1 2.5
+	plan='^Index Scan$' measure_script "1,000 rows in index order, $1" "$workloads/items/ordered.sql" 1 3.5
+	plan='Bitmap Heap Scan' measure_script "1,000 rows in any order, $1" "$workloads/items/bitmap.sql" 1 3.5
 }
 
 install_bench_build

@@ -13,19 +13,19 @@ measure_scans() {
 	measure_filter "Text equality, $1" "city = 'City 7'" 2
 	measure_filter "A list of four integers, $1" 'account IN (7, 77, 500, 901)' 2
 	measure_filter "A filter that keeps half, $1" 'account < 500' 1.5
-	measure_filter "No filter, $1" true 0.98
+	measure_filter "No filter, $1" true 1.8
 	may_be_unserved=true measure_script "A table of 10 rows, $1" "$workloads/records/ten.sql" 1 0.98
 	may_be_unserved=true measure_script "LIMIT 1, $1" "$workloads/records/limit_one.sql" 1 0.98
 }
 
 install_bench_build
 use_data records
-measure_scans 'not vacuumed'
+detail=true measure_scans 'not vacuumed'
 change_data VACUUM
 measure_scans vacuumed
 
 use_data records "shared_buffers=$(sized 128MB 12MB)"
-measure_filter 'Twice shared_buffers, no filter, not vacuumed' true 0.98
+detail=true measure_filter 'Twice shared_buffers, no filter, not vacuumed' true 0.98
 change_data VACUUM
 measure_filter 'Twice shared_buffers, no filter, vacuumed' true 0.98
 measure_filter 'Twice shared_buffers, an integer that keeps 0.1%, vacuumed' 'account = 7' 0.98

@@ -18,7 +18,7 @@ measure_sysbench() {
 
 install_bench_build
 use_data sysbench
-measure_sysbench select_random_ranges 2 1.8
-measure_sysbench select_random_points 2 1.5
+measure_sysbench select_random_ranges 2 4
+measure_sysbench select_random_points 2 2
 measure_sysbench oltp_read_only 3 1.05
 measure_sysbench oltp_read_write 3 1.05 'fsync off'
