@@ -25,7 +25,8 @@ array_memory() {
 		"SELECT bench.process_mb('VmPeak')" | awk 'NR == 1 { before = $1 } END { print $1 - before }')
 }
 
-# measure_memory TIMES: without parallel workers, whose memory would go uncounted.
+# measure_memory TIMES: without parallel workers, whose memory would go uncounted.  A served scan has
+# a few kB of its own, so the floor is that of the other rows on memory.
 measure_memory() {
 	local work="Memory for an array of $(($1 * 100000)) over $((scale * 50)) partitions"
 	local query="SELECT count(*) FROM parts WHERE k > 19 AND v = ANY (ARRAY(SELECT generate_series(1, $1 * 100000)))"
@@ -34,7 +35,7 @@ measure_memory() {
 	wanted "$work" || return 0
 	open_data
 	first_round=1 alternate "$work" 1 array_memory on off
-	compare "$work" "$work on" "$work off" 0.9 MB
+	compare "$work" "$work on" "$work off" 0.6666 MB
 }
 
 # time_cancel SIDE: for alternate, the seconds until a timeout of 0.2 s has ended $query.
