@@ -97,11 +97,13 @@ BEGIN
     INSERT INTO pg_temp.buffers_restore VALUES (heir);
 END $$;
 
--- An installation belongs to the bootstrap superuser, whose objects REASSIGN OWNED never moves.
+-- The server records the schema's first privileges, and before version 17 that record outlives
+-- a role.  A dump would revoke from the owner that it names, so it names none.
 DO $$
 BEGIN
     IF to_regclass('buffers.stats') IS NULL THEN
-        EXECUTE format('ALTER SCHEMA buffers OWNER TO %s', 10::regrole);
+        EXECUTE format('REVOKE ALL ON SCHEMA buffers FROM %s',
+                       (SELECT nspowner::regrole FROM pg_namespace WHERE nspname = 'buffers'));
     END IF;
 END $$;
 

@@ -1,12 +1,13 @@
 
--- Gives every view and function to the schema's owner.
+-- Gives every view and function to the bootstrap superuser, whose objects REASSIGN OWNED never
+-- moves.  A dump does not name their owner, as it does the schema's.
 DO $$
 DECLARE
-    schema_owner regrole := (SELECT nspowner FROM pg_namespace WHERE nspname = 'buffers');
+    bootstrap CONSTANT regrole := 10;
     object text;
 BEGIN
-    FOR object IN SELECT identity FROM pg_temp.buffers_objects WHERE owner <> schema_owner LOOP
-        EXECUTE format('ALTER %s OWNER TO %s', object, schema_owner);
+    FOR object IN SELECT identity FROM pg_temp.buffers_objects WHERE owner <> bootstrap LOOP
+        EXECUTE format('ALTER %s OWNER TO %s', object, bootstrap);
     END LOOP;
 END $$;
 

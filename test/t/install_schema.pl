@@ -181,6 +181,20 @@ like(restore_after("$under_2_0 $functions tenant", '-1'), qr/^failed.*only objec
 like(restore_after($under_2_0, '--exit-on-error'), qr/^failed.*HINT.*--single-transaction/s,
 	'nor outside one transaction');
 
+my $other = init_node('other', initdb => ['--username=founder']);
+$other->start;
+$other->safe_psql('postgres', 'CREATE ROLE installer SUPERUSER', extra_params => ['--username=founder']);
+restore_after(q{
+	CREATE EXTENSION buffers; CREATE TABLE t (); SELECT buffers.keep('t');
+	REVOKE USAGE ON SCHEMA buffers FROM PUBLIC}, '-1');
+is(sql(q{SELECT has_schema_privilege('tenant', 'buffers', 'USAGE')}), 'f', 'a dump has a revoked use of the schema');
+my @restore = qw(pg_restore -1 --username=founder --dbname=postgres);
+$other->command_ok([ @restore, $dump ], 'it restores in a cluster that has another bootstrap superuser');
+$other->safe_psql('postgres', 'DROP OWNED BY installer CASCADE; DROP ROLE installer',
+	extra_params => ['--username=founder']);
+$other->command_ok([ @restore, '--no-owner', $dump ], 'and with --no-owner, in one that has none of its roles');
+$other->stop;
+
 configure($node, shared_preload_libraries => '');
 $node->restart;
 like(restore_after($under_2_0 =~ s/SELECT buffers.keep\('t'\)/INSERT INTO buffers.keep_list VALUES ('public', 't')/r, '-1'),
