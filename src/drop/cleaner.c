@@ -18,8 +18,7 @@
  * runs no transaction meanwhile, so the server's code does not touch either field.
  *
  * In a worker slot that subscriptions may need, the cleaner leaves for good as soon as
- * there is one.  It looks in the catalog as it starts, and is told of any that is
- *created.
+ * there is one.  It looks in the catalog as it starts, and is told of any new one.
  *
  * The cleaner makes a last pass as it exits, and the shutdown checkpoint comes only after
  * that.  While there is no cleaner, removals go by a census.  A crash resets
