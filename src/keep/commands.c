@@ -175,11 +175,12 @@ report_relation(Oid listed, Oid relid, KeptSet all, const Residency *residency)
 {
 	KeptSet own = files_of(list_make1_oid(relid));
 	KeptRelation *report = palloc(sizeof(KeptRelation));
+	bool is_active = buffers_enabled && keeper_state->is_summoned;
 
 	*report = (KeptRelation){.listed = listed,
 							 .relid = relid,
 							 .pages = files_demand(own).pages,
-							 .allowed_pages = buffers_enabled ? shares_of(own) : 0};
+							 .allowed_pages = is_active ? shares_of(own) : 0};
 	for (int i = 0; i < own.count; i++)
 	{
 		const KeptFile *file = files_find(all, own.files[i].storage);

@@ -93,6 +93,13 @@ typedef enum Outcome
 	OUTCOME_UNFINISHED, /* its time ran out */
 } Outcome;
 
+/* What a loader tells the keeper. */
+typedef struct Visit
+{
+	Outcome outcome;
+	Oid highest_relid; /* no change to a relation with a higher OID bears on the list */
+} Visit;
+
 /* What the keeper shows of itself.  Read without a lock, it may be just out of date. */
 typedef struct KeeperState
 {
@@ -169,6 +176,7 @@ extern KeptFile *files_find(KeptSet set, Storage storage);
 extern Demand files_demand(KeptSet set);
 
 /* partitions.c */
+extern List *partition_tree(Oid relid);
 extern List *partition_leaves(Oid relid);
 extern int64 partition_newness(Oid relid);
 
@@ -195,8 +203,8 @@ extern bool mailbox_request_visit(void);
 extern bool mailbox_open(void);
 extern Oid mailbox_take_request(void);
 extern void mailbox_close(bool despite_requests);
-extern void mailbox_put_outcome(Outcome outcome);
-extern Outcome mailbox_take_outcome(Oid database);
+extern void mailbox_put_visit(Visit visit);
+extern Visit mailbox_take_visit(Oid database);
 
 /* sweep.c */
 extern void sweep_raise(Buffer buffer);
@@ -210,7 +218,7 @@ extern void schedule_take_news(void);
 extern void schedule_note_change(Oid oid);
 extern Oid schedule_next(TimestampTz *first_due, bool *is_empty);
 extern bool schedule_begin_visit(Oid oid);
-extern void schedule_end_visit(Oid oid, Outcome outcome);
+extern void schedule_end_visit(Oid oid, Visit visit);
 extern void schedule_postpone(Oid database);
 
 /* beacon.c */

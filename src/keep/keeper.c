@@ -137,7 +137,7 @@ end_visit_if_over(void)
 		return;
 	pfree(loader);
 	loader = NULL;
-	schedule_end_visit(visited, mailbox_take_outcome(visited));
+	schedule_end_visit(visited, mailbox_take_visit(visited));
 }
 
 /* Logs once that the kept relations do not fit, and again only after they have. */

@@ -161,40 +161,65 @@ load_files(KeptSet set)
 	return true;
 }
 
+/* A new partition invalidates its parent, and a successor the relation that it replaces.
+ */
+static Oid
+highest_relid(List *relids, KeptSet set)
+{
+	Oid highest = InvalidOid;
+	ListCell *cell;
+
+	foreach (cell, relids)
+	{
+		List *members = partition_tree(lfirst_oid(cell));
+
+		list_sort(members, list_oid_cmp);
+		highest = Max(highest, llast_oid(members));
+	}
+	for (int i = 0; i < set.count; i++)
+		highest = Max(highest, set.files[i].relid);
+	return highest;
+}
+
 /* Caller is in a transaction. */
-static Outcome
+static Visit
 find_files(KeptSet *set)
 {
 	KeepList list;
 	List *names = list_find(&list) ? list_names(&list) : NIL;
+	List *relids = list_resolve(names);
 	KeptSet old_list = files_of(list_make1_oid(list_find_old_table()));
+	bool name_waits = list_length(relids) < list_length(names);
 
-	*set = files_of(list_resolve(names));
+	*set = files_of(relids);
 	if (files_demand(old_list).pages > 0)
-		return OUTCOME_OLD_LIST;
-	return names != NIL ? OUTCOME_DONE : OUTCOME_EMPTY;
+		return (Visit){OUTCOME_OLD_LIST, highest_relid(NIL, old_list)};
+	return (Visit){names != NIL ? OUTCOME_DONE : OUTCOME_EMPTY,
+				   name_waits ? OID_MAX : highest_relid(relids, *set)};
 }
 
-static Outcome
-visit(void)
+static Visit
+make_visit(void)
 {
 	uint32 version = shares_version();
 	bool is_changing = lock_list_is_changing();
-	Outcome outcome;
+	Visit visit;
 	KeptSet set;
 
 	StartTransactionCommand();
 	MemoryContextSwitchTo(TopMemoryContext);
-	outcome = find_files(&set);
+	visit = find_files(&set);
 	CommitTransactionCommand();
 
 	shares_replace(MyDatabaseId, set, is_changing ? 0 : version);
 
 	/* This stands if an error ends the process. */
-	mailbox_put_outcome(OUTCOME_UNREADABLE);
+	mailbox_put_visit((Visit){.outcome = OUTCOME_UNREADABLE});
 	if (!load_files(set))
-		return OUTCOME_UNFINISHED;
-	return is_changing ? OUTCOME_UNSETTLED : outcome;
+		visit.outcome = OUTCOME_UNFINISHED;
+	else if (is_changing)
+		visit.outcome = OUTCOME_UNSETTLED;
+	return visit;
 }
 
 /*
@@ -234,5 +259,5 @@ buffers_loader_main(Datum argument)
 	BackgroundWorkerUnblockSignals();
 	BackgroundWorkerInitializeConnectionByOid(DatumGetObjectId(argument), InvalidOid,
 											  BGWORKER_BYPASS_ALLOWCONN);
-	mailbox_put_outcome(visit());
+	mailbox_put_visit(make_visit());
 }

@@ -22,8 +22,8 @@ typedef struct Mailbox
 	KeeperState state; /* of which only "is_summoned" is written under the lock */
 	Latch *keeper;     /* NULL unless one is running */
 	Oid requested;     /* the database to visit, ALL_DATABASES or InvalidOid */
-	Oid visited;       /* the database that "outcome" is about */
-	Outcome outcome;
+	Oid visited;       /* the database that "visit" is about */
+	Visit visit;
 } Mailbox;
 
 KeeperState *keeper_state;
@@ -135,23 +135,24 @@ mailbox_close(bool despite_requests)
 }
 
 void
-mailbox_put_outcome(Outcome outcome)
+mailbox_put_visit(Visit visit)
 {
 	LWLockAcquire(&mailbox->lock, LW_EXCLUSIVE);
 	mailbox->visited = MyDatabaseId;
-	mailbox->outcome = outcome;
+	mailbox->visit = visit;
 	LWLockRelease(&mailbox->lock);
 }
 
 /* Call when the database's loader has exited. */
-Outcome
-mailbox_take_outcome(Oid database)
+Visit
+mailbox_take_visit(Oid database)
 {
-	Outcome outcome;
+	Visit visit;
 
 	LWLockAcquire(&mailbox->lock, LW_EXCLUSIVE);
-	outcome = mailbox->visited == database ? mailbox->outcome : OUTCOME_FAILED;
+	visit = mailbox->visited == database ? mailbox->visit
+										 : (Visit){.outcome = OUTCOME_FAILED};
 	mailbox->visited = InvalidOid;
 	LWLockRelease(&mailbox->lock);
-	return outcome;
+	return visit;
 }

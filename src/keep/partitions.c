@@ -18,18 +18,44 @@
 
 #include "keep/internal.h"
 
+static bool
+has_partitions(Oid relid)
+{
+	char kind = get_rel_relkind(relid);
+
+	return RELKIND_HAS_PARTITIONS(kind);
+}
+
+/*
+ * A relation and its partitions at any depth.  Without locks, find_all_inheritors() would
+ * fail on one that is dropped meanwhile.
+ */
+List *
+partition_tree(Oid relid)
+{
+	List *members = list_make1_oid(relid);
+
+	for (int i = 0; i < list_length(members); i++)
+	{
+		Oid member = list_nth_oid(members, i);
+
+		if (has_partitions(member))
+			members = list_concat(members, find_inheritance_children(member, NoLock));
+	}
+	return members;
+}
+
 /* The partitions, at any depth, that have storage.  NIL unless it is partitioned. */
 List *
 partition_leaves(Oid relid)
 {
-	char kind = get_rel_relkind(relid);
-	List *members =
-		RELKIND_HAS_PARTITIONS(kind) ? find_all_inheritors(relid, NoLock, NULL) : NIL;
+	List *members = list_delete_first(partition_tree(relid));
 	ListCell *cell;
 
 	foreach (cell, members)
 	{
-		kind = get_rel_relkind(lfirst_oid(cell));
+		char kind = get_rel_relkind(lfirst_oid(cell));
+
 		if (!RELKIND_HAS_STORAGE(kind))
 			members = foreach_delete_current(members, cell);
 	}

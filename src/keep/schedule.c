@@ -17,6 +17,7 @@
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "catalog/catalog.h"
 #include "catalog/pg_database.h"
 #include "catalog/pg_seclabel.h"
 #include "storage/sinval.h"
@@ -47,19 +48,24 @@
 
 #define NEVER DT_NOEND
 
+/* In place of the OID of a relation that has changed. */
+#define ANY_RELATION InvalidOid
+#define NO_RELATION OID_MAX
+
 typedef struct Database
 {
 	Oid oid; /* the hash key */
 	NameData name;
 	bool exists;
 	Outcome outcome;        /* of the last visit */
+	Oid highest_relid;      /* likewise: see Visit */
 	bool is_advertised;     /* the beacon has been raised for its list */
 	TimestampTz visited_at; /* when the last visit ended, or 0 */
 	TimestampTz due;
 	TimestampTz not_before;
-	int failures;             /* of the latest visits, up to MAX_DOUBLINGS */
-	int catalog_visits;       /* in a row, up to MAX_CATALOG_DOUBLINGS */
-	bool catalog_has_changed; /* since the last visit began */
+	int failures;       /* of the latest visits, up to MAX_DOUBLINGS */
+	int catalog_visits; /* in a row, up to MAX_CATALOG_DOUBLINGS */
+	Oid lowest_changed; /* relation, since the last visit began */
 } Database;
 
 static HTAB *databases;
@@ -107,7 +113,7 @@ call_for_all(bool even_without_list)
 	hash_seq_init(&all, databases);
 	while ((database = hash_seq_search(&all)) != NULL)
 	{
-		database->catalog_has_changed = true;
+		database->lowest_changed = ANY_RELATION;
 		if (database->outcome != OUTCOME_EMPTY || even_without_list)
 			call_for_visit(database, AFTER_CHANGE_MS);
 	}
@@ -140,16 +146,17 @@ note_list_change(Database *database)
 }
 
 /*
- * Some relation or procedure has changed.  It may be a new partition, an index that has
- * become valid or a dropped entry, but it is more likely a temporary table.
+ * A relation has changed.  It may have a new partition, or be an index that has become
+ * valid.  More likely it is a temporary table, and those are newer than what is kept.
  */
 static void
-note_catalog_change(Database *database)
+note_catalog_change(Database *database, Oid relid)
 {
-	if (database == NULL || database->failures > 0)
+	if (database == NULL || (relid != ANY_RELATION && IsCatalogRelationOid(relid)))
 		return;
-	database->catalog_has_changed = true;
-	if (database->outcome == OUTCOME_EMPTY || database->due != NEVER)
+	database->lowest_changed = Min(database->lowest_changed, relid);
+	if (relid > database->highest_relid || database->outcome == OUTCOME_EMPTY ||
+		database->failures > 0 || database->due != NEVER)
 		return;
 	if (TimestampDifferenceExceeds(database->visited_at, GetCurrentTimestamp(),
 								   AFTER_CHANGE_MS << MAX_CATALOG_DOUBLINGS))
@@ -164,9 +171,9 @@ on_message(SharedInvalidationMessage *message)
 	if (message->id == SHAREDINVALRELCACHE_ID && message->rc.relId == SIGNAL_CATALOG)
 		note_list_change(find(message->rc.dbId));
 	else if (message->id == SHAREDINVALRELCACHE_ID)
-		note_catalog_change(find(message->rc.dbId));
-	else if (message->id == PROCOID)
-		note_catalog_change(find(message->cc.dbId));
+		note_catalog_change(find(message->rc.dbId), message->rc.relId);
+	else if (message->id == PROCOID) /* it may be a dropped entry */
+		note_catalog_change(find(message->cc.dbId), ANY_RELATION);
 	else if (message->id == DATABASEOID || message->id == SUBSCRIPTIONOID)
 		must_read_databases = true;
 	LocalExecuteInvalidationMessage(message);
@@ -355,7 +362,7 @@ schedule_begin_visit(Oid oid)
 		return false;
 	}
 	database->due = NEVER;
-	database->catalog_has_changed = false;
+	database->lowest_changed = NO_RELATION;
 	return true;
 }
 
@@ -377,8 +384,9 @@ try_after_failure(Database *database, TimestampTz now)
 }
 
 void
-schedule_end_visit(Oid oid, Outcome outcome)
+schedule_end_visit(Oid oid, Visit visit)
 {
+	Outcome outcome = visit.outcome;
 	Database *database = find(oid);
 	TimestampTz now = GetCurrentTimestamp();
 
@@ -397,6 +405,7 @@ schedule_end_visit(Oid oid, Outcome outcome)
 				   NameStr(database->name)),
 			errhint("Run ALTER EXTENSION buffers UPDATE in it."));
 	database->outcome = outcome;
+	database->highest_relid = visit.highest_relid;
 	if (outcome == OUTCOME_EMPTY)
 		database->is_advertised = false;
 	if (outcome == OUTCOME_DONE && !database->is_advertised && XLogStandbyInfoActive() &&
@@ -412,6 +421,6 @@ schedule_end_visit(Oid oid, Outcome outcome)
 		call_for_visit(database, 0);
 	else if (outcome == OUTCOME_UNSETTLED)
 		call_for_visit(database, AFTER_CHANGE_MS);
-	else if (database->catalog_has_changed)
-		note_catalog_change(database); /* again, as it may have had no list then */
+	else if (database->lowest_changed != NO_RELATION) /* it may count for the new list */
+		note_catalog_change(database, database->lowest_changed);
 }

@@ -50,6 +50,11 @@ my $standby = start_standby($node, 'standby', log_min_messages => 'debug1');
 my $loader_ends = qr/"buffers loader" \(PID \d+\) exited/;
 sub loaders { return scalar(() = slurp_file($standby->logfile) =~ /$loader_ends/g); }
 
+sub used_becomes
+{
+	return eventually($standby, q{SELECT amount FROM buffers.status WHERE item = 'keep allowance used'}, @_);
+}
+
 # The standby's keeper is held while these statements run and are replayed.
 sub behind_its_back
 {
@@ -70,8 +75,36 @@ sql('SELECT pg_sleep(2)');
 is(loaders(), 2, 'with nothing kept, a standby starts no loader for lost invalidations');
 
 behind_its_back("SELECT buffers.keep('t'); $flood");
-eventually($standby, q{SELECT amount FROM buffers.status WHERE item = 'keep allowance used'},
-	10, 'it still learns of a first entry that was among them');
+used_becomes(10, 'it still learns of a first entry that was among them');
+
+# Returns whether a loader came or went in the time that the keeper takes to answer this statement.
+sub brings_loader
+{
+	my $offset = -s $standby->logfile;
+
+	sql(@_);
+	$node->wait_for_catchup($standby);
+	sql('SELECT pg_sleep(1.5)');
+	return slurp_file($standby->logfile, $offset) =~ /"buffers loader"/;
+}
+
+sub settle
+{
+	brings_loader('SELECT') or return for 1 .. 20;
+	die 'loaders keep coming';
+}
+
+settle();
+ok(!brings_loader('CREATE TABLE newer (id int PRIMARY KEY); DROP TABLE newer'),
+	'a database with a list gets no loader for a table that is newer than those listed');
+sql(pages_sql('part', 5) . q{
+	CREATE TABLE whole (LIKE t) PARTITION BY LIST (id);
+	SELECT buffers.keep('whole');
+	CREATE TABLE middle PARTITION OF whole DEFAULT PARTITION BY LIST (id)});
+settle();
+sql('ALTER TABLE middle ATTACH PARTITION part DEFAULT');
+used_becomes(15, 'but it does for a partition at any level');
+sql('DROP TABLE whole');
 $standby->stop;
 
 # The launcher, the cleaner and two more: the keeper's slot is one of those.
@@ -91,6 +124,7 @@ like(slurp_file($node->logfile), qr/leave a worker slot to subscriptions\n.*HINT
 	'the log says so');
 like(sql(q{SELECT active, detail FROM buffers.status WHERE item = 'keep'}),
 	qr/^f.*max_worker_processes/, 'and so does buffers.status');
+is(sql('SELECT allowed_pages FROM buffers.kept'), 0, 'and buffers.kept');
 like(error_of($node, q{SELECT buffers.keep('i')}), qr/53400: .*Subscriptions may need/s, 'keep is refused');
 $node->restart;
 eventually($node, $streaming, 2, 'they get every slot after a restart too');

@@ -4,6 +4,7 @@ use warnings;
 
 use BuffersTest;
 use KeepTest;
+use RaceTest;
 use Test::More;
 
 # 2,048 buffers, of which 102 may be kept.
@@ -58,5 +59,20 @@ sql(q{
 eventually(
 	$node, q{SELECT partition, allowed_pages = pages FROM buffers.kept_partitions ORDER BY partition::text},
 	"new_0_tenant_idx|t\nold_tenant_idx|f", "an index goes by its table's range, at any level");
+
+# The reader gets pg_inherits once, to list the partitions, and then waits for it again.
+sql(q{
+	SELECT buffers.release('p');
+	CREATE TABLE doomed PARTITION OF events DEFAULT PARTITION BY HASH (tenant)});
+my ($reader, $holder, $dropper) = map { session($node) } 1 .. 3;
+$reader->must(q{SELECT buffers.keep('events'); TABLE buffers.kept});
+$holder->must('BEGIN; LOCK pg_inherits');
+$reader->start('SELECT relation FROM buffers.kept');
+$reader->sleeps('Lock');
+$dropper->start('BEGIN; LOCK pg_inherits; DROP TABLE doomed; COMMIT');
+$dropper->sleeps('Lock');
+$holder->must('COMMIT');
+is($dropper->finish . $reader->finish, 'events', 'a partition may be dropped while they are listed');
+$_->quit for $reader, $holder, $dropper;
 
 done_testing();
