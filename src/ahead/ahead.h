@@ -6,9 +6,9 @@
  * them, and advises the kernel of their leaves and rows.  A supplier joins the two, and
  * tells the Lookahead of each search that really begins.
  *
- * All of it is only advice.  It looks at private images of pages, so it holds no pin and
- *no lock on one, and calls no function that could fail or that a user wrote.  Suppliers
- *act only while reads_are_slow(), and with no buffer lock held.
+ * All of it is only advice.  It looks at private images of pages, so it holds no pin or
+ * lock on one, and calls no function that could fail or that a user wrote.  Suppliers act
+ * only while reads_are_slow(), and with no buffer lock held.
  */
 #ifndef BUFFERS_AHEAD_AHEAD_H
 #define BUFFERS_AHEAD_AHEAD_H
@@ -21,8 +21,7 @@ typedef struct Feed Feed;
 
 struct Feed
 {
-	/* Goes back to the row that is in use.  NULL if the feed cannot tell which that is.
-	 */
+	/* Goes back to the row in use.  NULL if the feed cannot tell which that is. */
 	void (*restart)(Feed *feed);
 
 	/* Moves to the next row.  False if none is at hand, which may change. */

@@ -14,6 +14,7 @@
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parse_coerce.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -47,12 +48,15 @@ typedef struct Operator
 	FmgrInfo function;
 } Operator;
 
-/* Do the comparisons of this type read only as far as a value goes, whatever it holds? */
+/*
+ * Do the comparisons of this type read only as far as a value goes, whatever it holds,
+ * and never overflow?  Those of circles do, although they are marked leakproof.
+ */
 static bool
 type_is_harmless(Oid type)
 {
-	return get_typlen(type) > 0 || type == TEXTOID || type == BPCHAROID ||
-		   type == BYTEAOID || type == NUMERICOID;
+	return (get_typlen(type) > 0 && TypeCategory(type) != TYPCATEGORY_GEOMETRIC) ||
+		   type == TEXTOID || type == BPCHAROID || type == BYTEAOID || type == NUMERICOID;
 }
 
 /* Can this comparison be called with any two plain values, and raise no error? */
@@ -76,13 +80,17 @@ function_is_harmless(Oid function)
 	return is_harmless;
 }
 
-/* Is a value of a type with this length neither compressed nor out of line? */
+/*
+ * Is a value of a type with this length neither compressed nor out of line, and no larger
+ * than a page?  That bounds the memory of a window of keys.
+ */
 bool
 value_is_plain(NullableDatum value, int16 length)
 {
 	return value.isnull || length != -1 ||
 		   !(VARATT_IS_COMPRESSED(DatumGetPointer(value.value)) ||
-			 VARATT_IS_EXTERNAL(DatumGetPointer(value.value)));
+			 VARATT_IS_EXTERNAL(DatumGetPointer(value.value)) ||
+			 VARSIZE_ANY(DatumGetPointer(value.value)) > BLCKSZ);
 }
 
 static bool

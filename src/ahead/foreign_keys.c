@@ -205,7 +205,7 @@ static void
 open_written(Check *check, const Run *run)
 {
 	Oid searched = RelationGetRelid(check->searched);
-	const TriggerDesc *triggers;
+	TriggerDesc *triggers;
 	List *names;
 
 	close_and_unlock(check->written);
@@ -233,6 +233,8 @@ open_written(Check *check, const Run *run)
 			check->nconstraints +=
 				map_constraint(check, trigger, check->columns[check->nconstraints]);
 	}
+	FreeTriggerDesc(triggers);
+	list_free(names);
 }
 
 /* Goes to the feed's row in a run, or to the first after it.  False if there is none. */
@@ -268,6 +270,7 @@ check_advance(Feed *feed)
 	{
 		const Run *run = &notes->runs[check->run];
 
+		CHECK_FOR_INTERRUPTS();
 		if (run->table != check->mapped_table || run->command != check->mapped_command)
 			open_written(check, run);
 		if (check->constraint >= check->nconstraints)

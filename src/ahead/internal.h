@@ -39,7 +39,7 @@ extern bool value_at_hand(const Expr *expression, Feed *row, const EState *estat
 						  NullableDatum *value);
 
 /* node_feeds.c */
-extern Feed *node_feed_open(PlanState *node);
+extern Feed *node_feed_open(PlanState *node, List **kept);
 
 /* relations.c */
 extern List *partition_bounds(Relation table);

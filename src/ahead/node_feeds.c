@@ -156,12 +156,20 @@ function_column(Feed *feed, AttrNumber number, NullableDatum *value)
 
 /* It is in the query's memory, where the node's callback will find it. */
 static Feed *
-function_feed_open(FunctionScanState *node)
+function_feed_open(FunctionScanState *node, List **kept)
 {
-	MemoryContext caller = MemoryContextSwitchTo(node->ss.ps.state->es_query_cxt);
-	FunctionFeed *self = palloc0(offsetof(FunctionFeed, functions) +
-								 sizeof(FunctionRows) * (Size) node->nfuncs);
+	MemoryContext caller;
+	FunctionFeed *self;
+	ListCell *cell;
 
+	foreach (cell, *kept)
+		if ((self = lfirst(cell))->node == node)
+			return &self->feed;
+
+	caller = MemoryContextSwitchTo(node->ss.ps.state->es_query_cxt);
+	self = palloc0(offsetof(FunctionFeed, functions) +
+				   sizeof(FunctionRows) * (Size) node->nfuncs);
+	*kept = lappend(*kept, self);
 	self->feed = (Feed){function_restart, function_advance, function_column};
 	self->node = node;
 	for (int i = 0; i < node->nfuncs; i++)
@@ -214,9 +222,12 @@ groups_column(Feed *feed, AttrNumber number, NullableDatum *value)
 	return false;
 }
 
-/* Returns the feed of a node's variables, or NULL if it is none of these kinds. */
+/*
+ * Returns the feed of a node's variables, or NULL if it is none of these kinds.  Those
+ * that cannot be freed are noted in "kept", and given again.
+ */
 Feed *
-node_feed_open(PlanState *node)
+node_feed_open(PlanState *node, List **kept)
 {
 	if (IsA(node, ValuesScanState))
 	{
@@ -238,6 +249,6 @@ node_feed_open(PlanState *node)
 		return &self->feed;
 	}
 	return IsA(node, FunctionScanState)
-			   ? function_feed_open(castNode(FunctionScanState, node))
+			   ? function_feed_open(castNode(FunctionScanState, node), kept)
 			   : NULL;
 }

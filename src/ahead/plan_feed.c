@@ -34,6 +34,7 @@ typedef struct PlanFeed
 	AttrNumber *source_columns; /* InvalidAttrNumber where the source has no such */
 	Feed *rows;                 /* of the source, or NULL */
 	MemoryContext rows_memory;
+	List *kept_feeds;
 	int rests_left;
 } PlanFeed;
 
@@ -137,7 +138,8 @@ find_source(PlanFeed *self)
 	self->source = source;
 	MemoryContextReset(self->rows_memory);
 	caller = MemoryContextSwitchTo(self->rows_memory);
-	if (source != NULL && (self->rows = node_feed_open(source)) == NULL)
+	if (source != NULL &&
+		(self->rows = node_feed_open(source, &self->kept_feeds)) == NULL)
 		self->rows = open_scan_feed(source);
 	MemoryContextSwitchTo(caller);
 }

@@ -10,6 +10,7 @@
  */
 #include "postgres.h"
 
+#include "access/tableam.h"
 #include "executor/executor.h"
 #include "utils/lsyscache.h"
 
@@ -22,9 +23,9 @@
 typedef struct IndexTarget
 {
 	Lookahead *lookahead; /* NULL if the index is not helped */
-	KeyShape shape;
-	Feed *row;       /* has the key of the row on its way up */
-	bool is_arbiter; /* of ON CONFLICT, which fetches the row that it finds there */
+	KeyShape shape;       /* has no columns unless the index is a plain B-tree */
+	Feed *row;            /* has the key of the row on its way up */
+	bool is_arbiter;      /* of ON CONFLICT, which fetches the row that it finds there */
 } IndexTarget;
 
 /* A table that is written.  As a feed, it has the row on its way up, in its columns. */
@@ -77,13 +78,31 @@ map_action(const MergeAction *action, AttrNumber *from_subplan, int ncolumns)
 	}
 }
 
+/* The plan's lists also cover the tables that were pruned as the executor started. */
+static List *
+list_of_first_table(const ModifyTableState *node, const List *lists)
+{
+	const ModifyTable *plan = castNode(ModifyTable, node->ps.plan);
+	ListCell *table;
+	ListCell *list;
+
+	forboth(table, plan->resultRelations, list, lists)
+	{
+		if ((Index) lfirst_int(table) == node->resultRelInfo->ri_RangeTableIndex)
+			return lfirst(list);
+	}
+	return NIL;
+}
+
 /*
  * Returns for each column of a table the subplan's column that has its new value, if any.
- * "named" is the table in whose columns the plan speaks.
+ * "named" is the table in whose columns the plan speaks.  A MERGE inserts into the root,
+ * whose columns may be in another order than those of the child that it updates.
  */
 static AttrNumber *
-map_columns(const ModifyTable *plan, Relation named, Relation table)
+map_columns(const ModifyTableState *node, Relation named, Relation table)
 {
+	const ModifyTable *plan = castNode(ModifyTable, node->ps.plan);
 	TupleDesc columns = RelationGetDescr(table);
 	int ncolumns = RelationGetNumberOfAttributes(named);
 	AttrNumber *of_named = palloc0(sizeof(AttrNumber) * (Size) ncolumns);
@@ -94,13 +113,14 @@ map_columns(const ModifyTable *plan, Relation named, Relation table)
 		for (int i = 0; i < ncolumns; i++)
 			of_named[i] = (AttrNumber) (i + 1);
 	else if (plan->operation == CMD_UPDATE)
-		foreach (cell, linitial(plan->updateColnosLists))
+		foreach (cell, list_of_first_table(node, plan->updateColnosLists))
 			of_named[lfirst_int(cell) - 1] =
 				(AttrNumber) (foreach_current_index(cell) + 1);
 	else
-		foreach (cell, linitial(plan->mergeActionLists))
-			if (named == table ||
-				lfirst_node(MergeAction, cell)->commandType == CMD_INSERT)
+		foreach (cell, list_of_first_table(node, plan->mergeActionLists))
+			if (named == (lfirst_node(MergeAction, cell)->commandType == CMD_INSERT
+							  ? node->rootResultRelInfo->ri_RelationDesc
+							  : table))
 				map_action(lfirst(cell), of_named, ncolumns);
 
 	for (int i = 0; i < columns->natts; i++)
@@ -202,7 +222,7 @@ open_target(const Writer *writer, const ResultRelInfo *result, Relation named)
 	target->old_row = slot_feed(scan != NULL ? scan->ss_ScanTupleSlot : NULL);
 	target->feed.column = target_column;
 	target->ncolumns = RelationGetNumberOfAttributes(table);
-	target->from_subplan = map_columns(plan, named, table);
+	target->from_subplan = map_columns(writer->node, named, table);
 	target->bounds = named != table ? partition_bounds(table) : NIL;
 	target->nindexes = result->ri_NumIndices;
 	for (int i = 0; i < target->nindexes; i++)
@@ -251,7 +271,7 @@ step_target(Target *target, TupleTableSlot *row)
 		 index++)
 		if (index->lookahead != NULL && key_of_row(index->row, &index->shape, key))
 			all_are_known &= lookahead_step(index->lookahead, key, index->is_arbiter);
-		else
+		else if (index->shape.ncolumns > 0)
 			all_are_known = false;
 	row_is_advised = all_are_known;
 }
@@ -286,6 +306,7 @@ read_ahead(Writer *writer, TupleTableSlot *row)
 	{
 		/* The list of partitions is that of all the statement's nodes. */
 		if (result->ri_NumIndices == 0 ||
+			result->ri_RelationDesc->rd_tableam != GetHeapamTableAmRoutine() ||
 			(result != node->resultRelInfo &&
 			 result->ri_RootResultRelInfo != node->rootResultRelInfo))
 			continue;

@@ -11,7 +11,7 @@
 #include "catalog/pg_am.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/array.h"
-#include "utils/memutils.h"
+#include "utils/lsyscache.h"
 
 #include "executor/read_ahead.h"
 
@@ -33,7 +33,7 @@ typedef struct ListFeed
 typedef struct ScanKeys
 {
 	Relation index;
-	KeyShape shape; /* a column is the table's, or one past those for an expression */
+	KeyShape shape; /* see feed_column() */
 	const ScanKeyData *keys[INDEX_MAX_KEYS];
 	const Expr *arguments[INDEX_MAX_KEYS];
 	int list_column;      /* the key's column that has an array, or negative */
@@ -77,6 +77,26 @@ find_key(const IndexSearches *searches, int column, bool *is_equal)
 	return found;
 }
 
+/*
+ * Returns the number under which a feed has a key's next column.  That is the table's, if
+ * the key can stand for it in a partition's bounds: a name cannot for a text.  Otherwise,
+ * or if the index has the column twice, it is one past the table's.
+ */
+static AttrNumber
+feed_column(const KeyShape *shape, Relation index, TupleDesc table)
+{
+	int next = shape->ncolumns;
+	AttrNumber number = index->rd_index->indkey.values[next];
+	Form_pg_attribute column = number > 0 ? TupleDescAttr(table, number - 1) : NULL;
+	bool is_tables = column != NULL &&
+					 (column->attbyval ? get_typbyval(shape->types[next])
+									   : shape->types[next] == index->rd_opcintype[next]);
+
+	for (int i = 0; i < next; i++)
+		is_tables &= shape->columns[i] != number;
+	return is_tables ? number : (AttrNumber) (table->natts + next + 1);
+}
+
 static void
 describe_keys(ScanKeys *self, const IndexSearches *searches, Relation table)
 {
@@ -93,7 +113,6 @@ describe_keys(ScanKeys *self, const IndexSearches *searches, Relation table)
 	{
 		int found = find_key(searches, i, &is_equal);
 		const ScanKeyData *key = found >= 0 ? &searches->keys[found] : NULL;
-		AttrNumber column = index->rd_index->indkey.values[i];
 		Node *condition;
 
 		if (key == NULL || ((key->sk_flags & SK_SEARCHARRAY) && self->list_column >= 0))
@@ -106,9 +125,7 @@ describe_keys(ScanKeys *self, const IndexSearches *searches, Relation table)
 			IsA(condition, OpExpr) ? lsecond(castNode(OpExpr, condition)->args) : NULL;
 		shape->types[i] =
 			OidIsValid(key->sk_subtype) ? key->sk_subtype : index->rd_opcintype[i];
-		shape->columns[i] =
-			column > 0 ? column
-					   : (AttrNumber) (RelationGetNumberOfAttributes(table) + i + 1);
+		shape->columns[i] = feed_column(shape, index, RelationGetDescr(table));
 		shape->ncolumns++;
 		shape->nequal += is_equal;
 	}
@@ -304,6 +321,9 @@ read_ahead_in_list(ServedNode *served, const IndexSearches *searches, BtreeList 
 	present_key(self, key);
 	key[self->list_column].value = list.elements[list.current];
 	lookahead_step(self->lookahead, key, searches->fetches_rows);
+
+	/* This scan's feed may ask for more keys after a rescan has freed them. */
+	self->list.list.count = 0;
 }
 
 /* Call this before the server searches for all elements of an array in one call. */
