@@ -94,8 +94,8 @@ reload_with('buffers.enabled', 'on');
 $session->sql($lookups);
 cmp_ok(counted($session, 'lookups'), '>', 0, 'a reload starts it again');
 
-# The manual's first query.  Either library may wrap the other's hooks.
-my ($first_query) = slurp_file('docs/operations.md') =~ /^(SELECT [^;]*JOIN pg_stat_statements[^;]*);/m;
+# The README's query.  Either library may wrap the other's hooks.
+my ($first_query) = slurp_file('README.md') =~ /^(SELECT [^;]*JOIN pg_stat_statements[^;]*);/m;
 
 $session->sql('ALTER SYSTEM RESET compute_query_id; CREATE EXTENSION pg_stat_statements');
 for my $libraries ('buffers,pg_stat_statements,auto_explain', 'auto_explain,pg_stat_statements,buffers')
@@ -108,7 +108,7 @@ for my $libraries ('buffers,pg_stat_statements,auto_explain', 'auto_explain,pg_s
 	my $calls = 0;
 
 	$session->await(
-		"the manual's query shows the statement",
+		"the README's query shows the statement",
 		sub {
 			$session->sql("SELECT n FROM item WHERE id = 1;\n" x 500);
 			$calls += 500;
@@ -119,7 +119,7 @@ for my $libraries ('buffers,pg_stat_statements,auto_explain', 'auto_explain,pg_s
 			  FROM buffers.gains g JOIN pg_stat_statements s ON (dbid, s.queryid) = (database, g.queryid)
 			  WHERE query LIKE 'SELECT n FROM item%'}),
 		"$calls|$calls",
-		"$libraries: the manual's query joins both views, which count the same calls");
+		"$libraries: the README's query joins both views, which count the same calls");
 }
 
 # This statement is slower by a millisecond on the stock code, so the sum is far from 0.
