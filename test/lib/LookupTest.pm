@@ -170,6 +170,23 @@ sub asserts_index_order
 	return $self->{node}->pg_version >= 17 && $self->sql('SHOW debug_assertions') eq 'on';
 }
 
+# misreads_ranges(): whether the stock code reads a range from a GiST index wrongly unless that is the
+# first column, as it does before 15.19 and 18.6.
+sub misreads_ranges
+{
+	my ($self) = @_;
+
+	return $self->{misreads_ranges} //= '42' ne $self->sql(
+		q{BEGIN;
+		CREATE TEMP TABLE probe AS
+			SELECT '::1'::inet AS a, numrange(repeat('7', 200)::numeric, repeat('8', 200)::numeric) AS r, 42 AS who;
+		CREATE INDEX ON probe USING gist (a inet_ops, r) INCLUDE (who);
+		SET LOCAL buffers.lookups = off; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;
+		SET LOCAL enable_indexscan = on; SET LOCAL enable_indexonlyscan = on;
+		SELECT who FROM probe WHERE a = '::1';
+		ROLLBACK});
+}
+
 # pinned(): how many frames are pinned, by anyone.
 sub pinned
 {
@@ -210,8 +227,9 @@ sub observe
 	$seen{plan} =~ s/(Heap Fetches:|Heap Blocks:|Bitmap(And|Or| Index Scan)).*|.*Index Recheck.*\n//g
 	  if $options{writes} && $seen{plan};
 
-	# A documented difference: a served scan counts the descents that it makes for a list.
-	if (($seen{plan} // $sql) =~ /Index Cond: .*= ANY/ || ($options{script} && $sql =~ /\b(ANY|IN) \(| OR /))
+	# A documented difference: a served scan counts the descents that it makes for a list.  An error
+	# hides the plan.
+	if ($seen{plan} ? $seen{plan} =~ /Index Cond: .*= ANY/ : $sql =~ /\b(ANY|IN) \(| OR /)
 	{
 		$seen{counts} =~ s/^(\w+)\|\d+/$1|some/mg;
 		$seen{plan} =~ s/Index Searches: \d+//g if $seen{plan};

@@ -248,6 +248,8 @@ sub new
 
 	# PostgreSQL 18 fails an assertion of its own on a row that starts with NULL for a DESC column.
 	$self->{server_is_strict} = $session->asserts_index_order;
+	local $others{gist_covering} =
+	  $session->misreads_ranges ? $others{gist_covering} =~ s/(address inet_ops), extent/extent, $1/r : $others{gist_covering};
 
 	my $keys = join ', ', map { "$_->{name} $_->{kind}{column}" } $self->columns;
 	my @fill = ($self->create_index, $self->insert_rows($self->{rows}));

@@ -89,9 +89,13 @@ $session->sql(
 	INSERT INTO long SELECT '::1', numrange(repeat('7', n)::numeric, repeat('8', n)::numeric), 42
 		FROM unnest('{2, 200, 3000}'::int[]) n;
 	CREATE INDEX ON long USING gist (a inet_ops, r) INCLUDE (who); VACUUM long});
-$session->served('a GiST index-only scan of long values', q{SELECT who, length(r::text) FROM long WHERE a = '::1' ORDER BY 2},
-	setup => only_plan(qw(indexscan indexonlyscan)), plan => qr/Index Only Scan/, rows => "42|7\n42|403\n42|6003",
-	no_copies => 1);
+$session->sql('BEGIN; ' . only_plan('indexonlyscan'));
+
+my $long = q{SELECT who, length(r::text) FROM long WHERE a = '::1' ORDER BY 2};
+
+like($session->sql("EXPLAIN $long"), qr/Index Only Scan/, 'long values come from a GiST index');
+$session->answers_without_copies('... and are right, though the stock code of older releases errs', $long, "42|7\n42|403\n42|6003");
+$session->sql('ROLLBACK');
 
 # A bitmap of any index is served, but a plain scan only of one that is built in.
 $session->sql(
