@@ -12,12 +12,12 @@ my @changed = qw(dropped rewritten shortened locked);
 
 $primary->safe_psql(
 	'postgres', q{
-	CREATE SCHEMA "odd ""name";
-	CREATE EXTENSION pg_prewarm SCHEMA "odd ""name";
+	CREATE SCHEMA "odd ""$$name";
+	CREATE EXTENSION pg_prewarm SCHEMA "odd ""$$name";
 	CREATE EXTENSION pg_buffercache;
 	CREATE ROLE warmer LOGIN IN ROLE pg_monitor, pg_read_all_data;
 	CREATE ROLE watcher LOGIN IN ROLE pg_monitor;
-	GRANT USAGE ON SCHEMA "odd ""name" TO watcher;
+	GRANT USAGE ON SCHEMA "odd ""$$name" TO watcher;
 	CREATE UNLOGGED TABLE unlogged AS SELECT 1 AS id;}
 	  . join '',
 	map { "CREATE TABLE $_ WITH (fillfactor = 10) AS SELECT id, ''::char(500) FROM generate_series(0, 99) id;" }
@@ -68,6 +68,12 @@ is(cached($standby, 'partly', 2), '{[0,1)}', '... and of a visibility map');
 like(warm('watcher', $primary, $standby), qr/^3: .*permission denied for/s, 'a missing privilege is reported');
 like(warm('warmer', $standby, $primary), qr/^3: .*not to the same database on a standby/s, 'so is a primary');
 like(warm('warmer', $primary, $standby, 'template1'), qr/^3: .*not to the same database/s, '... and another database');
+
+# Whoever can create in pg_prewarm's schema may have functions that fit better than the server's.
+$primary->safe_psql('postgres',
+	q{CREATE FUNCTION "odd ""$$name".lower(int8range) RETURNS int8 LANGUAGE plpgsql AS 'BEGIN RAISE ''called''; END'});
+$primary->wait_for_catchup($standby);
+is(warm('warmer', $primary, $standby), '0: ', "the script calls no other function in pg_prewarm's schema");
 
 # A standby that is behind has the pages of relations as they were.
 my $behind = start_standby($primary, 'behind');
