@@ -25,7 +25,6 @@ extern void layout_check(void);
 
 /* sizing.c */
 extern void sizing_init(void);
-extern void sizing_note_early_read(const Pages *pages, BlockNumber block);
 extern void sizing_note_sampled(const Pages *pages, BlockNumber block, bool was_read);
 
 #pragma GCC visibility pop

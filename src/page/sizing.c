@@ -51,8 +51,7 @@ typedef uint16 EntryId;
 StaticAssertDecl((MAX_BUFFERS >> PRESENT_MODEL << SIZING_MODELS) - 1 <= PG_UINT16_MAX,
 				 "the models must have fewer buffers than there are entry IDs");
 
-/* Four bits for each model: 0 if it lacks the page, or else 1 more than the usage count.
- */
+/* Four bits for each model: 0 if it lacks the page, or else the usage count plus 1. */
 typedef uint32 Standings;
 
 #define ONE_IN(model) ((Standings) 1 << 4 * (model))
@@ -90,9 +89,6 @@ static struct Sizing
 
 bool track_sizing = true;
 uint32 sizing_sample_limit;
-
-/* Sampled pages that this backend has read, and is yet to visit. */
-static uint64 read_early[64];
 
 #ifdef BUFFERS_TESTING
 static int seconds_ahead;
@@ -317,40 +313,17 @@ apply_visit(uint64 page, int ringed, bool was_read)
 	}
 }
 
-static inline uint64
-page_id(const Pages *pages, BlockNumber block)
-{
-	return (uint64) pages->key.hash << 32 | block;
-}
-
-/*
- * Says that a page has been read ahead of its visit.  That is no visit, but the one to
- * come will count as a read.
- */
-void
-sizing_note_early_read(const Pages *pages, BlockNumber block)
-{
-	if (is_sampled(pages, block))
-		read_early[block % lengthof(read_early)] = page_id(pages, block);
-}
-
 /* Takes note of a visit to a sampled page.  Raises no error, and waits for nothing. */
 pg_noinline void
 sizing_note_sampled(const Pages *pages, BlockNumber block, bool was_read)
 {
-	uint64 page = page_id(pages, block);
-	uint64 *early = &read_early[block % lengthof(read_early)];
+	uint64 page = (uint64) pages->key.hash << 32 | block;
 	const volatile Entry *entry = &sizing.entries[find_entry(page)];
 	Standings standings = entry->standings;
 	int ringed;
 
 	if (likely(standings == HOT * ONE_IN_ALL))
 		return;
-	if (unlikely(*early == page))
-	{
-		was_read = true;
-		*early = 0;
-	}
 	ringed = models_with_ring(pages);
 	if (models_affected(standings, ringed) == 0 ||
 		(standings == 0 && ringed == SIZING_MODELS && !was_read) ||
