@@ -2,9 +2,9 @@
  * rounds.c
  *		Times one query on both sides, in turns, for buffers.compare().
  *
- * The query is planned once, and every execution has the same snapshot.  A round is a
- *turn of each side, and the side that goes first alternates, so that drift falls on both.
- *As in buffers.gains, the time is that in the executor.
+ * The query is planned once, and every execution has the same snapshot.  A round is
+ * a turn of each side, and the side that goes first alternates, so that drift falls on
+ * both.  As in buffers.gains, the time is that in the executor.
  */
 #include "postgres.h"
 
