@@ -44,16 +44,29 @@ sub is_within
 	return ok($value ne '' && $value >= $low && $value <= $high, "$name ($value)");
 }
 
+# Aggregates pass over NULL.  This one is NULL itself unless that share of the statements has figures.
+sub given_figures
+{
+	my ($share, $aggregate) = @_;
+
+	return "CASE WHEN count(speedup_low + speedup_high + saved_ms) >= $share * count(*) THEN $aggregate END";
+}
+
+sub coverage { return given_figures($_[0], "avg(($_[1] BETWEEN speedup_low AND speedup_high)::int)") }
+
 for my $shape (@shapes)
 {
+	# Heavy executions leave many a mean too uncertain for figures.
+	my $share = $shape =~ /heavy/ ? 0.45 : 0.85;
+
 	for my $runs (500, 20_000)
 	{
 		is_within(
-			over_statements('avg((1 BETWEEN speedup_low AND speedup_high)::int)', 600, $runs, $shape, 1, 1),
+			over_statements(coverage($share, 1), 600, $runs, $shape, 1, 1),
 			0.9, 0.985, "$shape: after $runs calls, the interval of equal sides covers 1");
 	}
 	is_within(
-		over_statements('avg((3 BETWEEN speedup_low AND speedup_high)::int)', 200, 200_000, $shape, 3, 1),
+		over_statements(coverage(0.85, 3), 200, 200_000, $shape, 3, 1),
 		0.9, 0.99, "$shape: the interval covers a speedup of 3");
 	is(over_statements('sum(verdicts)', 20, 1_000_000, $shape, 1, 1),
 		0, "$shape: an equal statement is never found slower, though each sample is a look");
@@ -71,7 +84,7 @@ is_within(over_statements('avg(total_ms) / (1000 * 60000)', 200, 1000, 'steady',
 	1, 1.02, 'a statement that takes a minute pays under 2% from its first calls');
 is_within(over_statements('max(total_ms) / 2e6', 5, 2_000_000, 'steady', 50, 1),
 	1, 1.02, '... and in time so does one that gains 50 times');
-is_within(over_statements('avg(saved_ms / (3e6 - total_ms))', 5, 1_000_000, 'steady', 3, 1),
+is_within(over_statements(given_figures(1, 'avg(saved_ms / (3e6 - total_ms))'), 5, 1_000_000, 'steady', 3, 1),
 	0.98, 1.02, 'saved_ms is what the stock code would have taken more');
 is_within(
 	over_statements('avg(samples)', 5, 200_000, 'steady', 1, 1) /
@@ -96,8 +109,9 @@ is( $session->sql(
 # Each row's time saved has the sign that its interval shows.
 my $agrees = 'sign(saved_ms) = (speedup_low > 1)::int - (speedup_high < 1)::int';
 
-is(over_statements("bool_and($agrees)", 300, 2000, 'log-normal', 1.2, 1), 't', 'time is counted only where it shows');
-is_within(over_statements('avg((saved_ms <> 0)::int)', 300, 2000, 'log-normal', 1, 1),
+is(over_statements(given_figures(0.85, "bool_and($agrees)"), 300, 2000, 'log-normal', 1.2, 1),
+	't', 'time is counted only where it shows');
+is_within(over_statements(given_figures(0.85, 'avg((saved_ms <> 0)::int)'), 300, 2000, 'log-normal', 1, 1),
 	0, 0.1, '... so seldom for equal sides');
 
 is( $session->sql(
