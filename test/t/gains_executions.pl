@@ -161,6 +161,19 @@ repeat_until(changing(0.4, 0), 'slower', 'a statement that loses is marked');
 cmp_ok(repeat(changing(0.4, 0), 1000), '<', 100, '... and then runs on the stock code');
 repeat_until(changing(0.4, 0), 'samples > ' . gains_of(changing(0, 0), 'samples'), '... is still sampled');
 
+# It sleeps, so that other work on the machine seldom makes it unsteady.
+my $half_speed = 'SELECT pg_sleep(CASE WHEN is_served() THEN 0.008 ELSE 0.004 END) IS NULL';
+my $verdict;
+
+for (1 .. 3)
+{
+	$session->sql('SELECT buffers.reset_stats()');
+	repeat($half_speed, 300);
+	$verdict = gains_of($half_speed, 'calls, slower');
+	last if $verdict eq '300|t';
+}
+is($verdict, '300|t', 'a steady statement at half speed is marked within 300 calls');
+
 # A worker's scan shows in the counters as its leader's would.
 my $force_parallel =
   $session->sql("SELECT name FROM pg_settings WHERE name ~ '^(force_parallel_mode|debug_parallel_query)'");
