@@ -35,8 +35,8 @@ typedef struct Run
 {
 	Oid table;
 	BlockNumber block;
-	OffsetNumber first; /* InvalidOffsetNumber for all rows from this page to the last */
-	uint16 count;
+	OffsetNumber first; /* InvalidOffsetNumber for all rows from this page on */
+	uint16 count;       /* of rows; or in that case of pages, with 0 for all */
 	CmdType command;
 } Run;
 
@@ -78,9 +78,12 @@ typedef struct Notes
 
 static Notes *notes;
 
+/* A user's trigger may have the same function, with another kind of constraint. */
 static bool
 is_foreign_key_trigger(const Trigger *trigger, CmdType command)
 {
+	if (!trigger->tgisinternal)
+		return false;
 	return command == CMD_INSERT
 			   ? TRIGGER_FOR_INSERT(trigger->tgtype) &&
 					 RI_FKey_trigger_type(trigger->tgfoid) == RI_TRIGGER_FK
@@ -154,10 +157,23 @@ written_rows_add(Oid table, ItemPointerData row, CmdType command)
 		add_run((Run){table, block, row.ip_posid, 1, command});
 }
 
-/* Notes that rows are about to be appended to a table, from this page on. */
+/*
+ * Notes that rows are about to be appended to a table, from this page on.  The last such
+ * run ends there, or a search through the notes would pass each row once for each run.
+ */
 void
 written_rows_add_from(Oid table, BlockNumber first)
 {
+	for (int i = notes != NULL ? notes->nruns - 1 : -1; i >= 0; i--)
+	{
+		Run *run = &notes->runs[i];
+
+		if (run->table != table || run->first != InvalidOffsetNumber)
+			continue;
+		if (run->count == 0 && first - run->block < PG_UINT16_MAX)
+			run->count = (uint16) (first - run->block + 1);
+		break;
+	}
 	add_run((Run){table, first, InvalidOffsetNumber, 0, CMD_INSERT});
 }
 
@@ -243,7 +259,8 @@ go_to_row(Check *check, const Run *run)
 {
 	bool is_open_ended = run->first == InvalidOffsetNumber;
 
-	while (image_load(&check->image, &check->pages, run->block + check->page))
+	while ((run->count == 0 || check->page < run->count) &&
+		   image_load(&check->image, &check->pages, run->block + check->page))
 	{
 		for (;
 			 check->row <= (is_open_ended ? image_last_item(&check->image) : run->count);

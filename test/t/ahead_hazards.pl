@@ -42,6 +42,7 @@ $session->sql(
 	CREATE INDEX ON child (n);
 	CREATE INDEX ON parent (n);
 	CREATE TABLE changes AS SELECT place::bigint, new_name FROM wanted;
+	CREATE TABLE visits (visitor int REFERENCES big INITIALLY DEFERRED, note text);
 	VACUUM ANALYZE}
 );
 
@@ -66,8 +67,27 @@ $session->advises(
 
 $session->advises('a comparison that overflows on a row that is never reached',
 	q{DECLARE c CURSOR FOR SELECT n FROM circles JOIN big USING (id) WHERE circle = '<(0,0),1>'; FETCH 4 c}, 0.5, 100);
+$session->advises(
+	"a user's trigger that has the function of a foreign key's",
+	q{CREATE CONSTRAINT TRIGGER idle AFTER INSERT ON visits FROM big
+		FOR EACH ROW WHEN (false) EXECUTE FUNCTION "RI_FKey_check_ins"();
+	INSERT INTO visits SELECT id FROM wanted; SET CONSTRAINTS ALL IMMEDIATE}, 0.75, 1.25);
 
 # Lifetimes
+
+my $folder = PostgreSQL::Test::Utils::tempdir;
+my $copy = "COPY visits FROM '$folder";
+my $check = 'SET CONSTRAINTS ALL IMMEDIATE';
+
+$session->sql(
+	"COPY (SELECT id, repeat('-', 500) FROM wanted) TO '$folder/first';
+	COPY (SELECT 18002 - id, repeat('-', 500) FROM wanted) TO '$folder/second'");
+$session->advises('the rows of one COPY end where those of the next begin',
+	"$copy/first'; $copy/second'; $check", 0.75, 1.25);
+$session->advises(
+	'the notes of a table that has been rolled back, and of one that has changed its type',
+	"SAVEPOINT gone; CREATE TABLE gone (id int REFERENCES big); INSERT INTO gone SELECT id FROM wanted; ROLLBACK TO gone;
+	$check; $copy/first'; ALTER TABLE visits ALTER visitor TYPE bigint; $copy/second'", 0, 1.25);
 
 $session->advises(
 	'a list that a rescan has freed',
