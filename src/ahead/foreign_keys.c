@@ -4,11 +4,10 @@
  *
  * The server runs one query for each row and constraint, after all the rows have been
  * written, and in their order.  We note where those rows are as they are inserted or
- * deleted.  When such a query begins a search, its key shows how far the checks have
- *come.
+ * deleted.  When such a query begins a search, its key shows how far the checks are.
  *
  * The notes last for the transaction, since checks may be deferred to its end.  No
- *relation stays open from one check to the next.
+ * relation stays open from one check to the next.
  */
 #include "postgres.h"
 

@@ -1,15 +1,14 @@
 /*
  * inserts.c
- *		Watches insertions into B-trees, for a row's other indexes and for COPY's next
- *rows.
+ *		Watches insertions into B-trees, for a row's other indexes and COPY's next rows.
  *
  * An index's table of functions is part of this backend's relation cache.  We put our own
  * in place of its aminsert.  That needs no undoing: it always goes on to the server's,
- *and keeps nothing that belongs to the index.  A rebuilt cache entry has the server's
- *again.
+ * and keeps nothing that belongs to the index.  A rebuilt cache entry has the server's
+ * again.
  *
  * When a row comes to its first index it is in the table, with the keys of the others.
- *COPY has then put up to 1,000 more rows after it.
+ * COPY has then put up to 1,000 more rows after it.
  */
 #include "postgres.h"
 

@@ -3,8 +3,8 @@
  *		Supplies the keys of the toasted values in a scan's next rows.
  *
  * The nodes above may or may not fetch such a value, and nothing tells us.  So a column
- *is read ahead only once one of its values has been found in the server's buffers after
- *its row's turn.  The TOAST table is locked only for a moment, and only if it is free.
+ * is read ahead only once one of its values has been found in the server's buffers after
+ * its row's turn.  The TOAST table is locked only for a moment, and only if it is free.
  */
 #include "postgres.h"
 
