@@ -5,7 +5,7 @@
  * The first read of a page takes LATENCY, and DEPTH requests can be under way at once.
  * Advice starts a request and does not wait.  Consecutive reads are read ahead, as by the
  * kernel.  It is ideal: the latency is fixed, writes are free, small files count as
- *cached, and io_uring is not seen.
+ * cached, and io_uring is not seen.
  *
  * All processes share the Disk in the file $SLOW_DISK.  See bench/lib/disks.sh.
  */
@@ -90,8 +90,7 @@ ready_at(uint64_t page)
 	return &disk->ready_at[page % (1 << SLOT_BITS)];
 }
 
-/* Starts one request for the pages that are not cached, and returns when all are there.
- */
+/* Starts one request for the uncached pages.  Returns the time when all are there. */
 static uint64_t
 request(uint64_t first, uint64_t count)
 {

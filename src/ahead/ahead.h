@@ -31,6 +31,7 @@ struct Feed
 	bool (*column)(Feed *feed, AttrNumber number, NullableDatum *value);
 
 	bool has_doubts; /* some of its rows may be dropped before they are used */
+	bool is_seeking; /* for the row in use, so it may pass over pages in no buffer */
 };
 
 /* The leading columns of an index by which its searches go. */
@@ -84,7 +85,7 @@ extern Lookahead *lookahead_open(Relation index, Relation table, const KeyShape 
 extern void lookahead_reopen(Lookahead *lookahead, Relation index, Relation table);
 extern bool lookahead_step(Lookahead *lookahead, const NullableDatum *key,
 						   bool fetches_rows);
-extern void lookahead_run(Lookahead *lookahead, const NullableDatum *key);
+extern void lookahead_run(Lookahead *lookahead, const NullableDatum *present);
 extern bool lookahead_finds_cached(Lookahead *lookahead, const NullableDatum *key);
 extern void lookahead_find_more_rows(Lookahead *lookahead);
 extern int lookahead_rows(const Lookahead *lookahead, ItemPointerData *tids, int room);

@@ -312,8 +312,7 @@ test_condition(const Test *test, Expr *condition)
 	if (IsA(condition, ScalarArrayOpExpr))
 		return test_list(test, castNode(ScalarArrayOpExpr, condition));
 
-	/* Without an EState, these are a partition's bounds, whose arguments the server
-	 * chose. */
+	/* With no EState, these are a partition's bounds, with the server's arguments. */
 	if (test->estate == NULL && IsA(condition, FuncExpr) &&
 		castNode(FuncExpr, condition)->funcid == F_SATISFIES_HASH_PARTITION)
 		return test_hash_bound(test, castNode(FuncExpr, condition)->args);

@@ -61,6 +61,7 @@ typedef struct Check
 	AttrNumber columns[MAX_CONSTRAINTS][INDEX_MAX_KEYS];
 
 	Relation written; /* open only during one step */
+	BlockNumber nblocks;
 	Pages pages;
 	PageImage image;
 } Check;
@@ -70,7 +71,7 @@ typedef struct Notes
 	MemoryContext memory;
 	MemoryContextCallback on_reset;
 	Run *runs;
-	int nruns;
+	int nruns; /* at least 1 */
 	int capacity;
 	List *checks;
 } Notes;
@@ -105,8 +106,7 @@ forget_notes(void *argument)
 	notes = NULL;
 }
 
-/* Call this as a statement begins.  A cascade adds to the notes of the one that caused
- * it. */
+/* Call this as a statement begins.  A cascade adds to the notes of its cause. */
 void
 written_rows_make_room(void)
 {
@@ -139,21 +139,27 @@ add_run(Run run)
 		notes->runs[notes->nruns++] = run;
 }
 
+/* Has a run take in the one row of another, if that is its last or the next. */
+static bool
+extend_run(Run *run, const Run *row)
+{
+	if (run->table != row->table || run->block != row->block ||
+		run->command != row->command || run->first == InvalidOffsetNumber ||
+		(uint32) (run->first + run->count - row->first) > 1)
+		return false;
+	run->count = (uint16) (row->first - run->first + 1);
+	return true;
+}
+
 /* Notes a row that has been inserted or deleted, unless it is the last that was noted. */
 void
 written_rows_add(Oid table, ItemPointerData row, CmdType command)
 {
-	Run *last = notes != NULL && notes->nruns > 0 ? &notes->runs[notes->nruns - 1] : NULL;
-	BlockNumber block = ItemPointerGetBlockNumberNoCheck(&row);
+	Run run = {table, ItemPointerGetBlockNumberNoCheck(&row), row.ip_posid, 1, command};
 
-	if (!OidIsValid(table) || !ItemPointerIsValid(&row))
-		return;
-	if (last != NULL && last->table == table && last->block == block &&
-		last->command == command && last->first != InvalidOffsetNumber &&
-		(uint32) (last->first + last->count - row.ip_posid) <= 1)
-		last->count = (uint16) (row.ip_posid - last->first + 1);
-	else
-		add_run((Run){table, block, row.ip_posid, 1, command});
+	if (OidIsValid(table) && ItemPointerIsValid(&row) &&
+		(notes == NULL || !extend_run(&notes->runs[notes->nruns - 1], &run)))
+		add_run(run);
 }
 
 /*
@@ -176,8 +182,7 @@ written_rows_add_from(Oid table, BlockNumber first)
 	add_run((Run){table, first, InvalidOffsetNumber, 0, CMD_INSERT});
 }
 
-/* Finds the written table's columns for a trigger's constraint.  False if one is missing.
- */
+/* Finds the written table's columns for a constraint.  False if one is missing. */
 static bool
 map_constraint(const Check *check, const Trigger *trigger, AttrNumber *columns)
 {
@@ -214,8 +219,7 @@ map_constraint(const Check *check, const Trigger *trigger, AttrNumber *columns)
 	return true;
 }
 
-/* Opens the run's table, and finds its constraints on the searched one, in firing order.
- */
+/* Opens the run's table, and lists its constraints on the searched one as they fire. */
 static void
 open_written(Check *check, const Run *run)
 {
@@ -233,6 +237,7 @@ open_written(Check *check, const Run *run)
 		check->written->rd_tableam != GetHeapamTableAmRoutine())
 		return;
 
+	check->nblocks = RelationGetNumberOfBlocks(check->written);
 	check->pages = pages_open_for_advice(check->written);
 	triggers = CopyTriggerDesc(check->written->trigdesc);
 	names =
@@ -257,21 +262,26 @@ static bool
 go_to_row(Check *check, const Run *run)
 {
 	bool is_open_ended = run->first == InvalidOffsetNumber;
+	BlockNumber end = !is_open_ended   ? run->block + 1
+					  : run->count > 0 ? run->block + run->count
+									   : check->nblocks;
 
-	while ((run->count == 0 || check->page < run->count) &&
-		   image_load(&check->image, &check->pages, run->block + check->page))
+	for (; run->block + check->page < end; check->page++, check->row = 1)
 	{
+		BlockNumber block = run->block + check->page;
+
+		CHECK_FOR_INTERRUPTS();
+		if ((check->feed.is_seeking && !pages_have_buffer(&check->pages, block)) ||
+			!image_load(&check->image, &check->pages, block))
+			continue;
 		for (;
 			 check->row <= (is_open_ended ? image_last_item(&check->image) : run->count);
 			 check->row++)
 			if (image_go_to_row(&check->image, Max(run->first, 1) + check->row - 1,
 								false))
 				return true;
-		if (!is_open_ended)
-			break;
-		CHECK_FOR_INTERRUPTS();
-		check->page++;
-		check->row = 1;
+		if (block == end - 1)
+			break; /* the page may yet get more rows */
 	}
 	return false;
 }
@@ -357,10 +367,9 @@ void
 foreign_key_check_begins(Relation index, Relation table, const KeyShape *shape,
 						 const NullableDatum *key)
 {
-	Check *check =
-		notes != NULL && notes->nruns > 0 && (notes->nruns > 1 || notes->runs->count != 1)
-			? find_check(index, table, shape)
-			: NULL;
+	Check *check = notes != NULL && (notes->nruns > 1 || notes->runs->count != 1)
+					   ? find_check(index, table, shape)
+					   : NULL;
 
 	if (check == NULL || check->lookahead == NULL)
 		return;

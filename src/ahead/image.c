@@ -143,7 +143,8 @@ image_column(const PageImage *image, TupleDesc columns, AttrNumber number,
 			return false;
 		if (i == number - 1)
 		{
-			*value = (NullableDatum){fetch_att(place, column->attbyval, column->attlen)};
+			*value = (NullableDatum){
+				.value = fetch_att(place, column->attbyval, column->attlen)};
 			return column->attlen != NAMEDATALEN || place[NAMEDATALEN - 1] == '\0';
 		}
 		offset += size;

@@ -126,7 +126,9 @@ following_column(Feed *feed, AttrNumber number, NullableDatum *value)
 static void
 following_rows_init(FollowingRows *rows, Relation table, ItemPointer tid)
 {
-	rows->feed = (Feed){following_restart, following_advance, following_column};
+	rows->feed = (Feed){.restart = following_restart,
+						.advance = following_advance,
+						.column = following_column};
 	rows->pages = pages_open_for_advice(table);
 	rows->tid = *tid;
 }
@@ -257,8 +259,7 @@ insert_entry(Relation index, Datum *values, bool *nulls, ItemPointer tid, Relati
 	return is_unique;
 }
 
-/* Has us told of insertions into the index, if it is a B-tree that nobody else watches.
- */
+/* Hooks insertions into the index, if it is a B-tree that nobody else watches. */
 void
 inserts_watch(Relation index)
 {
@@ -267,8 +268,7 @@ inserts_watch(Relation index)
 		index->rd_indam->aminsert = insert_entry;
 }
 
-/* Watches a table's indexes, or those of its last partitions.  Returns the tables left.
- */
+/* Watches a table's indexes, or its last partitions'.  Returns the tables left. */
 static int
 watch_table(Oid id, int most)
 {

@@ -39,8 +39,7 @@
 #define IDLE_KEYS 32
 #define MAX_REST 4096
 
-/* With so many keys on each page in turn, the kernel reads further ahead than we could.
- */
+/* With so many keys on each page in turn, the kernel reads ahead better than we. */
 #define DENSE_KEYS 4
 
 typedef struct Search
@@ -233,8 +232,7 @@ retire(Lookahead *lookahead, bool has_run)
 	pop_key(lookahead);
 }
 
-/* Gives the feed's next key that is for this index, and returns its bits as in a Search.
- */
+/* Gives the feed's next key for this index, and returns its bits as in a Search. */
 static uint32
 next_key(Lookahead *lookahead, const NullableDatum *present, NullableDatum *key)
 {
@@ -271,11 +269,15 @@ restart_feed(Lookahead *lookahead, const NullableDatum *present)
 	uint32 fed;
 
 	if (feed->restart != NULL)
+	{
 		feed->restart(feed);
-	else
-		while ((fed = next_key(lookahead, present, key)) != 0)
-			if (keys_match(lookahead, key, present, fed))
-				break;
+		return;
+	}
+	feed->is_seeking = true;
+	while ((fed = next_key(lookahead, present, key)) != 0)
+		if (keys_match(lookahead, key, present, fed))
+			break;
+	feed->is_seeking = false;
 }
 
 static bool

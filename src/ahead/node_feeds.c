@@ -170,7 +170,9 @@ function_feed_open(FunctionScanState *node, List **kept)
 	self = palloc0(offsetof(FunctionFeed, functions) +
 				   sizeof(FunctionRows) * (Size) node->nfuncs);
 	*kept = lappend(*kept, self);
-	self->feed = (Feed){function_restart, function_advance, function_column};
+	self->feed = (Feed){.restart = function_restart,
+						.advance = function_advance,
+						.column = function_column};
 	self->node = node;
 	for (int i = 0; i < node->nfuncs; i++)
 		self->functions[i].row = minimal_tuple_feed(node->funcstates[i].tupdesc);
@@ -233,7 +235,9 @@ node_feed_open(PlanState *node, List **kept)
 	{
 		ValuesFeed *self = palloc(sizeof(ValuesFeed));
 
-		*self = (ValuesFeed){.feed = {values_restart, values_advance, values_column},
+		*self = (ValuesFeed){.feed = {.restart = values_restart,
+									  .advance = values_advance,
+									  .column = values_column},
 							 .node = castNode(ValuesScanState, node)};
 		return &self->feed;
 	}
@@ -242,7 +246,9 @@ node_feed_open(PlanState *node, List **kept)
 	{
 		GroupsFeed *self = palloc(sizeof(GroupsFeed));
 
-		*self = (GroupsFeed){.feed = {groups_restart, groups_advance, groups_column},
+		*self = (GroupsFeed){.feed = {.restart = groups_restart,
+									  .advance = groups_advance,
+									  .column = groups_column},
 							 .node = castNode(AggState, node)};
 		self->row =
 			minimal_tuple_feed(self->node->perhash->hashslot->tts_tupleDescriptor);

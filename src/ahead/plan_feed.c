@@ -38,8 +38,7 @@ typedef struct PlanFeed
 	int rests_left;
 } PlanFeed;
 
-/* Returns the child from which a node has a variable, or NULL if it keeps it in a store.
- */
+/* Returns the child from which a node has a variable, or NULL if it stores rows. */
 static PlanState *
 child_with(PlanState *node, const Var *variable)
 {
@@ -118,8 +117,7 @@ source_of(PlanFeed *self, int column)
 						&self->source_columns[column], &self->feed.has_doubts);
 }
 
-/* Under an Append the source changes.  Of several, that of the key's last column is
- * taken. */
+/* Under an Append the source changes.  Of several, the key's last column decides. */
 static void
 find_source(PlanFeed *self)
 {
@@ -194,7 +192,7 @@ plan_feed_open(PlanState *node, Expr **columns, int ncolumns, const KeyShape *sh
 {
 	PlanFeed *self = palloc(sizeof(PlanFeed));
 
-	*self = (PlanFeed){.feed = {restart, advance, column},
+	*self = (PlanFeed){.feed = {.restart = restart, .advance = advance, .column = column},
 					   .node = node,
 					   .expressions = columns,
 					   .ncolumns = ncolumns,

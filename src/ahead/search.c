@@ -180,8 +180,7 @@ tids_of_entry(const Searcher *searcher, const IndexTupleData *entry,
 	return (int) count;
 }
 
-/* Gives up to "room" of the first rows that a search finds on a leaf; returns how many.
- */
+/* Gives up to "room" of a search's first rows on a leaf, and returns how many. */
 int
 search_rows(Searcher *searcher, BlockNumber leaf, const NullableDatum *key,
 			ItemPointerData *tids, int room)

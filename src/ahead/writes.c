@@ -276,8 +276,7 @@ step_target(Target *target, TupleTableSlot *row)
 	row_is_advised = all_are_known;
 }
 
-/* Returns the n-th table that the node has written to, or NULL, and what the plan calls
- * it. */
+/* Returns the n-th table written by the node, or NULL, and what the plan calls it. */
 static const ResultRelInfo *
 nth_result(const ModifyTableState *node, int n, Relation *named)
 {
@@ -385,8 +384,7 @@ on_query_end(void *argument)
 	row_is_advised = false;
 }
 
-/* Call this as the executor has started, once the node's subplan has its final function.
- */
+/* Call this at executor start, once the node's subplan has its final function. */
 void
 writes_watch(ModifyTableState *node)
 {

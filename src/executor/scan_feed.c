@@ -106,8 +106,7 @@ load_page(ScanFeed *self)
 	return image_load(&self->image, pages, block);
 }
 
-/* An index leads to the first of a row's versions, and those on one page share their
- * keys. */
+/* An index leads to a row's first version, and those on one page share their keys. */
 static bool
 seems_live(const HeapTupleHeaderData *row, bool is_from_index)
 {
@@ -151,8 +150,7 @@ column_of_row(Feed *feed, AttrNumber number, NullableDatum *value)
 						value);
 }
 
-/* An index-only scan has the entries of its leaf at hand.  "next" is one's place there.
- */
+/* An index-only scan has its leaf's entries at hand.  "next" is one's place there. */
 static bool
 advance_in_leaf(Feed *feed)
 {
@@ -188,9 +186,12 @@ scan_feed_open(PlanState *node)
 	if (served == NULL || served->refusal != NULL)
 		return NULL;
 	self = palloc(sizeof(ScanFeed));
-	self->feed = IsA(node, IndexOnlyScanState)
-					 ? (Feed){restart, advance_in_leaf, column_of_entry}
-					 : (Feed){restart, advance_in_table, column_of_row};
+	self->feed = IsA(node, IndexOnlyScanState) ? (Feed){.restart = restart,
+														.advance = advance_in_leaf,
+														.column = column_of_entry}
+											   : (Feed){.restart = restart,
+														.advance = advance_in_table,
+														.column = column_of_row};
 	self->served = served;
 	return &self->feed;
 }

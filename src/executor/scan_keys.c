@@ -15,8 +15,7 @@
 
 #include "executor/read_ahead.h"
 
-/* A scan that runs a list in one call finds out by itself whether so many reads are slow.
- */
+/* A scan that runs a list in one call tries for itself if so many reads are slow. */
 #define LONG_LIST 128
 
 /* A list, as the feed of one column. */
@@ -188,8 +187,7 @@ limit_above(const ServedNode *served)
 	return found.limit;
 }
 
-/* Opens the Lookahead for parameters, of which it follows those that the last one's node
- * sets. */
+/* Opens the Lookahead for parameters.  It follows those set by the last one's node. */
 static void
 supply_parameters(ScanKeys *self, const ServedNode *served)
 {
@@ -246,7 +244,7 @@ list_advance(Feed *feed)
 	if (next < 0 || next >= self->list.count)
 		return false;
 	self->position = next;
-	self->value = (NullableDatum){self->list.elements[next]};
+	self->value = (NullableDatum){.value = self->list.elements[next]};
 	return true;
 }
 
@@ -274,7 +272,8 @@ scan_keys_of(ServedNode *served, const IndexSearches *searches)
 		supply_parameters(self, served);
 	else
 	{
-		self->list.feed = (Feed){list_restart, list_advance, list_column};
+		self->list.feed = (Feed){
+			.restart = list_restart, .advance = list_advance, .column = list_column};
 		self->list.column = self->shape.columns[self->list_column];
 		self->lookahead = lookahead_open(
 			self->index, table, &self->shape,

@@ -76,7 +76,7 @@ advance(Feed *feed)
 static bool
 column(Feed *feed, AttrNumber number, NullableDatum *value)
 {
-	*value = (NullableDatum){ObjectIdGetDatum(((ToastColumn *) feed)->value)};
+	*value = (NullableDatum){.value = ObjectIdGetDatum(((ToastColumn *) feed)->value)};
 	return true;
 }
 
@@ -97,7 +97,7 @@ find_column(ServedNode *served, AttrNumber number, Relation index, Relation tabl
 	caller = MemoryContextSwitchTo(served->node->ps.state->es_query_cxt);
 	self = palloc(sizeof(ToastColumn));
 	*self = (ToastColumn){
-		.feed = {restart, advance, column},
+		.feed = {.restart = restart, .advance = advance, .column = column},
 		.shape = {.ncolumns = 1, .nequal = 1, .types = {OIDOID}, .columns = {number}}};
 	self->rows = scan_columns_feed_open(served->node, &self->shape);
 	self->lookahead = lookahead_open(
@@ -113,9 +113,11 @@ step_column(ToastColumn *self, Oid value, Relation index, Relation table)
 	lookahead_reopen(self->lookahead, index, table);
 	if (!self->is_fetched && OidIsValid(self->last_value))
 		self->is_fetched = lookahead_finds_cached(
-			self->lookahead, &(NullableDatum){ObjectIdGetDatum(self->last_value)});
+			self->lookahead,
+			&(NullableDatum){.value = ObjectIdGetDatum(self->last_value)});
 	if (self->is_fetched)
-		lookahead_step(self->lookahead, &(NullableDatum){ObjectIdGetDatum(value)}, true);
+		lookahead_step(self->lookahead,
+					   &(NullableDatum){.value = ObjectIdGetDatum(value)}, true);
 	self->last_value = value;
 }
 
@@ -154,8 +156,7 @@ read_ahead(ServedNode *served)
 	close_and_unlock(table);
 }
 
-/* Call this for a row in the scan slot that has a toasted value, before its filter runs.
- */
+/* Call this for a row in the scan slot with a toasted value, before its filter. */
 void
 toast_note_row(ServedNode *served)
 {

@@ -55,8 +55,7 @@
 #define MUCH_SLOWER 0.8
 #define FEW_SAMPLES 30
 
-/* Among a statement's first samples, of both sides, a mere sign of loss is followed up.
- */
+/* Among a statement's first samples, of both sides, any sign of loss is pursued. */
 #define EARLY_SAMPLES 128
 
 /* The chance that an execution starts a trial on a given side. */

@@ -479,8 +479,7 @@ visitor_enter(Visitor *visitor, const RowId *rows, int count, Buffer buffer,
 	visitor->count =
 		is_whole ? judge_whole_page(visitor) : judge_bitmap_rows(visitor, rows, count);
 
-	/* A process of a parallel scan often cannot know its next page, to prefetch its rows.
-	 */
+	/* A process of a parallel scan often cannot know which page to prefetch next. */
 	if (is_whole && visitor->following == NULL && visitor->following_reach > 0 &&
 		visitor->node->ps.plan->parallel_aware && PART_IS_ON(PART_PREFETCH))
 		for (int i = 0; i < visitor->count; i++)

@@ -161,8 +161,7 @@ load_files(KeptSet set)
 	return true;
 }
 
-/* A new partition invalidates its parent, and a successor the relation that it replaces.
- */
+/* A new partition invalidates its parent, and a successor the one that it replaces. */
 static Oid
 highest_relid(List *relids, KeptSet set)
 {

@@ -126,8 +126,7 @@ pages_have_buffer(const Pages *pages, BlockNumber block)
 	return find_buffer(pages, block) != InvalidBuffer;
 }
 
-/* Has this statement just advised the page?  If not, the next call will say that it has.
- */
+/* Has this statement just advised the page?  The next call will say that it has. */
 static bool
 was_advised_lately(const Pages *pages, BlockNumber block)
 {

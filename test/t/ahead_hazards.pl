@@ -96,6 +96,20 @@ $session->advises(
 	FROM lists},
 	0.3, 100);
 
+# Reads
+
+$session->sql(
+	q{CREATE TABLE calls WITH (fillfactor = 10) AS SELECT 2 AS callee; ALTER TABLE calls ADD FOREIGN KEY (callee) REFERENCES big;
+	CREATE VIEW read_calls AS SELECT substring(pg_read_file('/proc/self/io') FROM 'syscr: (\d+)')::int;
+	BEGIN; INSERT INTO visits SELECT 4, repeat('-', 1900) FROM generate_series(1, 8000);
+	SELECT pg_prewarm('filler') FROM generate_series(1, 6)});
+
+my $before = $session->sql('TABLE read_calls');
+
+$session->sql('UPDATE calls SET callee = 6');
+cmp_ok($session->sql('TABLE read_calls') - $before, '<', 200, "one check does not read the 2,000 pages of other checks' rows");
+$session->sql('ROLLBACK');
+
 # Memory
 
 # Returns the kB that an open cursor takes after so many rows, beyond what it takes on the stock code.
