@@ -86,10 +86,10 @@ feed_column(const KeyShape *shape, Relation index, TupleDesc table)
 {
 	int next = shape->ncolumns;
 	AttrNumber number = index->rd_index->indkey.values[next];
-	Form_pg_attribute column = number > 0 ? TupleDescAttr(table, number - 1) : NULL;
-	bool is_tables = column != NULL &&
-					 (column->attbyval ? get_typbyval(shape->types[next])
-									   : shape->types[next] == index->rd_opcintype[next]);
+	bool is_tables =
+		number > 0 && (TupleDescAttr(table, number - 1)->attbyval
+						   ? get_typbyval(shape->types[next])
+						   : shape->types[next] == index->rd_opcintype[next]);
 
 	for (int i = 0; i < next; i++)
 		is_tables &= shape->columns[i] != number;
