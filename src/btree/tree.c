@@ -28,6 +28,8 @@ enter(Tree *tree, BlockNumber block, bool is_leaf, PinnedPage *pinned)
 	tree->prefetched = InvalidBuffer;
 	if (guess != InvalidBuffer)
 		pages_pin_prefetched(&tree->pages, block, guess, pinned);
+	else if (is_leaf && pages_seem_absent(&tree->pages))
+		pages_read(&tree->pages, block, pinned);
 	else
 		pages_pin(&tree->pages, block,
 				  is_leaf ? tree->copies_leaves : tree->copies_inner_pages, pinned);

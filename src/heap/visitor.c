@@ -231,7 +231,7 @@ go_to_page(Visitor *visitor, const RowId *row, bool copy_will_do)
 	leave_page(visitor);
 	if (row->guess != InvalidBuffer)
 		pages_pin_prefetched(&visitor->pages, row->block, row->guess, &visitor->pinned);
-	else if (unlikely(row->is_absent))
+	else if (unlikely(row->is_absent) || pages_seem_absent(&visitor->pages))
 		pages_read(&visitor->pages, row->block, &visitor->pinned);
 	else
 		pages_pin(&visitor->pages, row->block, copy_will_do && pool_has_slots_to_spare(),

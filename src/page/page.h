@@ -42,8 +42,9 @@ typedef struct Pages
 	uint32 sample_limit;           /* see is_sampled() */
 	int uncounted_reads; /* pages that a read stream has read and not yet returned */
 	BlockNumber last_read;
-	int advice_distance; /* plus one, or 0 until it is needed */
-	BlockNumber nblocks; /* as of then */
+	int64 reads_in_a_row; /* of the pages that the server was asked for */
+	int advice_distance;  /* plus one, or 0 until it is needed */
+	BlockNumber nblocks;  /* as of then */
 } Pages;
 
 /*
@@ -158,6 +159,16 @@ pages_begin_sequential(Pages *pages, BlockNumber nblocks, BufferAccessStrategy r
 	pages->sequential_blocks = nblocks;
 	if (!pages->is_bulk)
 		pages->strategy = ring;
+}
+
+/*
+ * Is the next page unlikely to be in shared_buffers?  Then pages_read() spares the cache
+ * misses of looking for it.  One page that the server finds there ends this.
+ */
+static pg_attribute_always_inline bool
+pages_seem_absent(const Pages *pages)
+{
+	return unlikely(pages->reads_in_a_row >= 4);
 }
 
 /* Releases the page, if one is pinned. */

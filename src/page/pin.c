@@ -96,6 +96,7 @@ pages_adopt(Pages *pages, Buffer buffer, PinnedPage *pinned)
 	pinned->buffer = buffer;
 	pinned->block = BufferGetBlockNumber(buffer);
 	pages->uncounted_reads -= was_read;
+	pages->reads_in_a_row = was_read ? pages->reads_in_a_row + 1 : 0;
 	pages->counts->reads += was_read;
 	pages->counts->misses++;
 	sizing_note_visit(pages, pinned->block, was_read);
@@ -119,6 +120,9 @@ pages_read(Pages *pages, BlockNumber block, PinnedPage *pinned)
 {
 	ReadTimer timer = {.reads = server_reads()};
 	Buffer buffer;
+
+	/* The read hides the cache miss of noting the page afterwards. */
+	pages_prefetch_guess(pages, block);
 
 	/* The kernel reads ahead of consecutive blocks, so they tell little of the disk. */
 	if (block != pages->last_read + 1)

@@ -27,10 +27,20 @@
 /* So many timers look at the clock after one has seen a read. */
 #define TIMERS_AFTER_READ 16
 
+/*
+ * The clock costs 1% of a read from the kernel's cache.  After so many fast reads without
+ * advice, up to MAX_UNTIMED timers in a row do without it.  That number keeps changing,
+ * so that they do not fall into step with a plan's turns between an index and its table.
+ */
+#define ENOUGH_FAST_READS 64
+#define MAX_UNTIMED 7
+
 int read_ahead_allowance;
 int timers_to_clock;
 
 static bool last_read_was_slow;
+static uint64 fast_reads;
+static uint64 timers_untimed;
 
 #ifdef BUFFERS_TESTING
 static bool all_reads_are_slow;
@@ -57,7 +67,7 @@ count_sleeps(void)
 	return usage.ru_nvcsw;
 }
 
-/* Makes a timer look at the clock, whether or not the server has been reading. */
+/* Has a timer look at the clock as often as is due, even if nothing was read lately. */
 void
 read_timer_start_clock(ReadTimer *timer)
 {
@@ -65,7 +75,12 @@ read_timer_start_clock(ReadTimer *timer)
 											   : last_read_was_slow;
 
 	timers_to_clock -= timers_to_clock > 0;
-	timer->has_clock = true;
+	timer->has_clock = timers_untimed == 0;
+	if (!timer->has_clock)
+	{
+		timers_untimed--;
+		return;
+	}
 	timer->sleeps = may_decide ? count_sleeps() : -1;
 	INSTR_TIME_SET_CURRENT(timer->start);
 }
@@ -84,6 +99,9 @@ read_timer_judge(const ReadTimer *timer, int64 reads)
 		INSTR_TIME_SUBTRACT(taken, timer->start);
 		last_read_was_slow =
 			(int64) INSTR_TIME_GET_MICROSEC(taken) >= SLOW_MICROSECONDS * reads;
+		fast_reads = last_read_was_slow || reads_are_slow() ? 0 : fast_reads + 1;
+		timers_untimed =
+			fast_reads < ENOUGH_FAST_READS ? 0 : fast_reads % (MAX_UNTIMED + 1);
 		if (last_read_was_slow && timer->sleeps >= 0)
 		{
 			last_read_was_slow = false;

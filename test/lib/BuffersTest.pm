@@ -9,7 +9,7 @@ use Node;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-our @EXPORT = qw(init_node start_node start_standby configure create_all_pages stat_of pool_is_sound);
+our @EXPORT = qw(init_node start_node start_standby configure restart_with create_all_pages stat_of pool_is_sound);
 
 $ENV{PGUSER} = 'postgres';
 
@@ -133,6 +133,18 @@ sub pool_is_sound
 	diag($node->name . ' has read ' . stat_of($node, 'advised') . ' pages ahead') if %slow_reads;
 	return is($node->safe_psql('postgres', 'SELECT * FROM buffers.verify()'),
 		'', $test_name // 'the pool of ' . $node->name . ' is sound');
+}
+
+# Restarts the node with one of the libraries under test/ in LD_PRELOAD.
+sub restart_with
+{
+	my ($node, $library) = @_;
+	my $folder = $node->safe_psql('postgres', "SELECT setting FROM pg_config WHERE name = 'PKGLIBDIR'");
+
+	$node->stop;
+	local $ENV{LD_PRELOAD} = join ' ', $ENV{LD_PRELOAD} // (), "$folder/$library.so";
+	$node->start;
+	return;
 }
 
 1;

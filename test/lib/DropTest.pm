@@ -10,7 +10,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 our @EXPORT = qw(start_drop_node drop_counts counts_since file_of buffers_of pages_of
-  cached_relations left_no_trace truncate_file await_replay restart_with
+  cached_relations left_no_trace truncate_file await_replay
   truncates_fast await_cleaner reasons_since inactive_parts);
 
 # A node that looks up fewer than 256 blocks in at most 16 relations.  Its tablespace is
@@ -66,18 +66,6 @@ sub await_cleaner
 
 	$node->poll_query_until('postgres', "SELECT count(*) = 1 $cleaner") or die 'no cleaner has started';
 	return $node->safe_psql('postgres', "SELECT pid FROM pg_stat_activity WHERE backend_type = 'buffers drop cleaner'");
-}
-
-# Restarts the node with one of the libraries under test/ in LD_PRELOAD.
-sub restart_with
-{
-	my ($node, $library) = @_;
-	my $folder = $node->safe_psql('postgres', "SELECT setting FROM pg_config WHERE name = 'PKGLIBDIR'");
-
-	$node->stop;
-	local $ENV{LD_PRELOAD} = join ' ', $ENV{LD_PRELOAD} // (), "$folder/$library.so";
-	$node->start;
-	return;
 }
 
 # Is the node's release recent enough for truncation without the scan?

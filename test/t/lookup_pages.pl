@@ -93,6 +93,13 @@ is($moved->{rows}, 199, 'pages that have moved to other buffers are found');
 cmp_ok($moved->{misses}, '>=', 190, 'by the server');
 cmp_ok($session->visits('t_k', $range)->{located_hits}, '>=', 190, 'and are then located again');
 
+# A scan that has had to read several pages stops looking for the next, until the server has one.
+evict();
+$session->sql('SELECT count(v) FROM t WHERE k BETWEEN 120 AND 299');
+my $partly = $session->visits('t_k', "SELECT count((SELECT v FROM t WHERE k = g)) FROM generate_series(101, 299) g");
+ok($partly->{misses} >= 20 && $partly->{misses} <= 30, 'pages in shared_buffers are located after a run of reads')
+  or diag $partly->{misses};
+
 my $dense = $session->visits('dense_k', 'SELECT count(v) FROM dense WHERE k > 0');
 is($dense->{rows}, 2260, 'a scan reads ten full pages');
 my $dense_visits = $dense->{located_hits} + $dense->{misses} + $dense->{copy_hits};
