@@ -44,7 +44,7 @@ unlocked_key(const Descent *descent, int item, InlineType type)
 {
 	const IndexTupleData *entry = unlocked_entry(descent, item);
 
-	return type == INLINE_UUID ? uuid_prefix_at(entry + 1) : integer_at(type, entry + 1);
+	return number_at(type, entry + 1);
 }
 
 /*

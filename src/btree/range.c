@@ -106,8 +106,9 @@ init_cut(const Range *range, Cut *cut, const ScanKeyData *bound, bool is_low)
 	cut->after_equal = is_low != inclusive;
 
 	cut->first_type = INLINE_NONE;
-	if (cut->ncolumns > cut->ends_in_null && is_integer_type(range->column_types[0]) &&
-		!is_descending(range, 0))
+	if (cut->ncolumns > cut->ends_in_null && !is_descending(range, 0) &&
+		(is_integer_type(range->column_types[0]) ||
+		 range->column_types[0] == INLINE_UUID))
 		cut->first_type = range->column_types[0];
 }
 
@@ -136,11 +137,12 @@ range_init(Range *range, Relation index, const ScanKeyData *keys, int nkeys)
 }
 
 static pg_attribute_always_inline void
-set_value(Cut *cut, int column, Datum value)
+set_value(Cut *cut, int column, InlineType type, Datum value)
 {
 	cut->values[column] = value;
 	if (column == 0)
-		cut->first = DatumGetInt64(value);
+		cut->first = type == INLINE_UUID ? uuid_prefix_at(DatumGetPointer(value))
+										 : DatumGetInt64(value);
 }
 
 /* Puts a key's argument in a cut.  False if it is null, and so matches nothing. */
@@ -149,8 +151,12 @@ load_argument(Cut *cut, int column, RangeKey from)
 {
 	if (from.key == NULL)
 		return true;
-	set_value(cut, column, comparable_value(from.type, from.key->sk_argument));
-	return !(from.key->sk_flags & SK_ISNULL);
+	if (from.key->sk_flags & SK_ISNULL)
+		return false;
+	if (!(from.key->sk_flags & SK_SEARCHARRAY))
+		set_value(cut, column, from.type,
+				  comparable_value(from.type, from.key->sk_argument));
+	return true;
 }
 
 /* Begins with the keys' present arguments.  False if nothing can match them. */
@@ -187,14 +193,16 @@ bool
 range_next(Range *range)
 {
 	int element = range->elements_used;
+	InlineType type;
 
 	if (element == range->nelements)
 		return false;
 	range->elements_used++;
 	if (is_descending(range, range->array_column))
 		element = range->nelements - 1 - element;
-	set_value(&range->low, range->array_column, range->elements[element]);
-	set_value(&range->high, range->array_column, range->elements[element]);
+	type = range->equal[range->array_column].type;
+	set_value(&range->low, range->array_column, type, range->elements[element]);
+	set_value(&range->high, range->array_column, type, range->elements[element]);
 	return true;
 }
 

@@ -30,7 +30,8 @@ typedef struct Cut
 	Datum values[RANGE_MAX_COLUMNS]; /* from comparable_value() */
 
 	/*
-	 * If the first column is an ascending integer, its type and value; else INLINE_NONE.
+	 * If the first column is an ascending integer or uuid, its type and what number_at()
+	 * would give for its value; else INLINE_NONE.
 	 */
 	InlineType first_type;
 	int64 first;
@@ -108,11 +109,11 @@ precedes(const Range *range, const Cut *cut, IndexTuple tuple, bool is_pivot)
 {
 	if (likely(cut->first_type != INLINE_NONE && !IndexTupleHasNulls(tuple)))
 	{
-		int64 value = integer_at(cut->first_type, tuple + 1);
+		int64 value = number_at(cut->first_type, tuple + 1);
 
 		if (likely(value != cut->first))
 			return value < cut->first;
-		if (cut->ncolumns == 1 && !is_pivot)
+		if (cut->ncolumns == 1 && !is_pivot && cut->first_type != INLINE_UUID)
 			return cut->after_equal;
 	}
 	return precedes_by_columns(range, cut, tuple, is_pivot);

@@ -3,8 +3,8 @@
  *		Finds where a cut lies among the items of a B-tree page.
  *
  * Each step of a binary search costs a cache miss or two on a cold page.  So where the
- * first column is an integer, the search starts at the item that interpolation predicts.
- * That only steers it: every result comes from comparing keys.
+ * first column is an integer or a uuid, the search starts at the item that interpolation
+ * predicts.  That only steers it: every result comes from comparing keys.
  */
 #include "postgres.h"
 
@@ -111,8 +111,8 @@ span_between(const Cut *cut, Page page, int left, int right)
 
 	if (IndexTupleHasNulls(least) || IndexTupleHasNulls(most))
 		return (KeySpan){0};
-	return (KeySpan){integer_at(cut->first_type, least + 1),
-					 integer_at(cut->first_type, most + 1)};
+	return (KeySpan){number_at(cut->first_type, least + 1),
+					 number_at(cut->first_type, most + 1)};
 }
 
 static pg_attribute_always_inline int

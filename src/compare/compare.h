@@ -68,6 +68,14 @@ uuid_prefix_at(const void *place)
 	return (int64) (pg_ntoh64(prefix) ^ UINT64CONST(1) << 63);
 }
 
+/* Returns integer_at() or uuid_prefix_at(), whichever suits the type. */
+static pg_attribute_always_inline int64
+number_at(InlineType type, const void *place)
+{
+	return likely(type == INLINE_INT4) || type != INLINE_UUID ? integer_at(type, place)
+															  : uuid_prefix_at(place);
+}
+
 /*
  * Returns a value in the form that compare_values() takes.  Integers are widened to 64
  * bits, so that those of different widths compare.
