@@ -19,7 +19,8 @@ measure_simulated 'A subquery for each of 100,000 consecutive keys' 0.98 \
 	FROM generate_series(2, $scale * 20000, 2) key"
 
 disk_settings=(effective_io_concurrency=16)
-plan=Bitmap measure_simulated 'Bitmap scan of a random 15% of 1,000 pages, effective_io_concurrency = 16' 0.98 \
+PGOPTIONS='-c enable_indexscan=off' plan=Bitmap measure_simulated \
+	'Forced bitmap scan of a random 15% of 1,000 pages, effective_io_concurrency = 16' 0.98 \
 	'SELECT sum(hours) FROM tasks WHERE mark < 1000'
 plan=Bitmap measure_simulated 'Bitmap scan of a random 15% of 10,000 pages, effective_io_concurrency = 16' 0.98 \
 	'SELECT sum(hours) FROM tasks WHERE mark < 2000'

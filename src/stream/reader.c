@@ -12,6 +12,12 @@
 /* After this many pages that needed no read, the directory is the quicker way again. */
 #define RESIDENT_PAGES 32
 
+/*
+ * A stream waits for one read, however many it starts.  Through an I/O worker, one from
+ * the kernel's cache can take as long as so many of our own.
+ */
+#define READS_PER_WAIT 8
+
 /* Is the head's page likely to be in a buffer? */
 bool
 head_is_resident(const Stream *stream)
@@ -120,7 +126,7 @@ rows_being_read(const Stream *stream, RowId *rows, int room)
 const RowId *
 enter_read_page(Stream *stream)
 {
-	int64 reads_before = server_reads();
+	ReadTimer timer;
 	RowId rows[MaxHeapTuplesPerPage];
 	void *per_buffer_data = NULL;
 	const PackedPage *page;
@@ -129,8 +135,11 @@ enter_read_page(Stream *stream)
 
 	/* The visitor's page may be the one that the ring is to reuse. */
 	visitor_leave(stream->options.visitor);
+	read_timer_start(&timer);
 	buffer = read_stream_next_buffer(stream->reader, &per_buffer_data);
-	pages_note_reads(stream->pages, reads_before);
+	if (stream->options.kind == SCAN_BITMAP && server_reads() != timer.reads)
+		read_timer_judge(&timer, READS_PER_WAIT);
+	pages_note_reads(stream->pages, timer.reads);
 	stream->is_reading = buffer != InvalidBuffer;
 	if (!stream->is_reading)
 		return NULL;
