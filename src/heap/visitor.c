@@ -37,7 +37,8 @@
 typedef struct Judged
 {
 	OffsetNumber row;
-	OffsetNumber version;
+	OffsetNumber version; /* InvalidOffsetNumber if it sees none */
+	bool all_dead;
 } Judged;
 
 struct Visitor
@@ -314,24 +315,32 @@ return_version(Visitor *visitor, const Filter *filter, OffsetNumber version)
 }
 
 /*
- * Judges the rows that follow the first on its page, as far as hint bits can.  The others
- * must wait until they are asked for: judging them could raise an error or take a
- * predicate lock.  Caller has the page share-locked.
+ * Judges the rows that follow the first on its page.  Caller has the page share-locked.
+ *
+ * The server's judgment could raise an error or take a predicate lock, so it must wait
+ * until a row is sure to be asked for.  That is so, and at once, while the rows before
+ * have no visible version; "is_due" says it of the first.  Otherwise hint bits must do.
  */
 static pg_attribute_always_inline void
-judge_later_rows(Visitor *visitor, const RowId *rows, int count)
+judge_later_rows(Visitor *visitor, const RowId *rows, int count, bool is_due)
 {
 	int njudged = 0;
 
 	for (const RowId *row = rows + 1;
 		 row < rows + Min(count, MAX_JUDGED + 1) && row->block == rows->block; row++)
 	{
-		OffsetNumber version =
-			version_by_hints(visitor->pinned.page, row->offset, visitor->snapshot);
+		Judged judged = {.row = row->offset};
 
-		if (version == InvalidOffsetNumber)
+		if (unlikely(is_due))
+		{
+			judged.version = find_version(visitor, row, &judged.all_dead);
+			is_due = judged.version == InvalidOffsetNumber;
+		}
+		else if ((judged.version = version_by_hints(visitor->pinned.page, row->offset,
+													visitor->snapshot)) ==
+				 InvalidOffsetNumber)
 			break;
-		visitor->judged[njudged++] = (Judged){row->offset, version};
+		visitor->judged[njudged++] = judged;
 	}
 	visitor->next_judged = 0;
 	visitor->njudged = njudged;
@@ -346,6 +355,9 @@ judge_index_rows(Visitor *visitor, const RowId *rows, int count, bool *all_dead)
 		count > 1 && rows[1].block == rows->block && !visitor->locks_predicates;
 	OffsetNumber version;
 
+	/* A dead row's line pointer can be reused, so its verdict is for the next fetch only.
+	 */
+	visitor->njudged = 0;
 	if (pinned->page == NULL || pinned->block != rows->block)
 		go_to_page(visitor, rows, visitor->reads_copies);
 	if (is_on_copy(visitor))
@@ -367,8 +379,12 @@ judge_index_rows(Visitor *visitor, const RowId *rows, int count, bool *all_dead)
 
 	LockBuffer(pinned->buffer, BUFFER_LOCK_SHARE);
 	version = find_version(visitor, rows, all_dead);
+
+	/* An index-only scan may first return entries whose rows it does not fetch. */
 	if (has_neighbours)
-		judge_later_rows(visitor, rows, count);
+		judge_later_rows(visitor, rows, count,
+						 version == InvalidOffsetNumber &&
+							 !IsA(visitor->node, IndexOnlyScanState));
 	LockBuffer(pinned->buffer, BUFFER_LOCK_UNLOCK);
 	return version;
 }
@@ -382,9 +398,13 @@ visitor_fetch(Visitor *visitor, const RowId *rows, int count)
 
 	if (visitor->next_judged < visitor->njudged && rows->block == visitor->pinned.block &&
 		rows->offset == visitor->judged[visitor->next_judged].row)
-		version = visitor->judged[visitor->next_judged++].version;
-	else if (unlikely((version = judge_index_rows(visitor, rows, count, &all_dead)) ==
-					  InvalidOffsetNumber))
+	{
+		version = visitor->judged[visitor->next_judged].version;
+		all_dead = visitor->judged[visitor->next_judged++].all_dead;
+	}
+	else
+		version = judge_index_rows(visitor, rows, count, &all_dead);
+	if (unlikely(version == InvalidOffsetNumber))
 		return all_dead ? ROW_DEAD : ROW_NONE;
 	if (filter != NULL)
 	{

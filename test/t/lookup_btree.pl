@@ -193,6 +193,13 @@ $session->sql('DELETE FROM t WHERE k + 0 = 1 AND v < 20');
 $session->answers('a scan that stops early', 'SELECT v FROM t WHERE k = 1 LIMIT 1', '21');
 is(dead_entries(), 10, 'kills what it has passed');
 
+# The server sets HEAP_XMAX_COMMITTED on each deleted row that it judges.
+create_table('SELECT g, g FROM ' . series(1, 40));
+$session->sql('DELETE FROM t WHERE v <> 10');
+$session->answers('a scan that stops among deleted rows', 'SELECT v FROM t WHERE k > 0 ORDER BY k LIMIT 1', '10');
+is($session->sql(q{SELECT count(*) FROM heap_page_items(get_raw_page('t', 0)) WHERE t_infomask & 1024 <> 0}),
+	9, 'has only those judged that it passed');
+
 create_table('SELECT g, g FROM ' . series(1, 100));
 $session->sql('DELETE FROM t WHERE v % 2 = 0');
 $session->answers('each search of a join', total(1, 100), '50|2500');
