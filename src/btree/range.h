@@ -127,7 +127,7 @@ interpolate(int64 key, KeySpan span, int first, int end)
 {
 	uint64 width = (uint64) span.most - (uint64) span.least;
 	uint64 distance = (uint64) Min(Max(key, span.least), span.most) - (uint64) span.least;
-	float4 share = (float4) (int64) (distance / 2) / (float4) (int64) (width / 2 + 1);
+	float4 share = (float4) (int64) (distance / 2) / (float4) (int64) (width / 2 | 1);
 
 	return Min(first + (int) (share * (float4) (end - first)), end - 1);
 }

@@ -126,7 +126,8 @@ rows_being_read(const Stream *stream, RowId *rows, int room)
 const RowId *
 enter_read_page(Stream *stream)
 {
-	ReadTimer timer;
+	bool is_timed = stream->options.kind == SCAN_BITMAP;
+	ReadTimer timer = {.reads = server_reads()};
 	RowId rows[MaxHeapTuplesPerPage];
 	void *per_buffer_data = NULL;
 	const PackedPage *page;
@@ -135,9 +136,10 @@ enter_read_page(Stream *stream)
 
 	/* The visitor's page may be the one that the ring is to reuse. */
 	visitor_leave(stream->options.visitor);
-	read_timer_start(&timer);
+	if (is_timed)
+		read_timer_start(&timer);
 	buffer = read_stream_next_buffer(stream->reader, &per_buffer_data);
-	if (stream->options.kind == SCAN_BITMAP && server_reads() != timer.reads)
+	if (is_timed && server_reads() != timer.reads)
 		read_timer_judge(&timer, READS_PER_WAIT);
 	pages_note_reads(stream->pages, timer.reads);
 	stream->is_reading = buffer != InvalidBuffer;
