@@ -51,6 +51,10 @@ extern bool key_of_row(Feed *row, const KeyShape *shape, NullableDatum *key);
 extern bool row_is_advised; /* each leaf of the row that is being written has been */
 extern void inserts_watch(Relation index);
 
+/* copy_prefetch.c */
+extern void prefetch_for_copy(IndexInfo *info, Relation index, Relation table,
+							  const ItemPointerData *tid);
+
 /* foreign_keys.c */
 extern bool has_foreign_key_triggers(Relation table, CmdType command);
 extern void written_rows_make_room(void);

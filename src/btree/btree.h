@@ -19,6 +19,12 @@
 
 typedef struct BtreeCursor BtreeCursor;
 
+/* Leaves that are likely to be in the processor's cache already.  It begins as zeros. */
+typedef struct RecentLeaves
+{
+	BlockNumber blocks[512];
+} RecentLeaves;
+
 /* The sorted elements of a key's array, and where a scan is among them. */
 typedef struct BtreeList
 {
@@ -69,6 +75,19 @@ extern int btree_upcoming(const BtreeCursor *cursor, const ItemPointerData **tid
  */
 extern int btree_prefetch_keys(const BtreeCursor *cursor, const int64 *keys, int nkeys,
 							   ItemPointerData *tids);
+
+/* Is the first column an ascending integer of four or eight bytes, or a uuid? */
+extern bool btree_has_numeric_order(Relation index);
+
+/* Is the index known to have three levels or more, and so hundreds of leaves? */
+extern bool btree_is_deep(Relation index);
+
+/*
+ * Prefetches what the server will touch to insert such keys into an index of which both
+ * hold.  Returns how many leaves were in a buffer, and seemed not to be in the cache.
+ */
+extern int btree_prefetch_insertions(Relation index, const int64 *keys, int nkeys,
+									 RecentLeaves *recent);
 
 /* Returns the columns of the current entry of an index-only scan. */
 extern IndexTuple btree_entry(const BtreeCursor *cursor);

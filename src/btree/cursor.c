@@ -284,12 +284,9 @@ int
 btree_prefetch_keys(const BtreeCursor *cursor, const int64 *keys, int nkeys,
 					ItemPointerData *tids)
 {
-	const Range *range = &cursor->range;
-	InlineType type = range->column_types[0];
-
-	return (type == INLINE_INT4 || type == INLINE_INT8 || type == INLINE_UUID) &&
-				   !(range->index->rd_indoption[0] & INDOPTION_DESC)
-			   ? tree_prefetch_keys(&cursor->tree, type, keys, nkeys, tids)
+	return btree_has_numeric_order(cursor->range.index)
+			   ? tree_prefetch_keys(&cursor->tree, cursor->range.column_types[0], keys,
+									nkeys, tids)
 			   : 0;
 }
 

@@ -1,6 +1,7 @@
 /*
  * prefetch.c
- *		Prefetches the pages that searches for some integer or uuid keys will soon need.
+ *		Prefetches the pages that searches and insertions of integer or uuid keys will
+ *need.
  *
  * A descent is a chain of cache misses.  Here many descend in step, so that their misses
  * overlap.  They pin, lock and count nothing.  What they read may be anything: it is
@@ -74,21 +75,25 @@ find_pages(const Pages *pages, Descent *descents, int count)
 	return kept;
 }
 
+/* Notes which of the page's items have a key. */
+static pg_attribute_always_inline void
+find_items(Descent *descent, bool is_inner)
+{
+	const volatile void *special =
+		descent->page + BLCKSZ - MAXALIGN(sizeof(BTPageOpaqueData));
+	const volatile BTPageOpaqueData *opaque = special;
+
+	descent->first = P_FIRSTDATAKEY(opaque) + is_inner;
+	descent->end = Max(unlocked_last_item(descent->page), descent->first) + 1;
+}
+
 /* Predicts each descent's item, and prefetches it. */
 static void
 predict_items(Descent *descents, int count, bool is_inner)
 {
 	for (Descent *descent = descents; descent < descents + count; descent++)
 	{
-		const volatile void *special =
-			descent->page + BLCKSZ - MAXALIGN(sizeof(BTPageOpaqueData));
-		const volatile BTPageOpaqueData *opaque = special;
-		Size bytes =
-			page_header_words(descent->page)->header.pd_lower - SizeOfPageHeaderData;
-
-		descent->first = P_FIRSTDATAKEY(opaque) + is_inner;
-		descent->end =
-			Max((int) (bytes % BLCKSZ / sizeof(ItemIdData)), descent->first) + 1;
+		find_items(descent, is_inner);
 		descent->item =
 			descent->span.most > descent->span.least
 				? interpolate(descent->key, descent->span, descent->first, descent->end)
@@ -184,5 +189,121 @@ tree_prefetch_keys(const Tree *tree, InlineType type, const int64 *keys, int nke
 		tids[i] =
 			unlocked_heap_tid(&descents[i], search_unlocked(&descents[i], type, false));
 	STOP_POINT("keys-prefetched");
+	return count;
+}
+
+bool
+btree_has_numeric_order(Relation index)
+{
+	InlineType type = inline_type_of(index->rd_opcintype[0]);
+
+	return (type == INLINE_INT4 || type == INLINE_INT8 || type == INLINE_UUID) &&
+		   !(index->rd_indoption[0] & INDOPTION_DESC);
+}
+
+bool
+btree_is_deep(Relation index)
+{
+	const BTMetaPageData *meta = index->rd_amcache;
+
+	return meta != NULL && meta->btm_fastlevel >= 2 && meta->btm_fastlevel < MAX_LEVELS;
+}
+
+/*
+ * Halves all the pages in step, until each descent's "first" is its first item above the
+ * key.  These are the items that the server's own search will look at.
+ */
+static void
+halve_in_step(Descent *descents, int count, InlineType type, bool is_inner)
+{
+	int lowest[BTREE_PREFETCH_KEYS];
+	bool is_done = false;
+
+	for (int i = 0; i < count; i++)
+	{
+		find_items(&descents[i], is_inner);
+		lowest[i] = descents[i].first;
+		descents[i].first -= is_inner;
+	}
+	while (!is_done)
+	{
+		for (Descent *descent = descents; descent < descents + count; descent++)
+		{
+			descent->item = (descent->first + descent->end) / 2;
+			__builtin_prefetch(descent->page +
+							   line_pointer_place((uint32) descent->item));
+		}
+		for (const Descent *descent = descents; descent < descents + count; descent++)
+			__builtin_prefetch(unlocked_entry(descent, descent->item));
+		is_done = true;
+		for (int i = 0; i < count; i++)
+		{
+			Descent *descent = &descents[i];
+
+			if (descent->first >= descent->end)
+				continue;
+			is_done = false;
+			if (descent->item < lowest[i] ||
+				unlocked_key(descent, descent->item, type) <= descent->key)
+				descent->first = descent->item + 1;
+			else
+				descent->end = descent->item;
+		}
+	}
+}
+
+/* find_pages(), for pages that no scan may have entered in the directory. */
+static int
+look_up_pages(const Pages *pages, Descent *descents, int count)
+{
+	for (int i = 0; i < count; i++)
+		pages_prefetch_guess(pages, descents[i].block);
+	for (int i = 0; i < count; i++)
+		(void) pages_find_buffer(pages, descents[i].block);
+	return find_pages(pages, descents, count);
+}
+
+int
+btree_prefetch_insertions(Relation index, const int64 *keys, int nkeys,
+						  RecentLeaves *recent)
+{
+	const BTMetaPageData *meta = index->rd_amcache;
+	InlineType type = inline_type_of(index->rd_opcintype[0]);
+	Pages pages = pages_open_for_advice(index);
+	int level = (int) meta->btm_fastlevel;
+	Descent descents[BTREE_PREFETCH_KEYS];
+	int count = 0;
+
+	for (int i = 0; i < nkeys; i++)
+		descents[i] = (Descent){.key = keys[i], .block = meta->btm_fastroot};
+	do
+	{
+		nkeys = look_up_pages(&pages, descents, nkeys);
+		halve_in_step(descents, nkeys, type, true);
+		for (Descent *descent = descents; descent < descents + nkeys; descent++)
+			descent->block = ItemPointerGetBlockNumberNoCheck(
+				&unlocked_entry(descent, descent->first - 1)->t_tid);
+	} while (--level > 0);
+
+	for (int i = 0; i < nkeys; i++)
+	{
+		BlockNumber leaf = descents[i].block;
+		BlockNumber *seen = &recent->blocks[leaf % lengthof(recent->blocks)];
+
+		/* A key that is in the parent has many entries, and always goes to one leaf. */
+		if (*seen != leaf &&
+			unlocked_key(&descents[i], descents[i].first - 1, type) != descents[i].key)
+			descents[count++] = descents[i];
+		*seen = leaf;
+	}
+	count = look_up_pages(&pages, descents, count);
+	halve_in_step(descents, count, type, false);
+
+	/* The new entry goes just below the page's others. */
+	for (const Descent *descent = descents; descent < descents + count; descent++)
+		__builtin_prefetch(descent->page +
+							   (page_header_words(descent->page)->header.pd_upper - 1U) %
+								   BLCKSZ,
+						   1);
 	return count;
 }

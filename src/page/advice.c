@@ -97,8 +97,8 @@ pages_advice_distance(Pages *pages)
 }
 
 /* Returns the buffer that had the page a moment ago, or InvalidBuffer. */
-static Buffer
-find_buffer(const Pages *pages, BlockNumber block)
+Buffer
+pages_find_buffer(const Pages *pages, BlockNumber block)
 {
 	Buffer buffer = directory_guess(pages->directory, &pages->key, block);
 	BufferTag tag;
@@ -123,7 +123,7 @@ find_buffer(const Pages *pages, BlockNumber block)
 bool
 pages_have_buffer(const Pages *pages, BlockNumber block)
 {
-	return find_buffer(pages, block) != InvalidBuffer;
+	return pages_find_buffer(pages, block) != InvalidBuffer;
 }
 
 /* Has this statement just advised the page?  The next call will say that it has. */
@@ -167,7 +167,7 @@ pages_advise(Pages *pages, BlockNumber block)
 bool
 pages_peek(Pages *pages, BlockNumber block, PGAlignedBlock *image)
 {
-	Buffer buffer = find_buffer(pages, block);
+	Buffer buffer = pages_find_buffer(pages, block);
 	char path[MAXPGPATH];
 	ReadTimer timer;
 	bool whole;

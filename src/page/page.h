@@ -92,6 +92,7 @@ extern void pages_adopt(Pages *pages, Buffer buffer, PinnedPage *pinned);
 /* advice.c */
 extern Pages pages_open_for_advice(Relation relation);
 extern int pages_advice_distance(Pages *pages);
+extern Buffer pages_find_buffer(const Pages *pages, BlockNumber block);
 extern bool pages_have_buffer(const Pages *pages, BlockNumber block);
 extern bool pages_advise(Pages *pages, BlockNumber block);
 extern bool pages_peek(Pages *pages, BlockNumber block, PGAlignedBlock *image);
@@ -256,6 +257,15 @@ unlocked_line_pointer(const char *page, uint32 offset)
 	const volatile ItemIdData *item = place;
 
 	return *item;
+}
+
+/* Returns how many line pointers a page seems to have. */
+static pg_attribute_always_inline int
+unlocked_last_item(const char *page)
+{
+	Size bytes = page_header_words(page)->header.pd_lower - SizeOfPageHeaderData;
+
+	return (int) (bytes % BLCKSZ / sizeof(ItemIdData));
 }
 
 /* Prefetches as many of a page's line pointers as a page "like" it has. */
