@@ -9,9 +9,11 @@
 #include "postgres.h"
 
 #include "access/tableam.h"
+#include "utils/uuid.h"
 
 #include "ahead/internal.h"
 #include "btree/btree.h"
+#include "compare/compare.h"
 #include "heap/heap.h"
 
 /* Fewer descents than this hardly overlap. */
@@ -27,6 +29,8 @@ typedef struct Prefetcher
 	PeekedColumn column;
 	int rows_to_pass;
 	int pause;
+	bool awaits_key; /* the next row will show whether we peeked at the right keys */
+	int64 next_key;
 	RecentLeaves recent;
 } Prefetcher;
 
@@ -77,34 +81,59 @@ peek_at_keys(Relation table, const ItemPointerData *first, PeekedColumn column,
 	return peek_at_column(&pages, rows, count, column, keys);
 }
 
+static void
+back_off(Prefetcher *self, int wasted)
+{
+	self->pause = Min(4 * self->pause + Max(wasted, 1), MAX_PAUSE);
+	self->rows_to_pass += self->pause;
+}
+
+/* It is not, if the rows fill gaps among old ones, or have a NULL before the column. */
+static bool
+is_awaited_key(const Prefetcher *self, NullableDatum key)
+{
+	if (key.isnull)
+		return false;
+	if (self->column.length == UUID_LEN)
+		return uuid_prefix_at(DatumGetPointer(key.value)) == self->next_key;
+	return self->next_key == (self->column.length == sizeof(int64)
+								  ? DatumGetInt64(key.value)
+								  : DatumGetInt32(key.value));
+}
+
 /* Call this before COPY inserts a row's entry.  Caller holds no buffer lock. */
 void
 prefetch_for_copy(IndexInfo *info, Relation index, Relation table,
-				  const ItemPointerData *tid)
+				  const ItemPointerData *tid, NullableDatum key)
 {
 	int64 keys[BTREE_PREFETCH_KEYS];
 	Prefetcher *self;
 	int count;
-	int gained = 0;
 
 	if (!btree_is_deep(index))
 		return;
 	if (info->ii_AmCache == NULL)
 		info->ii_AmCache = open_prefetcher(info, index, table);
 	self = info->ii_AmCache;
+	if (self->awaits_key && is_awaited_key(self, key))
+		self->pause = 0;
+	else if (self->awaits_key)
+		back_off(self, BTREE_PREFETCH_KEYS);
+	self->awaits_key = false;
 	if (!self->is_possible || self->rows_to_pass-- > 0)
 		return;
 
 	count = peek_at_keys(table, tid, self->column, keys);
+	self->rows_to_pass = count - 1;
 	if (count >= MIN_KEYS)
 	{
-		gained = btree_prefetch_insertions(index, keys, count, &self->recent);
+		self->awaits_key =
+			2 * btree_prefetch_insertions(index, keys, count, &self->recent) > count;
+		self->next_key = keys[1];
 #ifdef BUFFERS_TESTING
 		keys_prefetched += count;
 #endif
 	}
-
-	self->pause =
-		2 * gained > count ? 0 : Min(4 * self->pause + Max(count, 1), MAX_PAUSE);
-	self->rows_to_pass = count - 1 + self->pause;
+	if (!self->awaits_key)
+		back_off(self, count);
 }

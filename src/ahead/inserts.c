@@ -253,8 +253,8 @@ insert_entry(Relation index, Datum *values, bool *nulls, ItemPointer tid, Relati
 		if (is_new_row(table, tid) && !is_advised)
 			advise_other_indexes(index, table, tid);
 	}
-	else if (is_from_copy(table) && check != UNIQUE_CHECK_EXISTING)
-		prefetch_for_copy(info, index, table, tid);
+	else if (is_from_copy(table) && check != UNIQUE_CHECK_EXISTING && info != NULL)
+		prefetch_for_copy(info, index, table, tid, (NullableDatum){values[0], nulls[0]});
 	read_timer_start(&timer);
 	is_unique = btinsert(index, values, nulls, tid, table, check, is_unchanged, info);
 	read_timer_stop(&timer);

@@ -53,7 +53,7 @@ extern void inserts_watch(Relation index);
 
 /* copy_prefetch.c */
 extern void prefetch_for_copy(IndexInfo *info, Relation index, Relation table,
-							  const ItemPointerData *tid);
+							  const ItemPointerData *tid, NullableDatum key);
 
 /* foreign_keys.c */
 extern bool has_foreign_key_triggers(Relation table, CmdType command);

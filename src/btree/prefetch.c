@@ -1,10 +1,9 @@
 /*
  * prefetch.c
- *		Prefetches the pages that searches and insertions of integer or uuid keys will
- *need.
+ *		Prefetches for the next searches and insertions of integer or uuid keys.
  *
  * A descent is a chain of cache misses.  Here many descend in step, so that their misses
- * overlap.  They pin, lock and count nothing.  What they read may be anything: it is
+ * overlap.  They pin, lock and count no page.  What they read may be anything: it is
  * masked into its page, and only steers a prefetch.
  */
 #include "postgres.h"
