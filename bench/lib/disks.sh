@@ -12,26 +12,26 @@ batch=0
 each_keyed_statement() {
 	local users='SELECT count(*), sum(score) FROM' new='new_id, new_token, new_email'
 
-	"$1" 'Join by an integer' 6 "$users wanted JOIN users USING (id)"
-	"$1" 'Join by a uuid' 6 "$users wanted JOIN users USING (token)"
-	"$1" 'Join by collated text' 6 "$users wanted JOIN users USING (email)"
-	"$1" 'Join with five rows a key' 6 'SELECT count(*), sum(hours) FROM wanted JOIN tasks USING (team) WHERE n <= 200'
-	"$1" 'Join from a filtered scan' 6 "$users reminders JOIN users USING (id) WHERE day = {batch} % 100"
-	"$1" 'Join from unnest' 6 "$users unnest('{ids}'::int[]) AS id JOIN users USING (id)"
-	"$1" 'A subquery for each row' 6 'SELECT sum((SELECT score FROM users WHERE id = wanted.id)) FROM wanted'
-	"$1" 'Two joins in a chain' 6 "$users wanted JOIN tasks USING (team) JOIN users ON users.id = owner WHERE n <= 60"
-	"$1" 'Join to a partitioned table' 6 "$users wanted JOIN shards USING (id)"
-	"$1" 'A list of keys' 6 "SELECT sum(score) FROM (SELECT score FROM users WHERE id = ANY ('{ids}') ORDER BY id) _"
-	"$1" 'Toasted values' 3 "SELECT sum(hashtext(body)) FROM documents WHERE folder = {batch} % ($scale * 10)"
-	"$1" 'COPY into three indexes' 4 "COPY users (id, token, email) FROM '{file}'"
-	"$1" 'INSERT ... SELECT into three indexes' 4 "INSERT INTO users SELECT $new FROM wanted"
-	"$1" 'Upsert of VALUES into three indexes' 4 'INSERT INTO users VALUES {values} ON CONFLICT (id) DO UPDATE SET score = 0'
-	"$1" 'MERGE into three indexes' 4 "MERGE INTO users USING (SELECT $new FROM wanted) new (id, token, email)
+	"$1" 'Join by an integer' 16 "$users wanted JOIN users USING (id)"
+	"$1" 'Join by a uuid' 15 "$users wanted JOIN users USING (token)"
+	"$1" 'Join by collated text' 12 "$users wanted JOIN users USING (email)"
+	"$1" 'Join with five rows a key' 12 'SELECT count(*), sum(hours) FROM wanted JOIN tasks USING (team) WHERE n <= 200'
+	"$1" 'Join from a filtered scan' 14 "$users reminders JOIN users USING (id) WHERE day = {batch} % 100"
+	"$1" 'Join from unnest' 14 "$users unnest('{ids}'::int[]) AS id JOIN users USING (id)"
+	"$1" 'A subquery for each row' 12 'SELECT sum((SELECT score FROM users WHERE id = wanted.id)) FROM wanted'
+	"$1" 'Two joins in a chain' 11 "$users wanted JOIN tasks USING (team) JOIN users ON users.id = owner WHERE n <= 60"
+	"$1" 'Join to a partitioned table' 12 "$users wanted JOIN shards USING (id)"
+	"$1" 'A list of keys' 12 "SELECT sum(score) FROM (SELECT score FROM users WHERE id = ANY ('{ids}') ORDER BY id) _"
+	"$1" 'Toasted values' 9 "SELECT sum(hashtext(body)) FROM documents WHERE folder = {batch} % ($scale * 10)"
+	"$1" 'COPY into three indexes' 11 "COPY users (id, token, email) FROM '{file}'"
+	"$1" 'INSERT ... SELECT into three indexes' 10 "INSERT INTO users SELECT $new FROM wanted"
+	"$1" 'Upsert of VALUES into three indexes' 10 'INSERT INTO users VALUES {values} ON CONFLICT (id) DO UPDATE SET score = 0'
+	"$1" 'MERGE into three indexes' 10 "MERGE INTO users USING (SELECT $new FROM wanted) new (id, token, email)
 		ON users.id = new.id WHEN NOT MATCHED THEN INSERT VALUES (new.id, new.token, new.email)"
-	"$1" 'The checks of a foreign key' 4 'INSERT INTO visits SELECT id, n FROM wanted'
-	"$1" 'A cascading delete' 3 'DELETE FROM teams USING wanted WHERE teams.id = team AND n <= 200'
-	"$1" 'UPDATE of an indexed column by a join' 2 'UPDATE users SET email = new_email FROM wanted WHERE users.id = wanted.id'
-	"$1" 'Inserts of one row each' 1.5 "DO \$\$ DECLARE k record; BEGIN FOR k IN SELECT * FROM wanted WHERE n <= 200 LOOP
+	"$1" 'The checks of a foreign key' 12 'INSERT INTO visits SELECT id, n FROM wanted'
+	"$1" 'A cascading delete' 8 'DELETE FROM teams USING wanted WHERE teams.id = team AND n <= 200'
+	"$1" 'UPDATE of an indexed column by a join' 9 'UPDATE users SET email = new_email FROM wanted WHERE users.id = wanted.id'
+	"$1" 'Inserts of one row each' 1.8 "DO \$\$ DECLARE k record; BEGIN FOR k IN SELECT * FROM wanted WHERE n <= 200 LOOP
 		INSERT INTO users VALUES (k.new_id, k.new_token, k.new_email); END LOOP; END \$\$"
 }
 

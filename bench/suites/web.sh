@@ -13,7 +13,7 @@ for request in "${web_requests[@]%@*}"; do
 done
 
 warm_up_seconds=2 switch_web web "$(run_length 6)"
-compare_sides "$work" web 1.45
+compare_sides "$work" web 1.6
 for number in "${!web_requests[@]}"; do
 	detail=true compare_sides "Request: ${web_requests[number]/@/, }% of them" "web $number"
 done
