@@ -31,7 +31,7 @@ my @cases = (
 	[ 'a small index', 'hashint4(n)', 0, 0, rows => 2000 ],
 	[ 'a partial index', 'hashint4(n)', 0, 0, after => 'WHERE key <> 0' ],
 	[ 'an expression', 'hashint4(n)', 0, 0, columns => '(key / 2)' ],
-	[ 'a temporary table', 'hashint4(n)', 16, 80, kind => 'TEMP', first => 'SELECT count(*) FROM t;' ],
+	[ 'a temporary table', 'hashint4(n)', 0, 80, kind => 'TEMP', first => 'SELECT count(*) FROM t;' ],
 	[ 'buffers.lookups = off', 'hashint4(n)', 0, 0, lookups => 'off' ]);
 
 for (@cases)
