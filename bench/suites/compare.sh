@@ -40,7 +40,7 @@ load_pgbench "$scale"
 warm_tables
 
 measure_agreement 'A range of 100,000 rows' 'SELECT sum(abalance) FROM pgbench_accounts WHERE aid <= 100000'
-measure_agreement 'A filter over a whole table, in parallel' 'SELECT count(*) FROM pgbench_accounts WHERE abalance > 0'
+detail=true measure_agreement 'A filter over a whole table, in parallel' 'SELECT count(*) FROM pgbench_accounts WHERE abalance > 0'
 
 work="Cost of query IDs in pgbench's select-only test, not prepared"
 wanted "$work" || return 0

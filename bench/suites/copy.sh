@@ -31,6 +31,6 @@ install_bench_build
 start_bench_cluster main shared_buffers=1GB
 measure_copy 'random uuids beside 2,000,000' 2000000 'md5(n::text)::uuid' 1.1
 measure_copy 'random integers beside 2,000,000' 2000000 'hashint4(n)' 1.1
-measure_copy 'random integers beside 200,000' 200000 'hashint4(n)' 0.98
+detail=true measure_copy 'random integers beside 200,000' 200000 'hashint4(n)' 0.98
 measure_copy 'rising integers' 2000000 'n * 1000::bigint' 0.98
 measure_copy 'integers of 1,000 values' 2000000 'hashint4(n) % 500' 0.98

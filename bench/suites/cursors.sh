@@ -48,4 +48,4 @@ sql <<-'SQL'
 	END $$;
 SQL
 measure_beside "$(sized 10000 100)" 10,000
-measure_beside "$(sized 100000 1000)" 100,000
+detail=true measure_beside "$(sized 100000 1000)" 100,000

@@ -72,4 +72,4 @@ stop_cluster "size-$large"
 start_bench_cluster "size-$large" "shared_buffers=${large}MB" max_worker_processes=0
 open_session "$large"
 measure 'Without the cleaner, DROP of a small table' drop_small_table 51 "$large"
-first_round=1 measure 'Without the cleaner, each DROP in a long run' drop_many_in_turn 3 "$large"
+detail=true first_round=1 measure 'Without the cleaner, each DROP in a long run' drop_many_in_turn 3 "$large"

@@ -70,7 +70,7 @@ equal_speedup=$(gains_of '%generate_series%' speedup,speedup_low,speedup_high)
 sides=(on on off control stock)
 switch_pgbench mix "$(run_length 15)" "$gaining" "$equal" "$empty"
 report_agreement '1,000 rows in index order' 'mix 0' "$gaining_speedup"
-report_agreement 'A statement whose scan never runs' 'mix 1' "$equal_speedup"
+detail=true report_agreement 'A statement whose scan never runs' 'mix 1' "$equal_speedup"
 report_cost '1,000 rows in index order' 'mix 0' "$gaining_share" 2
 
 # The statement's parameter is log-uniform.

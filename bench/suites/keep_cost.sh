@@ -70,11 +70,11 @@ if wanted 'Long lists of kept tables'; then
 	create_tables 1 "$names"
 	open_session main
 	time_statement main "$(keep_tables 1 "$tables")"
-	report "keep() on each of $tables tables, fsync off" "$answer" s
+	detail=true report "keep() on each of $tables tables, fsync off" "$answer" s
 	time_statement main "$(keep_tables $((tables + 1)) "$names")"
 	detail=true report "keep() on each of $((names - tables)) more, fsync off" "$answer" s
 	time_statement main 'ALTER SCHEMA many RENAME TO renamed'
-	report "Renaming a schema with $names kept tables" "$answer" s
+	detail=true report "Renaming a schema with $names kept tables" "$answer" s
 	close_session main
 	[[ $(sql 'SELECT count(*) FROM buffers.kept') == "$names" ]] || die "the list has lost tables"
 	remove_cluster main

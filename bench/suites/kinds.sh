@@ -12,7 +12,7 @@ measure_ordered() {
 # measure_isolation STATE: a read-only transaction with no writer beside it has a safe snapshot.
 measure_isolation() {
 	detail=true measure_ordered "READ COMMITTED, $1"
-	PGOPTIONS="$serializable -c default_transaction_read_only=on" measure_ordered "safe snapshot, $1" 2
+	detail=true PGOPTIONS="$serializable -c default_transaction_read_only=on" measure_ordered "safe snapshot, $1" 2
 	PGOPTIONS=$serializable measure_ordered "SERIALIZABLE, $1" 1.3
 }
 
@@ -36,7 +36,7 @@ plan='Parallel Bitmap Heap Scan' measure_query 'Parallel bitmap scan of 12% of t
 
 plan='^Index Only Scan$' measure_cold_query 'Index-only range of 50,000 rows from disk, scattered leaves' \
 	'SELECT count(*) FROM (SELECT FROM records WHERE rank >= :round % 20 * 40000000 ORDER BY rank LIMIT 50000) page' 9 1.5
-plan='^Index Only Scan$' measure_cold_query 'Index-only range of 50,000 rows from disk, leaves in file order' \
+detail=true plan='^Index Only Scan$' measure_cold_query 'Index-only range of 50,000 rows from disk, leaves in file order' \
 	'SELECT count(*) FROM (SELECT FROM records WHERE id >= :round % 20 * 60000 ORDER BY id LIMIT 50000) page' 5
 
 use_data records
@@ -44,4 +44,4 @@ change_data 'ALTER TABLE records DROP CONSTRAINT records_pkey' 'ALTER TABLE reco
 	"SELECT pg_prewarm('records'), pg_prewarm('records_rank_idx')" 'SELECT count(note) FROM records'
 detail=true measure_ordered 'unlogged, not vacuumed' 2
 change_data VACUUM
-measure_ordered 'unlogged, vacuumed' 2
+detail=true measure_ordered 'unlogged, vacuumed' 2

@@ -21,7 +21,7 @@ scan_after_delete() {
 
 install_bench_build
 use_data items
-measure_script 'LIMIT 1 of a range' "$workloads/items/limit_one.sql" 2 "$floor"
+detail=true measure_script 'LIMIT 1 of a range' "$workloads/items/limit_one.sql" 2 "$floor"
 measure_script 'One row by its key' "$workloads/items/one_row.sql" 2 1.05
 measure_script 'Update one row and read it, fsync off' "$workloads/items/update_one.sql" 2 "$floor"
 
@@ -41,7 +41,7 @@ use_data counters
 measure_script 'Pages under constant update, fsync off' "$workloads/counters/write_and_read.sql" 2 "$floor"
 
 use_data partitions
-measure_script "One row from one of $((scale * 200)) partitions" "$workloads/partitions/one.sql" 2 "$floor"
+detail=true measure_script "One row from one of $((scale * 200)) partitions" "$workloads/partitions/one.sql" 2 "$floor"
 
 # Too slow a statement for measure_script.
 work="Ten rows from all of $((scale * 200)) partitions"

@@ -13,4 +13,4 @@ both_scans vacuumed
 
 # Every page loses its all-visible mark.
 change_data 'UPDATE items SET price = price + 1 WHERE id % 10 = 0'
-both_scans 'just updated'
+detail=true both_scans 'just updated'

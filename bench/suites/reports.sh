@@ -10,7 +10,7 @@ work='Reports, geometric mean'
 if wanted "$work"; then wanted_rows=; fi
 
 for number in "${!report_titles[@]}"; do
-	measure_query "${report_titles[number]}" "${report_queries[number]}" 7
+	detail=true measure_query "${report_titles[number]}" "${report_queries[number]}" 7
 done
 
 wanted "$work" || return 0

@@ -28,4 +28,4 @@ fi
 
 use_data items
 measure_script 'Sampling: 1,000 rows in index order' "$workloads/items/ordered.sql" 3 0.99
-measure_script 'Sampling: 1,000 rows in any order' "$workloads/items/bitmap.sql" 3 0.99
+detail=true measure_script 'Sampling: 1,000 rows in any order' "$workloads/items/bitmap.sql" 3 0.99

@@ -32,7 +32,7 @@ measure_memory() {
 install_bench_build
 use_data dead
 measure_script 'min() past 600,000 entries marked dead' "$workloads/dead/min.sql" 2 "$floor"
-measure_script 'FOR UPDATE SKIP LOCKED past those entries' "$workloads/dead/queue.sql" 2 "$floor"
+detail=true measure_script 'FOR UPDATE SKIP LOCKED past those entries' "$workloads/dead/queue.sql" 2 "$floor"
 
 # It only writes, so it has no answer to check.  Each side's table gets about 4,000 updates.
 work='UPDATE of the leaf that it scanned, fsync off'
@@ -50,7 +50,7 @@ plan='Bitmap Heap Scan' measure_script "Bitmap scan of 100 consecutive pages in 
 
 use_data months
 query='SELECT sum(value) FROM readings WHERE sensor < 20'
-measure_memory 'Memory of bitmap scans over 12 partitions' "$query" "DECLARE total CURSOR FOR $query; FETCH total"
+detail=true measure_memory 'Memory of bitmap scans over 12 partitions' "$query" "DECLARE total CURSOR FOR $query; FETCH total"
 query='SELECT value FROM readings_1 WHERE sensor < 20'
 measure_memory 'Memory of 500 cursors on bitmap scans' "$query" \
 	"SELECT format('DECLARE c%1\$s CURSOR FOR $query; FETCH c%1\$s', n) FROM generate_series(1, 500) n \\gexec"$'\n'
