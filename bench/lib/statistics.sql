@@ -109,11 +109,11 @@ CREATE FUNCTION readable(value float8, unit text) RETURNS text RETURN CASE
 CREATE FUNCTION readable_bound(bound text) RETURNS text
 	RETURN replace(replace(bound, '<=', '≤'), '>=', '≥');
 
--- A figure's ratio, with its interval, its control if the ratio is under 1.1, and its verdict.
+-- A figure's ratio, with its interval, its verdict, and under 1.1 a control that is off by 1%.
 CREATE FUNCTION readable_outcome(figure figures) RETURNS text RETURN concat_ws(', ',
 	readable_ratio(figure.ratio) || CASE WHEN figure.low < figure.high
 		THEN format(' (%s–%s)', readable_ratio(figure.low), readable_ratio(figure.high)) ELSE '' END,
-	CASE WHEN figure.ratio < 1.1 THEN 'control ' || readable_ratio(figure.control) END,
+	CASE WHEN figure.ratio < 1.1 AND abs(figure.control - 1) >= 0.01 THEN 'control ' || readable_ratio(figure.control) END,
 	nullif(figure.verdict, ''));
 
 -- A figure as a line for the terminal.

@@ -18,10 +18,10 @@ has_pgvector() {
 install_bench_build
 use_data places
 measure_index 'GiST, 20 points in a box' places/gist
-measure_index 'GiST, the 100 nearest points' places/nearest
+detail=true measure_index 'GiST, the 100 nearest points' places/nearest
 detail=true measure_index 'SP-GiST, 20 points in a box' places/spgist
 measure_index 'Hash, 100 keys of two rows each' places/hash
-if ((pg_major >= 18)); then measure_index 'Skip scan, 200 rows under four prefixes' places/skip; fi
+if ((pg_major >= 18)); then detail=true measure_index 'Skip scan, 200 rows under four prefixes' places/skip; fi
 
 work='HNSW of pgvector, the 40 nearest vectors'
 wanted "$work" || return 0

@@ -27,11 +27,11 @@ PGOPTIONS='-c temp_buffers=64MB' prologue="
 	CREATE TEMP TABLE records AS SELECT * FROM records WHERE id <= 100000;
 	CREATE INDEX ON records (rank); ANALYZE records;" measure_ordered 'temporary table of 100,000 rows'
 
-plan='Parallel Index Scan' measure_query 'Parallel index scan of a third of the table' \
+detail=true plan='Parallel Index Scan' measure_query 'Parallel index scan of a third of the table' \
 	"SELECT count(*), sum(amount) FROM records WHERE id <= $((scale * 50000))" 7
 plan='Parallel Index Only Scan' measure_query 'Parallel index-only scan of half of the table' \
 	'SELECT count(*) FROM records WHERE rank < 500000000' 7
-plan='Parallel Bitmap Heap Scan' measure_query 'Parallel bitmap scan of 12% of the table' \
+detail=true plan='Parallel Bitmap Heap Scan' measure_query 'Parallel bitmap scan of 12% of the table' \
 	'SELECT count(*), sum(amount) FROM records WHERE rank < 120000000' 7
 
 plan='^Index Only Scan$' measure_cold_query 'Index-only range of 50,000 rows from disk, scattered leaves' \

@@ -38,7 +38,7 @@ if wanted "$work"; then
 fi
 
 use_data counters
-measure_script 'Pages under constant update, fsync off' "$workloads/counters/write_and_read.sql" 2 "$floor"
+detail=true measure_script 'Pages under constant update, fsync off' "$workloads/counters/write_and_read.sql" 2 "$floor"
 
 use_data partitions
 detail=true measure_script "One row from one of $((scale * 200)) partitions" "$workloads/partitions/one.sql" 2 "$floor"
@@ -54,4 +54,4 @@ pin_session main
 ask main "PREPARE merged AS $query"
 query='EXECUTE merged'
 until_clear 'merged main '{on,off} "$floor" alternate merged "$(run_length 15)" time_query 'main '{on,off,control}
-compare_checked "$work" 'merged main' "$floor"
+detail=true compare_checked "$work" 'merged main' "$floor"

@@ -65,7 +65,7 @@ use_data records
 change_data VACUUM
 total='SELECT count(*), sum(amount) FROM records'
 without FILTER measure_query 'Conditions on the page: sequential scan that keeps 0.1%' "$total WHERE account = 7" 7
-without PREFETCH measure_query 'Prefetch: sequential scan that keeps 0.1%' "$total WHERE account = 7" 7
+detail=true without PREFETCH measure_query 'Prefetch: sequential scan that keeps 0.1%' "$total WHERE account = 7" 7
 without DEFORM measure_query 'Inline deforming: sequential scan with no filter' "$total" 9
 
 without CHAINS measure_beside_writer 'HOT chains by hint bits, a writer beside 4 readers' 4 90

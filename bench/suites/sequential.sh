@@ -12,7 +12,7 @@ measure_scans() {
 	detail=true measure_filter "The same after four variable-width columns, $1" 'region = 7' 2
 	detail=true measure_filter "Text equality, $1" "city = 'City 7'" 2
 	detail=true measure_filter "A list of four integers, $1" 'account IN (7, 77, 500, 901)' 2
-	measure_filter "A filter that keeps half, $1" 'account < 500' 1.5
+	detail=true measure_filter "A filter that keeps half, $1" 'account < 500' 1.5
 	measure_filter "No filter, $1" true 1.6
 	may_be_unserved=true measure_script "A table of 10 rows, $1" "$workloads/records/ten.sql" 1 0.98
 	may_be_unserved=true measure_script "LIMIT 1, $1" "$workloads/records/limit_one.sql" 1 0.98

@@ -40,7 +40,7 @@ if wanted "$work"; then
 	open_data
 	check_query "$work" 'SELECT min(due) FROM lease_0'
 	switch_pgbench lease "$(run_length 2)" "$workloads/dead/lease.sql"
-	compare_checked "$work" lease "$floor"
+	detail=true compare_checked "$work" lease "$floor"
 fi
 
 # The pool is small, or its copies would spare us the reads.
