@@ -6,6 +6,8 @@ use BuffersTest;
 use RaceTest;
 use Test::More;
 
+plan skip_all => 'it serves no scan, and needs its own shared_buffers' if $ENV{PG_TEST_SLOW_READS};
+
 my $node = start_node('validation', shared_buffers => '1MB', 'buffers.lookups' => 'off');
 my ($main, $reader) = map { session($node) } 1 .. 2;
 
