@@ -81,6 +81,7 @@ peek_at_keys(Relation table, const ItemPointerData *first, PeekedColumn column,
 	return peek_at_column(&pages, rows, count, column, keys);
 }
 
+/* Passes over more rows, after "wasted" keys that gained nothing. */
 static void
 back_off(Prefetcher *self, int wasted)
 {
@@ -88,7 +89,10 @@ back_off(Prefetcher *self, int wasted)
 	self->rows_to_pass += self->pause;
 }
 
-/* It is not, if the rows fill gaps among old ones, or have a NULL before the column. */
+/*
+ * Is this the key that we peeked at for this row?  It is not if the rows fill gaps among
+ * old ones, or have a NULL before the column.
+ */
 static bool
 is_awaited_key(const Prefetcher *self, NullableDatum key)
 {

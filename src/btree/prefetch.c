@@ -215,7 +215,7 @@ btree_is_deep(Relation index)
 static void
 halve_in_step(Descent *descents, int count, InlineType type, bool is_inner)
 {
-	int lowest[BTREE_PREFETCH_KEYS];
+	int lowest[BTREE_PREFETCH_KEYS]; /* each page's first item that has a key */
 	bool is_done = false;
 
 	for (int i = 0; i < count; i++)

@@ -355,8 +355,7 @@ judge_index_rows(Visitor *visitor, const RowId *rows, int count, bool *all_dead)
 		count > 1 && rows[1].block == rows->block && !visitor->locks_predicates;
 	OffsetNumber version;
 
-	/* A dead row's line pointer can be reused, so its verdict is for the next fetch only.
-	 */
+	/* A dead row's line pointer can be reused, so drop the verdicts not asked for. */
 	visitor->njudged = 0;
 	if (pinned->page == NULL || pinned->block != rows->block)
 		go_to_page(visitor, rows, visitor->reads_copies);
